@@ -1,0 +1,7 @@
+lifc_library(base base PRIVATE Threads::Threads)
+lifc_library(program program USES base)
+lifc_library(trace trace USES program)
+lifc_library(reference reference USES trace)
+lifc_library(engine engine USES trace PRIVATE PkgConfig::Highway)
+lifc_library(hdf5 hdf5 USES base PRIVATE HDF5::HDF5)
+lifc_library(data data USES base hdf5 PRIVATE ZLIB::ZLIB PkgConfig::Zip)

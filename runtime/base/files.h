@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdio>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace lifc {
+
+/// Throws an error with a remedy unless `path` is a readable regular file.
+void require_file(const std::filesystem::path& path);
+
+/// Returns a file's bytes. Refuses a file larger than `max_bytes`.
+std::string read_file(const std::filesystem::path& path, std::size_t max_bytes);
+
+/// Replaces the file at `path` in one step.
+void write_file(const std::filesystem::path& path, std::string_view bytes);
+
+/// A file written under a temporary name. `commit` renames it; without that it is removed, and
+/// whatever stood at the destination is untouched.
+class StagedFile {
+ public:
+  explicit StagedFile(const std::filesystem::path& destination);
+  StagedFile(const StagedFile&) = delete;
+  StagedFile& operator=(const StagedFile&) = delete;
+  ~StagedFile();
+
+  void write(std::string_view bytes);
+  /// The temporary name, for libraries that open files themselves.
+  const std::filesystem::path& path() const { return temporary_; }
+  void commit();
+
+ private:
+  std::filesystem::path destination_;
+  std::filesystem::path temporary_;
+  std::FILE* stream_ = nullptr;
+};
+
+/// A directory that is removed, with its content, when this object ends.
+class TemporaryDirectory {
+ public:
+  /// Creates it in the system's temporary directory.
+  TemporaryDirectory();
+  /// Creates it beside `neighbour`, on the same file system.
+  explicit TemporaryDirectory(const std::filesystem::path& neighbour);
+  TemporaryDirectory(const TemporaryDirectory&) = delete;
+  TemporaryDirectory& operator=(const TemporaryDirectory&) = delete;
+  ~TemporaryDirectory();
+
+  const std::filesystem::path& path() const { return path_; }
+  /// Leaves the directory in place when this object ends.
+  void keep() { path_.clear(); }
+
+ private:
+  std::filesystem::path path_;
+};
+
+}  // namespace lifc

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+namespace lifc {
+
+/// Values over samples and time steps: inputs, rasters and recorded state.
+template <class T>
+struct Samples {
+  std::size_t count = 0;
+  std::size_t steps = 0;
+  /// Values in one step of one sample.
+  std::size_t width = 0;
+  /// Whether each sample is stored once and repeated at every step (direct encoding).
+  bool constant = false;
+  /// [count][width] if constant, otherwise [count][steps][width].
+  std::vector<T> values;
+
+  static Samples zeros(std::size_t count, std::size_t steps, std::size_t width,
+                       bool constant = false) {
+    return {count, steps, width, constant, std::vector<T>(count * (constant ? 1 : steps) * width)};
+  }
+
+  /// Stored values per sample.
+  std::size_t sample_size() const { return (constant ? 1 : steps) * width; }
+
+  std::span<T> at(std::size_t sample, std::size_t step) {
+    return {values.data() + offset(sample, step), width};
+  }
+  std::span<const T> at(std::size_t sample, std::size_t step) const {
+    return {values.data() + offset(sample, step), width};
+  }
+
+  /// Returns a copy of `length` samples, starting at `first`.
+  Samples slice(std::size_t first, std::size_t length) const {
+    const T* begin = values.data() + first * sample_size();
+    return {length, steps, width, constant, {begin, begin + length * sample_size()}};
+  }
+
+  bool operator==(const Samples&) const = default;
+
+ private:
+  std::size_t offset(std::size_t sample, std::size_t step) const {
+    return sample * sample_size() + (constant ? 0 : step * width);
+  }
+};
+
+}  // namespace lifc

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace lifc {
+
+struct LabelOptions {
+  std::filesystem::path path;
+  /// The network's outputs. Every label must be below this.
+  std::size_t classes = 0;
+  /// Samples that will be read. The file must hold exactly this many labels, or `count_in_file`.
+  std::size_t count = 0;
+  /// Samples in the data file, before any limit.
+  std::size_t count_in_file = 0;
+  /// Which array to read from a file that holds several. Empty picks the only plausible one.
+  std::string array;
+};
+
+/// Reads class numbers, or one-hot rows, in order.
+class LabelStream {
+ public:
+  explicit LabelStream(const LabelOptions& options);
+  LabelStream(LabelStream&&) noexcept;
+  ~LabelStream();
+
+  /// Returns the next `count` labels.
+  std::vector<std::int64_t> next(std::size_t count);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace lifc

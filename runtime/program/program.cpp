@@ -1,0 +1,28 @@
+#include "runtime/program/program.h"
+
+#include <algorithm>
+#include <functional>
+#include <numeric>
+
+namespace lifc {
+
+std::size_t Input::size() const {
+  return std::accumulate(shape.begin(), shape.end(), std::size_t{1}, std::multiplies());
+}
+
+std::int64_t lag_steps(const Program& program, const Projection& projection) {
+  const std::size_t source_start =
+      projection.source == from_input ? 0 : program.populations[projection.source].start_step;
+  return static_cast<std::int64_t>(projection.delay_steps + source_start) -
+         static_cast<std::int64_t>(program.populations[projection.target].start_step);
+}
+
+std::size_t latency_steps(const Program& program) {
+  std::size_t latest = 0;
+  for (const Population& population : program.populations) {
+    latest = std::max(latest, population.start_step);
+  }
+  return latest;
+}
+
+}  // namespace lifc

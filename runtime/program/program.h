@@ -1,0 +1,150 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/program/vocabulary.h"
+#include "runtime/program/weights.h"
+
+// The fixed-point IR. runtime/reference/reference.cpp is its executable specification.
+
+namespace lifc {
+
+enum class Overflow {
+  saturate,  ///< stop at the bound
+  wrap,      ///< add or subtract max - min + 1, once: a value far outside stays outside
+  keep,      ///< leave the value as it is
+};
+
+/// The range of a value. Leaving it counts as an overflow, whatever happens to the value.
+struct Bounds {
+  std::int32_t min = std::numeric_limits<std::int32_t>::min();
+  std::int32_t max = std::numeric_limits<std::int32_t>::max();
+  Overflow overflow = Overflow::saturate;
+  /// The sum passes through a two's-complement register of this width before it meets the bounds:
+  /// 32, or 64 for an exact sum. Only `saturate` may use 64, so state always fits 32 bits.
+  int register_bits = 64;
+
+  bool operator==(const Bounds&) const = default;
+};
+
+enum class Rounding { toward_zero, nearest };
+
+/// A state variable that decays to state * keep / 2^decay_bits in each step.
+struct Stage {
+  /// Per neuron, from 0 to 2^decay_bits.
+  std::vector<std::int32_t> keep;
+  /// From 0 to 30.
+  int decay_bits = 12;
+  Rounding rounding = Rounding::toward_zero;
+  Bounds bounds;
+  /// Per neuron: the state before the first step.
+  std::vector<std::int32_t> initial;
+
+  bool operator==(const Stage&) const = default;
+};
+
+struct Firing {
+  /// Per neuron.
+  std::vector<std::int32_t> threshold;
+  Comparison comparison = Comparison::gt;
+  Reset reset = Reset::zero;
+  /// Per neuron; only `Reset::zero` reads it.
+  std::vector<std::int32_t> reset_value;
+  Message message = Message::spike;
+
+  bool operator==(const Firing&) const = default;
+};
+
+/// Zeroes current and voltage before each of the population's own steps t with
+/// t % period_steps == offset_steps.
+struct Clearing {
+  std::size_t period_steps = 1;
+  std::size_t offset_steps = 0;
+
+  bool operator==(const Clearing&) const = default;
+};
+
+/// In each of its steps a neuron computes
+///   drive   = bound(sum of projections + timed biases)
+///   current = bound(decay(current) + drive * 2^drive_shift)    without the stage: the last term
+///   voltage = bound(decay(voltage) + current + voltage_bias)
+/// and then fires. Without `firing` its message is its voltage, a graded value.
+struct Population {
+  std::string name;
+  std::size_t size = 0;
+  /// The population takes its steps from here on. Before that it sends nothing.
+  std::size_t start_step = 0;
+  /// In strictly ascending order of first step.
+  std::vector<TimedBias<std::int32_t>> biases;
+  Bounds drive_bounds;
+  /// From 0 to 16.
+  int drive_shift = 0;
+  std::optional<Stage> current;
+  Stage voltage;
+  /// Per neuron.
+  std::vector<std::int32_t> voltage_bias;
+  std::optional<Clearing> clearing;
+  std::optional<Firing> firing;
+
+  bool operator==(const Population&) const = default;
+};
+
+/// Adds shift_floor(sum of weight * message, shift) to each target's drive. The sum, and the
+/// shifted sum, are taken modulo 2^32; the compiler proves that messages in range cannot wrap them.
+struct Projection {
+  std::string name;
+  /// A population's index, or `from_input`.
+  std::size_t source = from_input;
+  std::size_t target = 0;
+  /// Steps from sending to arrival, counted on the clock that `start_step` uses.
+  std::size_t delay_steps = 0;
+  /// From -31 to 24.
+  int shift = 0;
+  /// What a chip stores per weight. The arithmetic does not read it.
+  int weight_bits = 16;
+  Weights<std::int16_t> weights;
+
+  bool operator==(const Projection&) const = default;
+};
+
+/// The input takes its steps from step 0 on.
+struct Input {
+  std::vector<std::size_t> shape;
+  /// A model's value x becomes clamp(rint(x * levels_per_unit), min, max).
+  double levels_per_unit = 1;
+  std::int32_t min = 0;
+  std::int32_t max = 1;
+  /// Whether the scales were chosen for input that is constant over time. Either kind runs.
+  bool constant = false;
+
+  std::size_t size() const;
+
+  bool operator==(const Input&) const = default;
+};
+
+/// Every sample starts from the initial state, and every population takes `steps` steps.
+struct Program {
+  std::size_t steps = 0;
+  Input input;
+  /// A projection without delay or without lag leads to a later population, so these form no cycle.
+  std::vector<Population> populations;
+  std::vector<Projection> projections;
+  std::vector<Tap> taps;
+  Output output;
+
+  bool operator==(const Program&) const = default;
+};
+
+/// Returns a projection's delay in the model's time: its target's own step t receives its source's
+/// own step t - lag. A valid program has no negative lag.
+std::int64_t lag_steps(const Program& program, const Projection& projection);
+
+/// Returns the latest start of any population.
+std::size_t latency_steps(const Program& program);
+
+}  // namespace lifc

@@ -1,0 +1,172 @@
+#include "runtime/reference/reference.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "runtime/base/integer.h"
+#include "runtime/base/interrupt.h"
+
+namespace lifc {
+namespace {
+
+using Value = std::int64_t;
+
+Value bound(Value sum, const Bounds& bounds, bool& overflowed) {
+  const Value value = wrap_to_bits(sum, bounds.register_bits);
+  if (bounds.min <= value && value <= bounds.max) return value;
+  overflowed = true;
+  const Value span = Value{bounds.max} - bounds.min + 1;
+  switch (bounds.overflow) {
+    case Overflow::saturate:
+      return std::clamp<Value>(value, bounds.min, bounds.max);
+    case Overflow::wrap:
+      return value > bounds.max ? value - span : value + span;
+    case Overflow::keep:
+      break;
+  }
+  return value;
+}
+
+Value decay(const Stage& stage, std::size_t neuron, Value state) {
+  return stage.rounding == Rounding::toward_zero
+             ? decay_toward_zero(state, stage.keep[neuron], stage.decay_bits)
+             : decay_to_nearest(state, stage.keep[neuron], stage.decay_bits);
+}
+
+/// Returns what a neuron sends at this potential.
+Value spikes_at(const Firing& firing, std::size_t neuron, Value potential) {
+  const Value threshold = firing.threshold[neuron];
+  if (firing.comparison == Comparison::gt ? potential <= threshold : potential < threshold)
+    return 0;
+  return firing.message == Message::count ? potential / threshold : 1;
+}
+
+struct Neuron {
+  Value current = 0;
+  Value voltage = 0;
+};
+
+/// Takes one step and returns the neuron's message.
+Value step_neuron(const Population& population, std::size_t i, Value sum, Neuron& neuron,
+                  bool& overflowed) {
+  Value inflow =
+      shift_floor(bound(sum, population.drive_bounds, overflowed), population.drive_shift);
+  if (const auto& stage = population.current) {
+    inflow = neuron.current =
+        bound(decay(*stage, i, neuron.current) + inflow, stage->bounds, overflowed);
+  }
+  const Bounds& bounds = population.voltage.bounds;
+  const Value previous = neuron.voltage;
+  Value& v = neuron.voltage;
+  v = bound(decay(population.voltage, i, previous) + inflow + population.voltage_bias[i], bounds,
+            overflowed);
+  if (!population.firing) return v;
+
+  const Firing& firing = *population.firing;
+  const Value threshold = firing.threshold[i];
+  const Value owed = threshold * spikes_at(firing, i, previous);
+  if (firing.reset == Reset::subtract_delayed) v = bound(v - owed, bounds, overflowed);
+  const Value spikes =
+      spikes_at(firing, i, firing.reset == Reset::subtract_no_delay ? v - owed : v);
+  if (spikes == 0) return 0;
+  if (firing.reset == Reset::zero) v = firing.reset_value[i];
+  if (firing.reset == Reset::subtract || firing.reset == Reset::subtract_no_delay) {
+    v = bound(v - threshold * spikes, bounds, overflowed);
+  }
+  return spikes;
+}
+
+/// One sample's run.
+class Run {
+ public:
+  Run(const Program& program, const Samples<std::int32_t>& input, std::size_t sample)
+      : program_(program), input_(input), sample_(sample), incoming_(program.populations.size()) {
+    std::vector<std::size_t> longest_delay(program.populations.size());
+    for (const Projection& projection : program.projections) {
+      incoming_[projection.target].push_back(&projection);
+      if (projection.source == from_input) continue;
+      std::size_t& longest = longest_delay[projection.source];
+      longest = std::max(longest, std::min(projection.delay_steps, program.steps));
+    }
+    for (std::size_t p = 0; p < program.populations.size(); ++p) {
+      const Population& population = program.populations[p];
+      auto& neurons = neurons_.emplace_back(population.size);
+      for (std::size_t i = 0; i < population.size; ++i) {
+        neurons[i] = {population.current ? population.current->initial[i] : 0,
+                      population.voltage.initial[i]};
+      }
+      sent_.push_back(Samples<std::int32_t>::zeros(1, longest_delay[p] + 1, population.size));
+    }
+  }
+
+  /// Takes population p's step at time `now`, if it has one.
+  void step(std::size_t p, std::size_t now, PopulationTrace<std::int32_t>& trace) {
+    const Population& population = program_.populations[p];
+    if (now < population.start_step || now >= population.start_step + program_.steps) return;
+    const std::size_t own_step = now - population.start_step;
+    const auto& clearing = population.clearing;
+    for (std::size_t i = 0; i < population.size; ++i) {
+      Value sum = 0;
+      for (const Projection* projection : incoming_[p]) sum += arriving(*projection, i, now);
+      for (const auto& bias : population.biases) {
+        if (own_step >= bias.first_step) sum += bias.values[i];
+      }
+      Neuron& neuron = neurons_[p][i];
+      if (clearing && own_step % clearing->period_steps == clearing->offset_steps) neuron = {};
+      bool overflowed = false;
+      const Value message = step_neuron(population, i, sum, neuron, overflowed);
+      sent_[p].at(0, own_step % sent_[p].steps)[i] = static_cast<std::int32_t>(message);
+      trace.overflows += overflowed ? 1 : 0;
+      record(trace.messages, own_step, i, message);
+      record(trace.currents, own_step, i, neuron.current);
+      record(trace.voltages, own_step, i, neuron.voltage);
+    }
+  }
+
+ private:
+  /// Returns what a projection adds to one neuron's drive at time `now`.
+  Value arriving(const Projection& projection, std::size_t neuron, std::size_t now) const {
+    const std::size_t source = projection.source;
+    const std::size_t start = source == from_input ? 0 : program_.populations[source].start_step;
+    if (now < start + projection.delay_steps) return 0;
+    const std::size_t step = now - start - projection.delay_steps;
+    const auto messages = source == from_input ? input_.at(sample_, step)
+                                               : sent_[source].at(0, step % sent_[source].steps);
+    std::uint64_t sum = 0;  // Unsigned, so that it may wrap.
+    for_each_synapse(projection.weights, neuron, [&](std::size_t from, Value weight) {
+      sum += static_cast<std::uint64_t>(weight * messages[from]);
+    });
+    return wrap_to_bits(shift_floor(wrap_to_bits(static_cast<Value>(sum), 32), projection.shift),
+                        32);
+  }
+
+  void record(Samples<std::int32_t>& values, std::size_t step, std::size_t i, Value value) const {
+    if (values.count > 0) values.at(sample_, step)[i] = static_cast<std::int32_t>(value);
+  }
+
+  const Program& program_;
+  const Samples<std::int32_t>& input_;
+  std::size_t sample_;
+  std::vector<std::vector<const Projection*>> incoming_;
+  std::vector<std::vector<Neuron>> neurons_;
+  /// Each population's latest messages, in a ring over its own steps.
+  std::vector<Samples<std::int32_t>> sent_;
+};
+
+}  // namespace
+
+Trace run_reference(const Program& program, const Samples<std::int32_t>& input,
+                    const Recording& recording) {
+  Trace trace = blank_trace(program, input, recording);
+  const std::size_t end = program.steps + latency_steps(program);
+  for (std::size_t sample = 0; sample < input.count; ++sample) {
+    Run run(program, input, sample);
+    for (std::size_t now = 0; now < end; ++now) {
+      throw_if_interrupted();
+      for (std::size_t p = 0; p < program.populations.size(); ++p) run.step(p, now, trace[p]);
+    }
+  }
+  return trace;
+}
+
+}  // namespace lifc

@@ -1,0 +1,24 @@
+find_package(GTest REQUIRED)
+
+lifc_library(test_support support USES base PRIVATE GTest::gmock)
+
+# lifc_test(FOLDER LABEL lifc libraries...) makes one test program of the sources in FOLDER.
+function(lifc_test folder label)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(NOT sources)
+    return()
+  endif()
+  string(REPLACE "/" "_" name "test_${folder}")
+  add_executable(${name} ${sources})
+  list(TRANSFORM ARGN PREPEND lifc_)
+  target_link_libraries(${name} PRIVATE ${ARGN} lifc_test_support fmt::fmt GTest::gmock_main
+                        nlohmann_json::nlohmann_json)
+  add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+  set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 900
+                       ENVIRONMENT LIFC_SOURCE_DIR=${PROJECT_SOURCE_DIR})
+endfunction()
+
+lifc_test(unit/runtime unit reference)
+lifc_test(unit/data unit data)
+lifc_test(unit/engine unit engine reference)
+lifc_test(unit/nir unit nir simulate data)

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include "runtime/base/error.h"
+
+namespace lifc::testing {
+
+/// Returns the message and help of the error that `action` throws, or "no error".
+template <class Action>
+std::string error_of(Action&& action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    return std::string(error.what()) + "\nhelp: " + error.help();
+  }
+  return "no error";
+}
+
+}  // namespace lifc::testing
