@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "models/network/network.h"
+#include "runtime/program/vocabulary.h"
+
+namespace lifc {
+
+/// What a NIR file does not say. Given values override the library's defaults, and both override
+/// the metadata that lifc wrote.
+struct ModelSettings {
+  /// The library that trained the model, as `--from` spells it.
+  std::optional<std::string> source;
+  std::optional<double> dt;
+  std::optional<Reset> reset;
+  std::optional<Comparison> comparison;
+  std::optional<double> initial_potential;
+  std::optional<std::size_t> steps;
+  std::optional<Decoder> decoder;
+  /// Which Output node to read, when the graph has several.
+  std::optional<std::string> output_node;
+};
+
+namespace nir {
+struct Graph;
+}
+
+/// A NIR file, understood.
+struct Model {
+  Network network;
+  /// The settings in force, wherever they came from. `steps` may still be absent, and so may what
+  /// the model does not need.
+  ModelSettings settings;
+  /// Approximations and doubts that the user should see.
+  std::vector<std::string> warnings;
+  /// The file's nodes and edges, flattened and checked.
+  std::shared_ptr<const nir::Graph> graph;
+};
+
+/// Reads a NIR file. Throws if it is damaged or invalid, or if a needed setting is missing.
+Model read_model(const std::filesystem::path& path, const ModelSettings& settings);
+
+/// Writes the model's graph with its settings as metadata, so that `read_model(path, {})` gives an
+/// equal network. The same model gives the same bytes.
+void write_model(const Model& model, const std::filesystem::path& path);
+
+struct NodeSummary {
+  std::string name;
+  std::string type;
+  std::vector<std::size_t> output_shape;
+  std::size_t parameters = 0;
+  /// Ranges of its parameters, for people.
+  std::string detail;
+  /// The nodes that feed it.
+  std::vector<std::string> inputs;
+};
+
+struct MissingSetting {
+  /// Such as "--dt".
+  std::string option;
+  /// The choices, and any value that the file hints at.
+  std::string advice;
+};
+
+/// What a NIR file holds, in the order in which signals flow.
+struct ModelSummary {
+  std::vector<std::size_t> input_shape;
+  std::vector<NodeSummary> nodes;
+  std::size_t neurons = 0;
+  std::size_t parameters = 0;
+  ModelSettings settings;
+  /// What `read_model` would still need.
+  std::vector<MissingSetting> missing;
+  std::vector<std::string> warnings;
+};
+
+/// Describes a NIR file. It needs no settings, but throws for a damaged or invalid file.
+ModelSummary summarise_model(const std::filesystem::path& path, const ModelSettings& settings);
+
+}  // namespace lifc

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "models/network/network.h"
+#include "runtime/base/samples.h"
+#include "runtime/trace/trace.h"
+
+namespace lifc {
+
+/// One population's values in one step. They are valid during the observer's call.
+struct FloatStep {
+  std::size_t population = 0;
+  std::size_t sample = 0;
+  std::size_t step = 0;
+  std::span<const float> drive;
+  /// The drive, for a population without a current stage.
+  std::span<const float> current;
+  /// The voltage before any reset.
+  std::span<const float> peak_voltage;
+  std::span<const float> voltage;
+  std::span<const float> messages;
+};
+
+/// Simulates a network in float32, as the training libraries do. Samples do not affect each
+/// other's rounding, so results depend on neither batches nor threads.
+class FloatSimulator {
+ public:
+  /// Prepares a valid network, and keeps no reference to it.
+  explicit FloatSimulator(const Network& network);
+  FloatSimulator(FloatSimulator&&) noexcept;
+  ~FloatSimulator();
+
+  FloatTrace run(const Samples<float>& input, const Recording& recording,
+                 std::size_t threads = 1) const;
+
+  /// Runs samples `begin` up to `end` on this thread, and shows every step to `observer`.
+  void observe(const Samples<float>& input, std::size_t begin, std::size_t end,
+               const std::function<void(const FloatStep&)>& observer) const;
+
+ private:
+  struct Plan;
+  std::unique_ptr<const Plan> plan_;
+};
+
+}  // namespace lifc
