@@ -43,6 +43,7 @@ find_package(Protobuf REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(Highway REQUIRED IMPORTED_TARGET libhwy)
+pkg_check_modules(Lzf REQUIRED IMPORTED_TARGET liblzf)
 pkg_check_modules(Zip REQUIRED IMPORTED_TARGET libzip)
 
 # lifc_library(NAME FOLDER [USES lifc libraries...] [PRIVATE outside libraries...])

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/hdf5/object.h"
+
+namespace lifc::hdf5 {
+
+/// The bytes with which an HDF5 file starts, unless it has a user block.
+inline constexpr std::string_view signature = "\x89HDF\r\n\x1a\n";
+
+class Worker;
+
+/// An HDF5 file, open for reading by one thread at a time. Every fault is an `Error`.
+///
+/// libhdf5 can crash or loop on a damaged file, so it runs in a child process with limits on CPU
+/// time and memory. Whatever would reach outside the file is refused: external links, external
+/// storage, virtual datasets and filter plugins.
+class File {
+ public:
+  /// Reads the names, shapes and attributes of everything in the file, but no dataset's values.
+  explicit File(const std::filesystem::path& path);
+  File(File&&) noexcept;
+  File& operator=(File&&) noexcept;
+  ~File();
+
+  const Object& root() const { return root_; }
+
+  /// Reads a whole dataset. Refuses one that declares far more than the file stores.
+  std::vector<double> read_numbers(const Object& dataset) const;
+  /// Reads `count` entries along the first axis. One call reads at most `limits::sample_values`.
+  std::vector<double> read_numbers(const Object& dataset, std::size_t first,
+                                   std::size_t count) const;
+  /// Reads a whole dataset. Padding is removed.
+  std::vector<std::string> read_strings(const Object& dataset) const;
+
+ private:
+  std::unique_ptr<Worker> worker_;
+  Object root_;
+};
+
+/// Replaces the file at `path` with the children and attributes of `root`. Names must not hold '/'.
+/// The same tree gives the same bytes.
+void write(const std::filesystem::path& path, const Object& root);
+
+}  // namespace lifc::hdf5
