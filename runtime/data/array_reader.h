@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lifc::data {
+
+using Shape = std::vector<std::size_t>;
+
+struct ArrayInfo {
+  /// What messages call the array, already quoted.
+  std::string name;
+  Shape shape;
+  /// Whether the format itself says that the second axis is time.
+  bool timed = false;
+  /// What the user should know about how the file was read.
+  std::vector<std::string> notes;
+  /// A remedy that suits the format, should the shape not fit. May be empty.
+  std::string shape_help;
+};
+
+/// Gives an array's values in row-major order, whatever the file's format and layout.
+class ArrayReader {
+ public:
+  ArrayReader() = default;
+  ArrayReader(const ArrayReader&) = delete;
+  ArrayReader& operator=(const ArrayReader&) = delete;
+  virtual ~ArrayReader() = default;
+
+  const ArrayInfo& info() const { return info_; }
+
+  /// Fills `values` with the next values. Requires that so many remain.
+  virtual void read(std::span<double> values) = 0;
+  /// Ends the reading, and throws if a checksum shows that what was read is damaged.
+  virtual void finish() {}
+
+ protected:
+  ArrayInfo info_;
+};
+
+enum class Role { inputs, labels };
+
+struct ArrayRequest {
+  std::filesystem::path path;
+  Role role = Role::inputs;
+  /// The user's choice among a file's arrays or columns. May be empty.
+  std::string array;
+  /// Whether an array of this shape could serve the role.
+  std::function<bool(const Shape&)> fits = [](const Shape&) { return true; };
+  /// These bin events.
+  std::optional<std::size_t> steps;
+  std::optional<double> dt;
+
+  /// The option that sets `array`.
+  std::string_view option() const {
+    return role == Role::inputs ? "--input-array" : "--labels-array";
+  }
+};
+
+/// Recognises a file's format by its content, and opens the requested array.
+std::unique_ptr<ArrayReader> open_array(const ArrayRequest& request);
+
+}  // namespace lifc::data

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+
+namespace lifc::data {
+
+/// How one number is stored in a binary file.
+class Element {
+ public:
+  /// `kind` is NumPy's letter: b (bool), i, u or f. Returns nothing for any other type.
+  static std::optional<Element> find(char kind, std::size_t bytes, bool big_endian);
+
+  std::size_t bytes() const { return bytes_; }
+  /// Fills `values` from as many elements at `source`, which need not be aligned.
+  void decode(const char* source, std::span<double> values) const { decode_(source, values); }
+
+ private:
+  using Decode = void (*)(const char*, std::span<double>);
+  Element(std::size_t bytes, Decode function) : bytes_(bytes), decode_(function) {}
+
+  std::size_t bytes_;
+  Decode decode_;
+};
+
+}  // namespace lifc::data

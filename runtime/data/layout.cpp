@@ -1,0 +1,124 @@
+#include "runtime/data/layout.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <span>
+
+#include "runtime/base/error.h"
+#include "runtime/base/limits.h"
+#include "runtime/base/text.h"
+
+namespace lifc::data {
+namespace {
+
+using Axes = std::span<const std::size_t>;
+
+std::size_t size_of(Axes axes) { return limits::product(axes, limits::sample_values).value_or(0); }
+
+/// Returns the running products of the axes: the places where they divide the flat values.
+Shape cuts(Axes axes) {
+  Shape result{1};
+  for (const std::size_t extent : axes) {
+    if (extent != 1) result.push_back(result.back() * extent);
+  }
+  return result;
+}
+
+/// Whether one shape is the other with neighbouring axes merged, axes of 1 aside. Equal sizes are
+/// not enough: [32, 32, 3] holds the values of [3, 32, 32] in another order.
+bool matches(Axes axes, Axes input) {
+  if (size_of(axes) == 0 || size_of(axes) != size_of(input)) return false;
+  const Shape ours = cuts(axes);
+  const Shape theirs = cuts(input);
+  return std::ranges::includes(ours, theirs) || std::ranges::includes(theirs, ours);
+}
+
+bool matches_from(Axes shape, std::size_t axis, Axes input) {
+  return shape.size() >= axis && matches(shape.subspan(axis), input);
+}
+
+/// Whether the axes from `axis` on would match with the last moved to their front.
+bool matches_rotated(Axes shape, std::size_t axis, Axes input) {
+  if (shape.size() < axis + 2) return false;
+  Shape rotated(shape.begin() + axis, shape.end());
+  std::rotate(rotated.begin(), rotated.end() - 1, rotated.end());
+  return matches(rotated, input);
+}
+
+std::string mismatch_help(const ArrayInfo& array, Axes input) {
+  const Axes shape = array.shape;
+  if (!array.shape_help.empty()) return array.shape_help;
+  if (matches_rotated(shape, 1, input) || matches_rotated(shape, 2, input)) {
+    return "the channels seem to come last; put them first, as with np.moveaxis(x, -1, -3)";
+  }
+  if (matches(shape, input)) return "if this is one sample, add the sample axis, as with x[None]";
+  if (shape.size() > 2 && matches(shape.subspan(1, shape.size() - 2), input)) {
+    return "if time is the last axis, make it the second, as with np.moveaxis(x, -1, 1)";
+  }
+  if (shape.size() > 1 && matches(shape.first(shape.size() - 1), input)) {
+    return "if samples are on the last axis, make it the first, as with np.moveaxis(x, -1, 0)";
+  }
+  if (shape.size() == 1) return "check that --input names the samples, not the labels";
+  return "check that the data belongs to this model, or reshape it";
+}
+
+[[noreturn]] void fail_on_shape(const ArrayInfo& array, Axes input) {
+  const std::string axes = fmt::format("{}", fmt::join(input, ", "));
+  throw Error(fmt::format("{} has the shape {}, but the network's input is {}: expected "
+                          "[samples, {}] or [samples, steps, {}]",
+                          array.name, shape_text(array.shape), shape_text(input), axes, axes),
+              mismatch_help(array, input));
+}
+
+std::size_t static_steps(const ArrayInfo& array, std::optional<std::size_t> steps) {
+  if (steps) return *steps;
+  throw Error(fmt::format("{} has the shape {}: {} without a time axis, so the number of steps is "
+                          "unknown",
+                          array.name, shape_text(array.shape), counted(array.shape[0], "sample")),
+              "pass --steps; or, if this is one sequence, add the sample axis, as with x[None]");
+}
+
+std::size_t sequence_steps(const ArrayInfo& array, std::optional<std::size_t> steps) {
+  const std::size_t length = array.shape[1];
+  if (!steps || *steps == length) return length;
+  throw Error(
+      fmt::format("{} has the shape {}: sequences of {}, but the run has {}", array.name,
+                  shape_text(array.shape), counted(length, "step"), counted(*steps, "step")),
+      array.shape[0] == *steps && !array.timed
+          ? "time seems to be the first axis; make it the second, as with np.swapaxes(x, 0, 1)"
+          : fmt::format("run or compile with --steps {}, or cut or pad the sequences", length));
+}
+
+}  // namespace
+
+bool holds_samples(const Shape& shape, const Shape& input) {
+  return matches_from(shape, 1, input) || matches_from(shape, 2, input);
+}
+
+Layout match_layout(const ArrayInfo& array, const Shape& input, std::optional<std::size_t> steps) {
+  const Shape& shape = array.shape;
+  if (std::ranges::count(shape, 0) > 0) {
+    throw Error(fmt::format("{} holds no samples: its shape is {}", array.name, shape_text(shape)),
+                "check the step that saved it");
+  }
+  const bool constant = !array.timed && matches_from(shape, 1, input);
+  if (!constant && !matches_from(shape, 2, input)) fail_on_shape(array, input);
+
+  Layout layout{shape[0], constant ? static_steps(array, steps) : sequence_steps(array, steps),
+                size_of(input), constant};
+  if (layout.steps == 0 || layout.steps > limits::steps) {
+    throw Error(fmt::format("{} would run for {}; the range is 1 to {}", array.name,
+                            counted(layout.steps, "step"), limits::steps),
+                constant ? "change --steps" : "split the sequences");
+  }
+  if (constant && shape.size() <= 2 && layout.count == layout.steps && layout.count > 1) {
+    layout.notes.push_back(
+        fmt::format("{} is read as {} static samples; if it is one sequence of {} steps, add the "
+                    "sample axis, as with x[None]",
+                    array.name, layout.count, layout.steps));
+  }
+  return layout;
+}
+
+}  // namespace lifc::data

@@ -1,0 +1,176 @@
+#include "runtime/data/sample_stream.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <limits>
+
+#include "runtime/base/error.h"
+#include "runtime/base/interrupt.h"
+#include "runtime/base/limits.h"
+#include "runtime/base/text.h"
+#include "runtime/data/array_reader.h"
+#include "runtime/data/encoding.h"
+#include "runtime/data/layout.h"
+
+namespace lifc {
+namespace {
+
+/// Returns NaN unless all of `text` is a number.
+double parse_decimal(std::string_view text) {
+  while (text.starts_with(' ') || text.starts_with('+')) text.remove_prefix(1);
+  while (text.ends_with(' ')) text.remove_suffix(1);
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  return error == std::errc() && end == text.data() + text.size() ? value : std::nan("");
+}
+
+}  // namespace
+
+Encoding parse_encoding(std::string_view text) {
+  if (text == "direct") return Encoding::direct;
+  if (text == "rate") return Encoding::rate;
+  if (text == "latency") return Encoding::latency;
+  throw Error(fmt::format("{} is not an encoding", quote(text)), "choose direct, rate or latency");
+}
+
+double parse_scale(std::string_view text) {
+  const std::size_t slash = text.find('/');
+  const double divisor = slash == text.npos ? 1 : parse_decimal(text.substr(slash + 1));
+  const double scale = divisor == 0 ? 0 : parse_decimal(text.substr(0, slash)) / divisor;
+  if (std::isfinite(scale) && scale != 0) return scale;
+  throw Error(fmt::format("the input scale {} is not a finite number other than 0", quote(text)),
+              "give --input-scale a decimal such as 0.5, or a fraction such as 1/255");
+}
+
+struct SampleStream::State {
+  DataOptions options;
+  std::unique_ptr<data::ArrayReader> reader;
+  data::Layout layout;
+  std::vector<std::string> notes;
+  std::size_t count = 0;
+  /// Samples given so far.
+  std::size_t position = 0;
+  std::vector<double> piece = std::vector<double>(8192);
+
+  /// Names the value at `offset` from the start of the next sample.
+  std::string place(std::size_t offset) const {
+    const std::size_t size = layout.width * (layout.constant ? 1 : layout.steps);
+    const std::string step =
+        layout.constant ? "" : fmt::format(", step {}", offset % size / layout.width);
+    return fmt::format("sample {} of {}{}, value {}", position + offset / size, reader->info().name,
+                       step, offset % layout.width);
+  }
+
+  [[noreturn]] void fail_on_value(std::size_t offset, double value) const {
+    reader->finish();  // If the file is damaged, that is the cause.
+    if (std::isfinite(value)) {
+      throw Error(fmt::format("{} is {}, which after scaling is beyond the range of a 32-bit float",
+                              place(offset), value),
+                  "check the data and --input-scale");
+    }
+    throw Error(fmt::format("{} is {}", place(offset), std::isnan(value) ? "NaN" : "infinite"),
+                "remove the sample or replace the value, as with np.nan_to_num; all count from 0");
+  }
+
+  /// Fills `values` with the next samples, scaled.
+  void read(std::span<float> values) {
+    const double scale = options.scale;
+    for (std::size_t start = 0; start < values.size(); start += piece.size()) {
+      throw_if_interrupted();
+      const std::size_t length = std::min(piece.size(), values.size() - start);
+      reader->read({piece.data(), length});
+      const std::span<float> out = values.subspan(start, length);
+      // Without an early exit, this loop is vectorised.
+      unsigned faults = 0;
+      for (std::size_t i = 0; i < length; ++i) {
+        out[i] = static_cast<float>(piece[i] * scale);
+        faults += std::abs(out[i]) <= std::numeric_limits<float>::max() ? 0 : 1;
+      }
+      for (std::size_t i = 0; faults > 0 && i < length; ++i) {
+        if (!std::isfinite(out[i])) fail_on_value(start + i, piece[i]);
+      }
+    }
+  }
+
+  void read_encoded(Samples<float>& batch) {
+    std::vector<float> values(batch.count * batch.width);
+    read(values);
+    const auto stray = std::ranges::find_if(values, [](float v) { return v < 0 || v > 1; });
+    if (stray != values.end()) {
+      throw Error(fmt::format("{} is {}, but --encode needs values from 0 to 1",
+                              place(stray - values.begin()), *stray),
+                  "bring the data into that range, as --input-scale 1/255 does for 8-bit images");
+    }
+    for (std::size_t i = 0; i < batch.count; ++i) {
+      const auto sample = std::span(values).subspan(i * batch.width, batch.width);
+      const std::span<float> raster(batch.at(i, 0).data(), batch.sample_size());
+      if (options.encoding == Encoding::rate) {
+        data::encode_rate(sample, options.seed, position + i, raster);
+      } else {
+        data::encode_latency(sample, raster);
+      }
+    }
+  }
+};
+
+SampleStream::SampleStream(const DataOptions& options) : state_(std::make_unique<State>()) {
+  if (options.limit == 0) throw Error("--limit 0 leaves no samples", "pass at least 1");
+  State& state = *state_;
+  state.options = options;
+  state.reader = data::open_array(
+      {options.path, data::Role::inputs, options.array,
+       [&](const data::Shape& shape) { return data::holds_samples(shape, options.input_shape); },
+       options.steps, options.dt});
+  const data::ArrayInfo& info = state.reader->info();
+  state.layout = data::match_layout(info, options.input_shape, options.steps);
+  state.count = std::min(state.layout.count, options.limit.value_or(state.layout.count));
+  state.notes = info.notes;
+  state.notes.insert(state.notes.end(), state.layout.notes.begin(), state.layout.notes.end());
+
+  if (options.encoding != Encoding::direct && !state.layout.constant) {
+    throw Error(
+        fmt::format("{} already holds sequences, and --encode takes static samples", info.name),
+        "leave out --encode");
+  }
+  if (!constant() && steps() * state.layout.width > limits::sample_values) {
+    throw Error(
+        fmt::format("a sample of {} would have {} of {} values; the limit is {} in all", info.name,
+                    counted(steps(), "step"), state.layout.width, limits::sample_values),
+        "use fewer steps");
+  }
+}
+
+SampleStream::SampleStream(SampleStream&&) noexcept = default;
+SampleStream::~SampleStream() = default;
+
+std::size_t SampleStream::count() const { return state_->count; }
+std::size_t SampleStream::count_in_file() const { return state_->layout.count; }
+std::size_t SampleStream::steps() const { return state_->layout.steps; }
+const std::vector<std::string>& SampleStream::notes() const { return state_->notes; }
+
+bool SampleStream::constant() const {
+  return state_->layout.constant && state_->options.encoding == Encoding::direct;
+}
+
+Samples<float> SampleStream::next(std::size_t max_count) {
+  State& state = *state_;
+  const std::size_t width = state.layout.width;
+  const std::size_t room = limits::sample_values / (width * (constant() ? 1 : steps()));
+  const std::size_t length = std::min({max_count, room, state.count - state.position});
+  auto batch = Samples<float>::zeros(length, steps(), width, constant());
+  if (length == 0) return batch;
+
+  if (state.options.encoding == Encoding::direct) {
+    state.read(batch.values);
+  } else {
+    state.read_encoded(batch);
+  }
+  state.position += length;
+  if (state.position == state.count) state.reader->finish();
+  return batch;
+}
+
+}  // namespace lifc
