@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/program/mapping.h"
+#include "runtime/program/program.h"
+
+namespace lifc {
+
+/// A file that was written beside `program.lifc`.
+struct CompanionFile {
+  /// Relative to the compiled directory, and inside it.
+  std::string path;
+  std::uint32_t checksum = 0;
+  /// Whether it holds the network's numbers, rather than code that runs any network.
+  bool table = false;
+
+  bool operator==(const CompanionFile&) const = default;
+};
+
+/// The content of `program.lifc`.
+struct ProgramFile {
+  std::string target;
+  Program program;
+  Mapping mapping;
+  /// Where the compiler's rewrites were not exact, or had a cost.
+  std::vector<std::string> notes;
+  /// Ties emitted tables to this compile; see `program_id`.
+  std::string id;
+  std::vector<CompanionFile> files;
+  /// The model's time step, if it has one.
+  std::optional<double> dt;
+
+  bool operator==(const ProgramFile&) const = default;
+};
+
+inline constexpr std::uint32_t program_format_version = 1;
+
+/// Returns the CRC-32 of `bytes`, as zlib defines it.
+std::uint32_t checksum(std::string_view bytes);
+
+/// Returns a short fingerprint of a program and its mapping.
+std::string program_id(const Program& program, const Mapping& mapping);
+
+/// Puts the header before a Protobuf payload: "LIFC", then the format version and the payload's
+/// checksum as little-endian 32-bit words.
+std::string seal(std::string_view payload);
+
+std::string serialise(const ProgramFile& file);
+
+/// Checks the header, parses and validates. `origin` names the bytes in errors.
+ProgramFile parse_program_file(std::string_view bytes, const std::string& origin);
+
+ProgramFile read_program_file(const std::filesystem::path& path);
+
+}  // namespace lifc

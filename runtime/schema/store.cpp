@@ -1,0 +1,143 @@
+#include "runtime/schema/convert.h"
+
+namespace lifc::schema {
+namespace {
+
+template <class Values, class Field>
+void copy(const Values& values, Field* field) {
+  field->Add(values.begin(), values.end());
+}
+
+template <class Enum>
+std::uint32_t code(Enum value) {
+  return static_cast<std::uint32_t>(value);
+}
+
+void store(const lifc::Bounds& bounds, Bounds& message) {
+  message.set_min(bounds.min);
+  message.set_max(bounds.max);
+  message.set_overflow(code(bounds.overflow));
+  message.set_register_bits(bounds.register_bits);
+}
+
+void store(const lifc::Stage& stage, Stage& message) {
+  copy(stage.keep, message.mutable_keep());
+  message.set_decay_bits(stage.decay_bits);
+  message.set_rounding(code(stage.rounding));
+  store(stage.bounds, *message.mutable_bounds());
+  copy(stage.initial, message.mutable_initial());
+}
+
+void store(const lifc::Firing& firing, Firing& message) {
+  copy(firing.threshold, message.mutable_threshold());
+  message.set_comparison(code(firing.comparison));
+  message.set_reset(code(firing.reset));
+  copy(firing.reset_value, message.mutable_reset_value());
+  message.set_message(code(firing.message));
+}
+
+void store(const lifc::Population& population, Population& message) {
+  message.set_name(population.name);
+  message.set_size(population.size);
+  message.set_start_step(population.start_step);
+  for (const auto& bias : population.biases) {
+    TimedBias& stored = *message.add_biases();
+    stored.set_first_step(bias.first_step);
+    copy(bias.values, stored.mutable_values());
+  }
+  store(population.drive_bounds, *message.mutable_drive_bounds());
+  message.set_drive_shift(population.drive_shift);
+  if (population.current) store(*population.current, *message.mutable_current());
+  store(population.voltage, *message.mutable_voltage());
+  copy(population.voltage_bias, message.mutable_voltage_bias());
+  if (population.clearing) {
+    message.mutable_clearing()->set_period_steps(population.clearing->period_steps);
+    message.mutable_clearing()->set_offset_steps(population.clearing->offset_steps);
+  }
+  if (population.firing) store(*population.firing, *message.mutable_firing());
+}
+
+void store(const lifc::ConvAxis& axis, ConvAxis& message) {
+  message.set_input(axis.input);
+  message.set_output(axis.output);
+  message.set_kernel(axis.kernel);
+  message.set_stride(axis.stride);
+  message.set_dilation(axis.dilation);
+  message.set_padding(axis.padding);
+}
+
+void store(const lifc::Projection& projection, Projection& message) {
+  message.set_name(projection.name);
+  message.set_source(static_cast<std::int64_t>(projection.source));
+  message.set_target(projection.target);
+  message.set_delay_steps(projection.delay_steps);
+  message.set_shift(projection.shift);
+  message.set_weight_bits(projection.weight_bits);
+  const auto& values = stored_values(projection.weights);
+  if (!values.empty()) message.set_values(values.data(), values.size() * sizeof(std::int16_t));
+  if (const auto* dense = std::get_if<DenseWeights<std::int16_t>>(&projection.weights)) {
+    message.mutable_dense()->set_targets(dense->targets);
+    message.mutable_dense()->set_sources(dense->sources);
+  } else if (const auto* sparse = std::get_if<SparseWeights<std::int16_t>>(&projection.weights)) {
+    Sparse& stored = *message.mutable_sparse();
+    stored.set_targets(sparse->targets);
+    stored.set_sources(sparse->sources);
+    copy(sparse->row_starts, stored.mutable_row_starts());
+    copy(sparse->columns, stored.mutable_columns());
+  } else {
+    const ConvGeometry& geometry = std::get<ConvWeights<std::int16_t>>(projection.weights).geometry;
+    Conv& stored = *message.mutable_conv();
+    stored.set_in_channels(geometry.in_channels);
+    stored.set_out_channels(geometry.out_channels);
+    stored.set_groups(geometry.groups);
+    store(geometry.rows, *stored.mutable_rows());
+    store(geometry.columns, *stored.mutable_columns());
+  }
+}
+
+void store(const lifc::Tap& tap, Tap& message) {
+  message.set_name(tap.name);
+  message.set_size(tap.size);
+  message.set_spiking(tap.spiking);
+  for (const lifc::TapPart& part : tap.parts) {
+    TapPart& stored = *message.add_parts();
+    stored.set_population(part.population);
+    copy(part.positions, stored.mutable_positions());
+    stored.set_variable(code(part.variable));
+    copy(part.gain, stored.mutable_gain());
+    copy(part.offset, stored.mutable_offset());
+    copy(part.spike_gain, stored.mutable_spike_gain());
+  }
+}
+
+}  // namespace
+
+void store(const lifc::Program& program, Program& message) {
+  message.set_steps(program.steps);
+  Input& input = *message.mutable_input();
+  copy(program.input.shape, input.mutable_shape());
+  input.set_levels_per_unit(program.input.levels_per_unit);
+  input.set_min(program.input.min);
+  input.set_max(program.input.max);
+  input.set_constant(program.input.constant);
+  for (const auto& population : program.populations) store(population, *message.add_populations());
+  for (const auto& projection : program.projections) store(projection, *message.add_projections());
+  for (const auto& tap : program.taps) store(tap, *message.add_taps());
+  message.set_output_tap(program.output.tap);
+  message.set_decoder(code(program.output.decoder));
+}
+
+void store(const lifc::Mapping& mapping, Mapping& message) {
+  for (const lifc::Core& core : mapping.cores) {
+    Core& stored = *message.add_cores();
+    stored.set_chip(core.chip);
+    stored.set_slot(core.slot);
+    stored.set_population(core.population);
+    stored.set_first_neuron(core.first_neuron);
+    stored.set_neurons(core.neurons);
+    stored.set_synapses(core.synapses);
+    stored.set_memory_bytes(core.memory_bytes);
+  }
+}
+
+}  // namespace lifc::schema
