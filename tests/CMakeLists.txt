@@ -1,6 +1,6 @@
 find_package(GTest REQUIRED)
 
-lifc_library(test_support support USES base PRIVATE GTest::gmock)
+lifc_library(test_support support USES base program PRIVATE GTest::gmock)
 
 # lifc_test(FOLDER LABEL lifc libraries...) makes one test program of the sources in FOLDER.
 function(lifc_test folder label)

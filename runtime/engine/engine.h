@@ -34,6 +34,9 @@ class Engine {
   Trace run(const Samples<std::int32_t>& input, const Recording& recording,
             std::size_t threads = 1) const;
 
+  /// Returns the names of the kernels that were chosen for the program, sorted.
+  std::vector<std::string> kernels() const;
+
  private:
   struct Plan;
   std::unique_ptr<const Plan> plan_;

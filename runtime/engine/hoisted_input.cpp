@@ -1,0 +1,42 @@
+#include "runtime/engine/hoisted_input.h"
+
+#include <algorithm>
+
+#include "runtime/base/interrupt.h"
+
+namespace lifc::engine {
+namespace {
+
+std::size_t affordable_samples(const Plan& plan) {
+  constexpr std::size_t cached_values = std::size_t{1} << 16;
+  return std::clamp<std::size_t>(cached_values / (plan.input.size + plan.hoisted_size), 1,
+                                 Synapses::max_samples);
+}
+
+}  // namespace
+
+HoistedInput::HoistedInput(const Plan& plan, std::size_t samples)
+    : plan_(plan),
+      messages_(std::min(samples, affordable_samples(plan)),
+                Messages(plan.input.size, plan.input.forms)),
+      terms_(messages_.size() * plan.hoisted_size),
+      scratch_(plan.scratch_size) {}
+
+void HoistedInput::compute(const Samples<std::int32_t>& input, std::size_t first,
+                           std::size_t count) {
+  for (std::size_t slot = 0; slot < count; ++slot) {
+    std::copy_n(input.at(first + slot, 0).data(), input.width, messages_[slot].values.data());
+    plan_.kernels->index_messages(messages_[slot]);
+  }
+  std::fill(terms_.begin(), terms_.end(), 0);
+  for (const Layer& layer : plan_.layers) {
+    for (const Link& link : layer.links) {
+      if (link.source != from_input) continue;
+      throw_if_interrupted();
+      link.synapses->write_terms({messages_.data(), count}, terms_.data() + link.hoisted_offset,
+                                 plan_.hoisted_size, scratch_.data());
+    }
+  }
+}
+
+}  // namespace lifc::engine

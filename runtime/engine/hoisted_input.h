@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "runtime/base/samples.h"
+#include "runtime/engine/plan.h"
+
+namespace lifc::engine {
+
+/// Computes what constant input adds to the drives, once per sample instead of once per step, and
+/// for a batch of samples at a time, so that they share each fetch of the weights.
+class HoistedInput {
+ public:
+  /// `plan` must outlive this. `samples` caps the size of a batch.
+  HoistedInput(const Plan& plan, std::size_t samples);
+
+  std::size_t batch_size() const { return messages_.size(); }
+
+  /// Computes the terms of `count` samples, at most a batch, starting at `first`.
+  void compute(const Samples<std::int32_t>& input, std::size_t first, std::size_t count);
+
+  /// Returns the terms of one sample of the batch, for `Simulation::restart`.
+  std::span<const std::int32_t> terms(std::size_t slot) const {
+    return {terms_.data() + slot * plan_.hoisted_size, plan_.hoisted_size};
+  }
+
+ private:
+  const Plan& plan_;
+  std::vector<Messages> messages_;
+  Lanes<std::int32_t> terms_;
+  Lanes<std::int32_t> scratch_;
+};
+
+}  // namespace lifc::engine

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <new>
+#include <vector>
+
+namespace lifc::engine {
+
+/// Arrays with a value per neuron are padded to a multiple of this, the 16-bit lanes of the widest
+/// vector, so that no kernel needs a remainder loop. Drive, state and messages are zero there.
+inline constexpr std::size_t block_lanes = 16;
+
+constexpr std::size_t round_up(std::size_t count, std::size_t multiple) {
+  return (count + multiple - 1) / multiple * multiple;
+}
+
+constexpr std::size_t padded(std::size_t count) { return round_up(count, block_lanes); }
+
+template <class T>
+struct CacheLineAllocator {
+  using value_type = T;
+  static constexpr std::align_val_t alignment{64};
+
+  CacheLineAllocator() = default;
+  template <class U>
+  explicit CacheLineAllocator(const CacheLineAllocator<U>& /*other*/) {}
+
+  T* allocate(std::size_t count) {
+    return static_cast<T*>(::operator new(count * sizeof(T), alignment));
+  }
+  void deallocate(T* values, std::size_t /*count*/) { ::operator delete(values, alignment); }
+
+  bool operator==(const CacheLineAllocator&) const = default;
+};
+
+/// An array that vectors can load from with alignment.
+template <class T>
+using Lanes = std::vector<T, CacheLineAllocator<T>>;
+
+/// Returns `values`, padded with `filler`.
+inline Lanes<std::int32_t> to_lanes(const std::vector<std::int32_t>& values,
+                                    std::int32_t filler = 0) {
+  Lanes<std::int32_t> lanes(padded(values.size()), filler);
+  std::copy(values.begin(), values.end(), lanes.begin());
+  return lanes;
+}
+
+}  // namespace lifc::engine

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "runtime/engine/lanes.h"
+#include "runtime/program/program.h"
+
+namespace lifc::engine {
+
+/// The padded arrays that one step of a population reads and writes.
+struct NeuronArrays {
+  /// Null without a current stage.
+  std::int32_t* currents = nullptr;
+  std::int32_t* voltages = nullptr;
+  std::int32_t* messages = nullptr;
+};
+
+/// Takes one step of neuron i, exactly, whatever its values. Returns whether it overflowed.
+bool step_wide(const Population& population, std::size_t i, std::int64_t drive,
+               const NeuronArrays& arrays);
+
+/// The values, zero among them, for which a step in 32-bit lanes is known to be exact.
+struct Window {
+  std::int32_t min = 0;
+  std::int32_t max = 0;
+};
+
+struct LaneStage {
+  enum class Keeps { nothing, share, all };
+  /// Every decay is restated with this many bits.
+  static constexpr int decay_bits = 16;
+
+  Keeps keeps = Keeps::share;
+  Lanes<std::int32_t> keep;
+  /// Added to state * keep before the shift: always, and for a negative state.
+  std::int32_t rounding = 0;
+  std::int32_t negative_rounding = 0;
+  Window window;
+};
+
+/// A population's constants as kernels/neurons.h reads them.
+struct LaneNeurons {
+  Window drive_window;
+  std::optional<LaneStage> current;
+  LaneStage voltage;
+  Lanes<std::int32_t> voltage_bias;
+  /// The highest potential that does not fire.
+  Lanes<std::int32_t> highest_silent;
+  /// The reset value for `Reset::zero`, otherwise the threshold.
+  Lanes<std::int32_t> reset_operand;
+};
+
+/// Returns nothing if the population needs `step_wide` throughout: for a decay finer than 2^-16,
+/// a negative threshold that is subtracted, or constants near the limits of 32 bits.
+std::optional<LaneNeurons> to_lane_neurons(const Population& population);
+
+}  // namespace lifc::engine

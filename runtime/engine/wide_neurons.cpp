@@ -1,0 +1,93 @@
+// The neuron in 64 bits, one at a time.
+//
+// Applies to every population. It takes the steps that the vector kernel declines.
+// Exact because no intermediate value needs more than 63 bits.
+
+#include "runtime/engine/neurons.h"
+
+namespace lifc::engine {
+namespace {
+
+/// Brings sums within their bounds, and remembers whether any was outside.
+class Limiter {
+ public:
+  std::int32_t operator()(std::int64_t sum, const Bounds& bounds) {
+    if (bounds.register_bits == 32) sum = static_cast<std::int32_t>(sum);
+    const bool above = sum > bounds.max;
+    if (above || sum < bounds.min) {
+      overflowed_ = true;
+      if (bounds.overflow == Overflow::saturate) return above ? bounds.max : bounds.min;
+      if (bounds.overflow == Overflow::wrap) {
+        sum = above ? bounds.min + (sum - bounds.max - 1) : bounds.max - (bounds.min - sum - 1);
+      }
+    }
+    return static_cast<std::int32_t>(sum);
+  }
+
+  bool overflowed() const { return overflowed_; }
+
+ private:
+  bool overflowed_ = false;
+};
+
+std::int64_t decayed(const Stage& stage, std::size_t i, std::int32_t state) {
+  const std::int64_t one = std::int64_t{1} << stage.decay_bits;
+  std::int64_t rounding = one / 2;
+  if (stage.rounding == Rounding::toward_zero) rounding = state < 0 ? one - 1 : 0;
+  return (std::int64_t{state} * stage.keep[i] + rounding) >> stage.decay_bits;
+}
+
+/// Returns the message, and applies the reset to `voltage`.
+std::int32_t fire(const Population& population, std::size_t i, std::int32_t previous,
+                  std::int32_t& voltage, Limiter& limit) {
+  const Firing& firing = *population.firing;
+  const Bounds& bounds = population.voltage.bounds;
+  const std::int64_t threshold = firing.threshold[i];
+  const std::int64_t lowest_firing = threshold + (firing.comparison == Comparison::gt ? 1 : 0);
+  const auto message_at = [&](std::int64_t potential) -> std::int32_t {
+    if (potential < lowest_firing) return 0;
+    return firing.message == Message::spike ? 1 : static_cast<std::int32_t>(potential / threshold);
+  };
+
+  std::int32_t message = 0;
+  switch (firing.reset) {
+    case Reset::none:
+      return message_at(voltage);
+    case Reset::zero:
+      message = message_at(voltage);
+      if (message != 0) voltage = firing.reset_value[i];
+      return message;
+    case Reset::subtract_delayed:
+      voltage = limit(voltage - threshold * message_at(previous), bounds);
+      return message_at(voltage);
+    case Reset::subtract:
+      message = message_at(voltage);
+      break;
+    case Reset::subtract_no_delay:
+      message = message_at(voltage - threshold * message_at(previous));
+      break;
+  }
+  if (message != 0) voltage = limit(voltage - threshold * message, bounds);
+  return message;
+}
+
+}  // namespace
+
+bool step_wide(const Population& population, std::size_t i, std::int64_t drive,
+               const NeuronArrays& arrays) {
+  Limiter limit;
+  std::int64_t inflow = std::int64_t{limit(drive, population.drive_bounds)}
+                        << population.drive_shift;
+  if (const auto& stage = population.current) {
+    arrays.currents[i] = limit(decayed(*stage, i, arrays.currents[i]) + inflow, stage->bounds);
+    inflow = arrays.currents[i];
+  }
+  std::int32_t& voltage = arrays.voltages[i];
+  const std::int32_t previous = voltage;
+  voltage = limit(decayed(population.voltage, i, previous) + inflow + population.voltage_bias[i],
+                  population.voltage.bounds);
+  arrays.messages[i] = population.firing ? fire(population, i, previous, voltage, limit) : voltage;
+  return limit.overflowed();
+}
+
+}  // namespace lifc::engine
