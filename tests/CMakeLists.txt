@@ -20,5 +20,6 @@ endfunction()
 
 lifc_test(unit/runtime unit reference)
 lifc_test(unit/data unit data)
+target_link_libraries(test_unit_data PRIVATE ZLIB::ZLIB)
 lifc_test(unit/engine unit engine reference)
 lifc_test(unit/nir unit nir simulate data)

@@ -52,8 +52,8 @@ struct ArrayRequest {
   Role role = Role::inputs;
   /// The user's choice among a file's arrays or columns. May be empty.
   std::string array;
-  /// Whether an array of this shape could serve the role.
-  std::function<bool(const Shape&)> fits = [](const Shape&) { return true; };
+  /// Whether an array of this shape could serve the role. Empty if there is nothing to match.
+  std::function<bool(const Shape&)> fits;
   /// These bin events.
   std::optional<std::size_t> steps;
   std::optional<double> dt;

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <memory>
 
+#include "runtime/base/error.h"
 #include "runtime/data/array_reader.h"
 #include "runtime/data/byte_source.h"
 #include "runtime/data/element.h"
@@ -16,6 +17,12 @@ struct BinaryHeader {
   /// The header's own length.
   std::size_t bytes = 0;
   bool fortran_order = false;
+};
+
+/// An npy array is sound, but holds something other than real numbers.
+class UnreadableType : public Error {
+ public:
+  using Error::Error;
 };
 
 /// These read a header from the start of `source`, and stop at the first value.

@@ -11,6 +11,7 @@
 #include <cerrno>
 #include <cstring>
 #include <new>
+#include <optional>
 #include <vector>
 
 #include "runtime/base/error.h"
@@ -55,6 +56,7 @@ class GzipSource final : public ByteSource {
                                             stream_.msg != nullptr ? stream_.msg : zError(status)));
       }
     }
+    given_ += done;
     return done;
   }
 
@@ -67,12 +69,17 @@ class GzipSource final : public ByteSource {
       for (std::size_t i = trailer.size(); i-- > 0;) {
         recorded = recorded << 8U | static_cast<unsigned char>(trailer[i]);
       }
-      if (recorded == static_cast<std::uint32_t>(expected)) return expected;
+      if (recorded == static_cast<std::uint32_t>(expected)) return assumed_size_.emplace(expected);
     }
     return GzipSource(file_).skip_rest();
   }
 
-  void finish() override { skip_rest(); }
+  void finish() override {
+    skip_rest();
+    if (given_ != assumed_size_.value_or(given_)) {
+      fail_as_damaged(name(), "its gzip stream is not as long as its header declares");
+    }
+  }
 
  private:
   void refill() {
@@ -100,6 +107,8 @@ class GzipSource final : public ByteSource {
   std::uint64_t offset_ = 0;
   z_stream stream_{};
   bool in_member_ = false;
+  std::uint64_t given_ = 0;
+  std::optional<std::uint64_t> assumed_size_;
 };
 
 }  // namespace
@@ -171,6 +180,7 @@ std::unique_ptr<FileSource> as_file(std::unique_ptr<ByteSource> source) {
     throw_if_interrupted();
     copy.write({buffer.data(), count});
   }
+  source->finish();
   copy.commit();
   return std::make_unique<FileSource>(path, source->name());
 }

@@ -51,9 +51,10 @@ class HeaderParser {
   }
 
   [[noreturn]] void fail_on_type(std::string_view held) const {
-    throw Error(fmt::format("{} holds {}; lifc reads booleans, integers and floats up to 64 bits",
-                            name_, held),
-                "save a plain array of numbers, as from np.asarray(x, dtype=np.float32)");
+    throw UnreadableType(
+        fmt::format("{} holds {}; lifc reads booleans, integers and floats up to 64 bits", name_,
+                    held),
+        "save a plain array of numbers, as from np.asarray(x, dtype=np.float32)");
   }
 
   void skip_space() {

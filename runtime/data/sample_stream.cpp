@@ -49,7 +49,6 @@ struct SampleStream::State {
   DataOptions options;
   std::unique_ptr<data::ArrayReader> reader;
   data::Layout layout;
-  std::vector<std::string> notes;
   std::size_t count = 0;
   /// Samples given so far.
   std::size_t position = 0;
@@ -127,8 +126,6 @@ SampleStream::SampleStream(const DataOptions& options) : state_(std::make_unique
   const data::ArrayInfo& info = state.reader->info();
   state.layout = data::match_layout(info, options.input_shape, options.steps);
   state.count = std::min(state.layout.count, options.limit.value_or(state.layout.count));
-  state.notes = info.notes;
-  state.notes.insert(state.notes.end(), state.layout.notes.begin(), state.layout.notes.end());
 
   if (options.encoding != Encoding::direct && !state.layout.constant) {
     throw Error(
@@ -149,7 +146,12 @@ SampleStream::~SampleStream() = default;
 std::size_t SampleStream::count() const { return state_->count; }
 std::size_t SampleStream::count_in_file() const { return state_->layout.count; }
 std::size_t SampleStream::steps() const { return state_->layout.steps; }
-const std::vector<std::string>& SampleStream::notes() const { return state_->notes; }
+
+std::vector<std::string> SampleStream::notes() const {
+  std::vector<std::string> notes = state_->reader->info().notes;
+  notes.insert(notes.end(), state_->layout.notes.begin(), state_->layout.notes.end());
+  return notes;
+}
 
 bool SampleStream::constant() const {
   return state_->layout.constant && state_->options.encoding == Encoding::direct;

@@ -58,8 +58,9 @@ class SampleStream {
   std::size_t count_in_file() const;
   std::size_t steps() const;
   bool constant() const;
-  /// What the user should be told about how the file was read, such as a column left out.
-  const std::vector<std::string>& notes() const;
+  /// What the user should be told about how the file was read, such as a column left out. Reading
+  /// can add to these, so ask after the last batch.
+  std::vector<std::string> notes() const;
 
   /// Returns the next samples, at most `max_count`; none at the end. All values are finite.
   /// A batch is also cut to `limits::sample_values`. The last one checks a compressed file's sum.

@@ -1,0 +1,88 @@
+#include "runtime/data/array_choice.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "runtime/base/error.h"
+#include "runtime/base/text.h"
+
+namespace lifc::data {
+namespace {
+
+std::string listing(std::span<const Candidate> candidates) {
+  constexpr std::size_t most_listed = 12;
+  std::vector<std::string> entries;
+  for (const Candidate& candidate : candidates.first(std::min(candidates.size(), most_listed))) {
+    entries.push_back(quote(candidate.name) + " " +
+                      (candidate.readable ? shape_text(candidate.shape) : "(unreadable)"));
+  }
+  if (candidates.size() > most_listed) {
+    entries.push_back(fmt::format("and {} more", candidates.size() - most_listed));
+  }
+  return fmt::format("{}", fmt::join(entries, ", "));
+}
+
+}  // namespace
+
+std::string lower_case(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) {
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+  }
+  return result;
+}
+
+bool is_label_name(std::string_view name) {
+  constexpr std::array<std::string_view, 7> words = {"label",  "labels",  "class", "classes",
+                                                     "target", "targets", "y"};
+  constexpr std::array<std::string_view, 9> qualifiers = {"test", "train", "val",   "valid", "true",
+                                                          "id",   "idx",   "index", "class"};
+  const std::string lower = lower_case(name);
+  const auto in = [](const auto& list, std::string_view word) {
+    return std::ranges::find(list, word) != list.end();
+  };
+  const std::size_t gap = lower.find_first_of("_- ");
+  if (gap == lower.npos) return in(words, lower);
+  const std::string first = lower.substr(0, gap);
+  const std::string second = lower.substr(gap + 1);
+  return (in(words, first) && in(qualifiers, second)) ||
+         (in(qualifiers, first) && in(words, second));
+}
+
+std::size_t choose_array(const ArrayRequest& request, std::span<const Candidate> candidates) {
+  const std::string file = quote(request.path.string());
+  if (candidates.empty()) {
+    throw Error(fmt::format("{} holds no arrays", file), "check the step that saved it");
+  }
+  if (!request.array.empty()) {
+    const auto named = std::ranges::find(candidates, request.array, &Candidate::name);
+    if (named != candidates.end()) return named - candidates.begin();
+    throw Error(fmt::format("{} has no array {}; it holds {}", file, quote(request.array),
+                            listing(candidates)),
+                fmt::format("give {} one of these names", request.option()));
+  }
+  if (candidates.size() == 1) return 0;
+
+  std::vector<std::size_t> fitting;
+  for (std::size_t i = 0; i < candidates.size(); ++i) {
+    if (candidates[i].readable && (!request.fits || request.fits(candidates[i].shape)))
+      fitting.push_back(i);
+  }
+  const bool labels = request.role == Role::labels;
+  const auto suits = [&](std::size_t i) { return is_label_name(candidates[i].name) == labels; };
+  // Inputs are never taken from the labels; labels have another name only if none has theirs.
+  if (!labels || std::ranges::any_of(candidates, is_label_name, &Candidate::name)) {
+    std::erase_if(fitting, [&](std::size_t i) { return !suits(i); });
+  }
+  if (fitting.size() == 1) return fitting[0];
+  throw Error(
+      fmt::format("{} of the arrays in {} could be the {}: it holds {}",
+                  fitting.empty() ? "none" : "several", file,
+                  labels ? "labels of this data" : "input of this network", listing(candidates)),
+      fmt::format("choose one with {} NAME", request.option()));
+}
+
+}  // namespace lifc::data
