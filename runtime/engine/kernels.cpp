@@ -7,10 +7,7 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
-#include <cstdlib>
 #include <limits>
-#include <numeric>
 
 #include "runtime/base/error.h"
 #include "runtime/base/text.h"
@@ -51,7 +48,8 @@ template <class Kernel>
 constexpr SynapseKernel entry{Kernel::name, &Kernel::suits, &prepare<Kernel>};
 
 constexpr std::array synapse_kernels {
-  entry<Diagonal>, entry<Convolution>, entry<DenseSpikes>,
+  entry<Diagonal>, entry<Convolution>, entry<DenseSpikes<std::int8_t>>,
+      entry<DenseSpikes<std::int16_t>>,
 #if HWY_TARGET != HWY_SCALAR
       entry<DensePairs>,
 #endif

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <vector>
 
 #include "runtime/engine/lanes.h"
@@ -23,8 +22,8 @@ struct MessageForms {
 
 /// The positions of an array's non-zero values.
 struct Events {
-  /// Follows the last position.
-  static constexpr std::uint32_t end_mark = std::numeric_limits<std::uint32_t>::max();
+  /// This many copies of the array's size follow the last position.
+  static constexpr std::size_t end_marks = 4;
 
   std::size_t count = 0;
   /// In ascending order.
@@ -34,10 +33,10 @@ struct Events {
 /// What the input or a population sent in one step.
 struct Messages {
   Messages(std::size_t size, MessageForms wanted) : forms(wanted), values(padded(size)) {
-    if (forms.events) events.positions.resize(values.size() + 1);
+    if (forms.events) events.positions.resize(values.size() + Events::end_marks);
     if (forms.pairs) {
       pairs.resize(values.size() / 2);
-      pair_events.positions.resize(pairs.size() + 1);
+      pair_events.positions.resize(pairs.size() + Events::end_marks);
     }
   }
 

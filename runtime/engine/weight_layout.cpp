@@ -1,6 +1,7 @@
 #include "runtime/engine/weight_layout.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 #include <numeric>
 
@@ -24,6 +25,19 @@ Lanes<std::int16_t> rows_by_source(const Weights<std::int16_t>& weights, std::si
     });
   }
   return rows;
+}
+
+WeightScale weight_scale(const Weights<std::int16_t>& weights) {
+  std::int16_t min = 0;
+  std::int16_t max = 0;
+  std::uint16_t used_bits = 0;
+  for (const std::int16_t weight : stored_values(weights)) {
+    min = std::min(min, weight);
+    max = std::max(max, weight);
+    used_bits |= static_cast<std::uint16_t>(weight);
+  }
+  const int shared_bits = std::countr_zero(used_bits);
+  return {shared_bits, min >> shared_bits, max >> shared_bits};
 }
 
 std::int64_t largest_fan_in(const Weights<std::int16_t>& weights) {

@@ -17,6 +17,15 @@ bool is_mostly_dense(const Weights<std::int16_t>& weights);
 /// Returns the weights as [source / bundle][padded target][source % bundle].
 Lanes<std::int16_t> rows_by_source(const Weights<std::int16_t>& weights, std::size_t bundle = 1);
 
+/// Every weight is a value from `min` to `max`, times 2^shared_bits.
+struct WeightScale {
+  int shared_bits = 0;
+  int min = 0;
+  int max = 0;
+};
+
+WeightScale weight_scale(const Weights<std::int16_t>& weights);
+
 /// Returns a bound on the sum of the magnitudes of one target's weights.
 std::int64_t largest_fan_in(const Weights<std::int16_t>& weights);
 

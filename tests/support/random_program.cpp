@@ -224,6 +224,10 @@ class Generator {
     std::vector<std::int16_t>& weights = stored_values(projection.weights);
     std::ranges::generate(weights,
                           [&] { return static_cast<std::int16_t>(value(-reach, reach - 1)); });
+    if (random_.chance(0.3)) {
+      const int dropped_bits = small(1, projection.weight_bits - 1);
+      for (std::int16_t& weight : weights) weight &= -(1 << dropped_bits);
+    }
     // Equal weights never cancel, so they take a kernel's partial sums to their limits.
     if (temper_ != Temper::calm && random_.chance(0.15)) {
       std::ranges::fill(weights, static_cast<std::int16_t>(pick({-reach, reach - 1})));

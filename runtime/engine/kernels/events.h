@@ -39,7 +39,7 @@ inline void find_events(const Lanes<std::int32_t>& array, Events& events) {
     count += table.counts[mask];
     first = hn::Add(first, hn::Set(du32, lane_count));
   }
-  positions[count] = Events::end_mark;
+  std::fill_n(positions + count, Events::end_marks, static_cast<std::uint32_t>(size));
   events.count = count;
 }
 

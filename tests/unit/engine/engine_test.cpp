@@ -121,9 +121,9 @@ TEST(RandomPrograms, MeetEveryKernelResetAndKindOfOverflow) {
   std::map<std::string, int> counts;
   for (std::uint64_t seed = 0; seed < random_programs; ++seed) tally(random_case(seed), counts);
   std::vector<std::string> features{
-      "neurons",        "wide-neurons", "wide-drive",     "diagonal",       "sparse",
-      "convolution",    "dense-spikes", "dense-graded",   "constant input", "changing input",
-      "counted spikes", "no overflow",  "graded messages"};
+      "neurons",        "wide-neurons",   "wide-drive",   "diagonal",          "sparse",
+      "convolution",    "dense-spikes",   "dense-graded", "dense-spike-bytes", "constant input",
+      "changing input", "counted spikes", "no overflow",  "graded messages"};
   if (simd_targets().size() > 1) features.emplace_back("dense-pairs");
   for (const char* reset : {"subtract", "subtract-delayed", "subtract-no-delay", "zero", "none"}) {
     features.push_back(fmt::format("spikes with reset {}", reset));
@@ -174,11 +174,22 @@ std::vector<std::int16_t> random_weights(std::size_t count) {
 TEST(Engine, WidensSpikeSumsBeforeSixteenBitsOverflow) {
   constexpr std::size_t targets = 170;
   constexpr std::size_t sources = 600;
-  for (const std::int16_t weight : {-32768, -256, -129, 127, 128, 256, 16384, 32767}) {
+  const std::string general = simd_targets().size() > 1 ? "dense-pairs" : "dense-graded";
+  const std::vector<std::pair<std::int16_t, std::string>> cases{{-32768, "dense-spike-bytes"},
+                                                                {-256, "dense-spike-bytes"},
+                                                                {127, "dense-spike-bytes"},
+                                                                {254, "dense-spike-bytes"},
+                                                                {-129, "dense-spikes"},
+                                                                {129, "dense-spikes"},
+                                                                {-8191, "dense-spikes"},
+                                                                {8191, "dense-spikes"},
+                                                                {8193, general},
+                                                                {32767, general}};
+  for (const auto& [weight, kernel] : cases) {
     const DenseWeights<std::int16_t> dense{targets, sources,
                                            std::vector<std::int16_t>(targets * sources, weight)};
     const Program program = one_layer(passive(targets), dense, 0, 1);
-    ASSERT_THAT(Engine(program).kernels(), Contains("dense-spikes"));
+    ASSERT_THAT(Engine(program).kernels(), Contains(kernel)) << weight;
     auto input = Samples<std::int32_t>::zeros(1, program.steps, sources);
     std::ranges::fill(input.values, 1);
     EXPECT_EQ(expect_exact(program, input)[0].voltages.values.back(), weight * 600);
