@@ -46,6 +46,9 @@ struct Model {
 /// Reads a NIR file. Throws if it is damaged or invalid, or if a needed setting is missing.
 Model read_model(const std::filesystem::path& path, const ModelSettings& settings);
 
+/// Checks a graph that was built in memory (see graph.h), as `read_model` does a file's.
+Model make_model(nir::Graph graph, const ModelSettings& settings);
+
 /// Writes the model's graph with its settings as metadata, so that `read_model(path, {})` gives an
 /// equal network. The same model gives the same bytes.
 void write_model(const Model& model, const std::filesystem::path& path);

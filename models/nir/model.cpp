@@ -1,0 +1,132 @@
+#include "models/nir/model.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <new>
+
+#include "models/nir/check.h"
+#include "models/nir/library.h"
+#include "models/nir/lower.h"
+#include "models/nir/parse.h"
+#include "models/nir/settings.h"
+#include "runtime/base/error.h"
+#include "runtime/base/text.h"
+
+namespace lifc {
+namespace {
+
+using namespace nir;
+
+/// Checks the graph, cuts it down to the chosen output, and returns the settings in force.
+ModelSettings understand(Contents& contents, const ModelSettings& given) {
+  Graph& graph = contents.graph;
+  repair_export(graph, find_library(given.source ? given.source : contents.stored.source),
+                contents.warnings);
+  check_graph(graph, contents.warnings);
+  if (given.initial_potential) {
+    for (Node& node : graph.nodes) node.fields.erase("u0");
+  }
+  ModelSettings settings = settle(graph, given, contents.stored, contents.warnings);
+  if (const auto output = find_output(graph, settings)) keep_feeders(graph, {*output});
+  return settings;
+}
+
+[[noreturn]] void refuse_missing(const std::vector<MissingSetting>& missing) {
+  std::string options;
+  std::string help;
+  for (const MissingSetting& setting : missing) {
+    options += (options.empty() ? "" : " and ") + setting.option;
+    help += fmt::format("{}give {} ({})", help.empty() ? "" : "; ", setting.option, setting.advice);
+  }
+  if (missing.front().option != "--output-node") {
+    help += "; or name the library that trained the model with --from " + library_names();
+  }
+  throw Error(fmt::format("the model needs {}, which NIR does not record", options), help);
+}
+
+Model build(Contents contents, const ModelSettings& given) {
+  Model model{.settings = understand(contents, given)};
+  const auto missing = missing_settings(contents.graph, model.settings, contents.noted_dt);
+  if (!missing.empty()) refuse_missing(missing);
+  model.network = lower(contents.graph, model.settings, contents.warnings);
+  model.settings.decoder = model.network.output.decoder;
+  model.warnings = std::move(contents.warnings);
+  model.graph = std::make_shared<const Graph>(std::move(contents.graph));
+  return model;
+}
+
+NodeSummary summarise_node(const Node& node) {
+  NodeSummary summary{node.name, std::string(name_of(node.type)), node.output_shape};
+  for (const Field& field : fields_of(node.type)) {
+    if (!node.has(field.name) || field.name.ends_with("shape") || field.name.ends_with("_dim"))
+      continue;
+    const std::vector<double>& values = node[field.name].values;
+    const auto [least, most] = std::ranges::minmax(values);
+    if (field.role == Role::weights || field.name == "scale") summary.parameters += values.size();
+    std::string range =
+        least == most ? fmt::format("{:.4g}", least) : fmt::format("{:.4g} to {:.4g}", least, most);
+    if (field.role == Role::whole && least != most)
+      range = fmt::format("{}x{}", values.front(), values.back());
+    if (field.name == "padding" && node.same_padding) {
+      range = "same";
+    } else if (least == most && least == field.fallback) {
+      continue;
+    }
+    summary.detail += fmt::format("{}{} {}", summary.detail.empty() ? "" : ", ", field.name, range);
+  }
+  return summary;
+}
+
+ModelSummary summarise(Contents contents, const ModelSettings& given) {
+  ModelSummary summary{.settings = understand(contents, given)};
+  const Graph& graph = contents.graph;
+  summary.input_shape = graph.nodes.front().output_shape;
+  const Links links(graph);
+  for (std::size_t n = 0; n < graph.nodes.size(); ++n) {
+    NodeSummary& node = summary.nodes.emplace_back(summarise_node(graph.nodes[n]));
+    for (const std::size_t source : links.sources[n])
+      node.inputs.push_back(graph.nodes[source].name);
+    summary.parameters += node.parameters;
+    if (is_neuron(graph.nodes[n].type)) summary.neurons += size_of(node.output_shape);
+  }
+  summary.missing = missing_settings(graph, summary.settings, contents.noted_dt);
+  if (summary.missing.empty()) {
+    summary.settings.decoder = lower(graph, summary.settings, contents.warnings).output.decoder;
+  }
+  summary.warnings = std::move(contents.warnings);
+  return summary;
+}
+
+/// Runs `use` on the file's contents, so that every error names the file.
+template <class Use>
+auto with_file(const std::filesystem::path& path, const ModelSettings& settings, Use use) {
+  find_library(settings.source);
+  try {
+    return use(parse_file(path), settings);
+  } catch (const Error& error) {
+    const std::string file = quote(path.string());
+    const std::string message = error.what();
+    if (message.find(file) != std::string::npos) throw;
+    throw Error(file + ": " + message, error.help());
+  } catch (const std::bad_alloc&) {
+    throw Error(fmt::format("there is not enough memory for the model {}", quote(path.string())),
+                "free some memory, or use a smaller model");
+  }
+}
+
+}  // namespace
+
+Model read_model(const std::filesystem::path& path, const ModelSettings& settings) {
+  return with_file(path, settings, build);
+}
+
+Model make_model(Graph graph, const ModelSettings& settings) {
+  return build({std::move(graph)}, settings);
+}
+
+ModelSummary summarise_model(const std::filesystem::path& path, const ModelSettings& settings) {
+  return with_file(path, settings, summarise);
+}
+
+}  // namespace lifc

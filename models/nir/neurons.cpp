@@ -1,0 +1,236 @@
+#include "models/nir/neurons.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "runtime/base/error.h"
+#include "runtime/base/text.h"
+
+namespace lifc::nir {
+namespace {
+
+/// The error that a few float32 operations in an exporter leave.
+constexpr double rounding = 4 * std::numeric_limits<float>::epsilon();
+
+bool near(double value, double expected) {
+  return std::abs(value - expected) <= 1e-4 * std::abs(expected);
+}
+
+double snap_to_one(double gain) { return std::abs(gain - 1) <= rounding ? 1 : gain; }
+
+/// Norse up to 1.1.0 multiplies each time constant by dt. Read as they stand, such values are
+/// shorter than a step, which no Euler integration can have used.
+bool has_scaled_taus(const Graph& graph, double dt) {
+  bool found = false;
+  for (const Node& node : graph.nodes) {
+    if (membrane_tau(node) == nullptr) continue;
+    if (!node["r"].is_all(1) || (node.has("w_in") && !node["w_in"].is_all(1))) return false;
+    for (const auto& [field, tensor] : node.fields) {
+      if (!field.starts_with("tau")) continue;
+      for (const double tau : tensor.values) {
+        if (std::isinf(tau)) continue;
+        if (tau >= dt * (1 - rounding) || tau < dt * dt * (1 - rounding)) return false;
+        found = true;
+      }
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+/// One leaky stage, per neuron: state = decay * state + gain * input + (1 - decay) * rest.
+struct NeuronMaker::Stage {
+  std::vector<double> decay;
+  std::vector<double> gain;
+};
+
+std::vector<float> expand(const Tensor& tensor, std::size_t size) {
+  std::vector<float> values(size);
+  for (std::size_t i = 0; i < size; ++i) values[i] = static_cast<float>(tensor.at(i));
+  return values;
+}
+
+NeuronMaker::NeuronMaker(const Graph& graph, const ModelSettings& settings, Warnings& warnings)
+    : graph_(graph),
+      settings_(settings),
+      library_(find_library(settings.source)),
+      warnings_(warnings),
+      dt_(settings.dt.value_or(1)) {
+  if (library_.source == Source::norse && has_scaled_taus(graph, dt_)) {
+    tau_scale_ = 1 / dt_;
+    warnings.push_back(fmt::format(
+        "the time constants are read as tau * dt, as Norse up to 1.1.0 writes them; this takes "
+        "dt = {:g} for both the export and the simulation",
+        dt_));
+  }
+}
+
+/// Returns a stage's input gain. `factor` is r or w_in, and `leak` is dt / tau. Where an exporter
+/// writes a fixed formula for the factor, the library's own gain applies; any other factor means
+/// what NIR says, so that one library's conventions can run another's file.
+double NeuronMaker::library_gain(const Node& node, std::string_view factor_field, double factor,
+                                 double leak) const {
+  const bool synapse = factor_field == "w_in";
+  const bool fires = resets(node.type);
+  switch (library_.source) {
+    case Source::norse:
+      if (synapse && factor == 1) return 1;
+      break;
+    case Source::sinabs:
+      // Its own files have dt = 1. LIF normalises its input by default; ExpLeak does not.
+      if (!synapse && factor == 1 && dt_ == 1) return fires ? -std::expm1(-leak) : 1;
+      break;
+    case Source::rockpool:
+      if (synapse && factor == 1) return std::exp(-leak);
+      if (!synapse && fires && near(factor * leak, std::exp(-leak))) return 1;
+      break;
+    case Source::spyx:
+      if (synapse || !fires ? factor == 1 : std::abs(factor - (1 - leak)) <= 1e-4) return 1;
+      break;
+    default:
+      break;
+  }
+  // snnTorch writes tau = r = inf for beta = 1.
+  return leak == 0 && std::isinf(factor) ? 1 : factor * leak;
+}
+
+void NeuronMaker::refuse_short_tau(const Node& node, std::string_view field, double tau) const {
+  std::string help = "check --dt and its unit, which is that of the time constants";
+  if (const auto hint = hint_at_step(graph_, Source::none)) {
+    help += fmt::format("; the file hints at --dt {:g}", hint->dt);
+  } else if (tau > 0) {
+    help += "; a file from Norse up to 1.1.0 needs --from norse";
+  }
+  throw Error(
+      fmt::format(
+          "the {} of {} is {:g}, shorter than the time step {:g}, so its decay would be negative",
+          field, label(node), tau, dt_),
+      help);
+}
+
+NeuronMaker::Stage NeuronMaker::stage(const Node& node, std::string_view tau_field,
+                                      std::string_view factor_field) {
+  const std::size_t size = size_of(node.output_shape);
+  Stage result{std::vector<double>(size), std::vector<double>(size)};
+  std::size_t above = 0;
+  std::size_t below = 0;
+  std::size_t deaf = 0;
+  for (std::size_t i = 0; i < size; ++i) {
+    const double tau = node[tau_field].at(i) * tau_scale_;
+    if (tau == 0) refuse_short_tau(node, tau_field, tau);
+    const double leak = dt_ / tau;
+    const double decay = library_.exponential ? std::exp(-leak) : 1 - leak;
+    result.gain[i] = snap_to_one(library_gain(node, factor_field, node[factor_field].at(i), leak));
+    result.decay[i] =
+        std::abs(decay) <= rounding && !library_.exponential ? 0 : std::clamp(decay, 0.0, 1.0);
+    above += decay > 1 ? 1 : 0;
+    deaf += leak == 0 && result.gain[i] == 0 ? 1 : 0;
+    if (decay >= -rounding) continue;
+    // A gain of exactly 1 shows that dt is right, and that training took the decay below 0.
+    if (result.gain[i] != 1 || library_.source == Source::norse)
+      refuse_short_tau(node, tau_field, tau);
+    ++below;
+  }
+  const auto warn = [&](std::size_t count, std::string_view what) {
+    if (count == 0) return;
+    warnings_.push_back(fmt::format("{}: the {} of {} of {} {}", label(node), tau_field, count,
+                                    counted(size, "neuron"), what));
+  };
+  const char* name = tau_field == "tau_syn" ? "alpha" : "beta";
+  warn(above, fmt::format("is negative ({0} above 1); {0} is clamped to 1", name));
+  warn(below, fmt::format("is shorter than a step ({0} below 0); {0} is clamped to 0", name));
+  warn(deaf, fmt::format("is infinite while {} is not, so input has no effect", factor_field));
+  return result;
+}
+
+FloatFiring NeuronMaker::firing(const Node& node) {
+  const std::size_t size = size_of(node.output_shape);
+  const Comparison comparison = settings_.comparison.value_or(library_.comparison);
+  if (node.type == NodeType::threshold) {
+    return {expand(node["threshold"], size), comparison, Reset::none, std::vector<float>(size)};
+  }
+  FloatFiring result{expand(node["v_threshold"], size), comparison,
+                     settings_.reset.value_or(Reset::zero), std::vector<float>(size),
+                     library_.message};
+  // Spyx's current-based neuron subtracts before it decays; its others subtract after.
+  if (library_.late_spikes && node.type == NodeType::cuba_lif &&
+      result.reset == Reset::subtract_delayed) {
+    result.reset = Reset::subtract;
+  }
+  if (result.reset == Reset::zero) {
+    result.reset_value = expand(node["v_reset"], size);
+  } else if (!node["v_reset"].is_all(0)) {
+    warnings_.push_back(fmt::format("{} has a v_reset other than 0, which the reset {} ignores",
+                                    label(node), quote(name_of(result.reset))));
+  }
+  if (result.message == Message::count && std::ranges::min(result.threshold) <= 0) {
+    throw Error(
+        fmt::format(
+            "{} has the threshold {:g}, but {} counts the thresholds that a potential holds",
+            label(node), std::ranges::min(result.threshold), library_.name),
+        "use positive thresholds, or give --dt, --reset and --fire in place of --from");
+  }
+  return result;
+}
+
+FloatPopulation NeuronMaker::make(const Node& node) {
+  const std::size_t size = size_of(node.output_shape);
+  FloatPopulation population = junction(node.name, size);
+  if (resets(node.type) || node.type == NodeType::threshold) population.firing = firing(node);
+  if (node.type == NodeType::threshold) return population;
+
+  Stage voltage{std::vector<double>(size, 1.0), std::vector<double>(size)};
+  if (membrane_tau(node) != nullptr) {
+    voltage = stage(node, node.has("tau") ? "tau" : "tau_mem", "r");
+  } else {
+    // Most exporters write r = 1 for an integrator that adds its input whatever the step.
+    const bool ignores_step =
+        library_.source != Source::none && library_.source != Source::spikingjelly;
+    for (std::size_t i = 0; i < size; ++i) {
+      const double r = node["r"].at(i);
+      voltage.gain[i] = ignores_step && r == 1 ? 1 : r * dt_;
+    }
+  }
+  if (node.has("tau_syn")) {
+    const Stage current = stage(node, "tau_syn", "w_in");
+    population.current_decay.assign(current.decay.begin(), current.decay.end());
+    for (std::size_t i = 0; i < size; ++i) voltage.gain[i] *= current.gain[i];
+  }
+  for (std::size_t i = 0; i < size; ++i) {
+    if (!(std::abs(voltage.gain[i]) <= std::numeric_limits<float>::max())) {
+      throw Error(
+          fmt::format("neuron {} of {} has the input gain {:g}", i, label(node), voltage.gain[i]),
+          "check its r, w_in and time constants, and --dt");
+    }
+    population.gain[i] = static_cast<float>(snap_to_one(voltage.gain[i]));
+    population.voltage_decay[i] = static_cast<float>(voltage.decay[i]);
+    if (node.has("v_leak")) {
+      population.voltage_bias[i] =
+          static_cast<float>((1 - voltage.decay[i]) * node["v_leak"].at(i));
+    }
+  }
+
+  const std::string_view rest = node.has("v_leak") ? "v_leak" : "v_reset";
+  if (node.has("u0")) {
+    population.initial_voltage = expand(node["u0"], size);
+  } else if (settings_.initial_potential) {
+    population.initial_voltage.assign(size, static_cast<float>(*settings_.initial_potential));
+  } else if (library_.starts_at_rest && node.has(rest)) {
+    population.initial_voltage = expand(node[rest], size);
+  }
+  if (library_.late_spikes && population.firing &&
+      !std::ranges::equal(population.initial_voltage, population.firing->threshold,
+                          std::less_equal())) {
+    warnings_.push_back(
+        fmt::format("{} starts above its threshold; Spyx would send a spike in the first step, and "
+                    "lifc does not",
+                    label(node)));
+  }
+  return population;
+}
+
+}  // namespace lifc::nir

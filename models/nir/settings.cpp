@@ -1,0 +1,145 @@
+#include "models/nir/settings.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "models/nir/library.h"
+#include "runtime/base/error.h"
+#include "runtime/base/limits.h"
+#include "runtime/base/text.h"
+
+namespace lifc::nir {
+namespace {
+
+template <class T>
+void fill(std::optional<T>& setting, const std::optional<T>& fallback) {
+  if (!setting) setting = fallback;
+}
+
+void check_ranges(const ModelSettings& settings) {
+  if (settings.dt && !(std::isfinite(*settings.dt) && *settings.dt > 0)) {
+    throw Error(fmt::format("the time step is {}", *settings.dt), "give --dt a positive number");
+  }
+  if (const auto u0 = settings.initial_potential;
+      u0 && !(std::abs(*u0) <= std::numeric_limits<float>::max())) {
+    throw Error(fmt::format("the initial potential is {}", *u0), "give --u0 a finite number");
+  }
+  if (settings.steps && (*settings.steps == 0 || *settings.steps > limits::steps)) {
+    throw Error(fmt::format("the number of steps is {}", *settings.steps),
+                fmt::format("give --steps a number from 1 to {}", limits::steps));
+  }
+}
+
+/// Returns the library's step, unless the file shows that the model was exported with another.
+double library_step(const Graph& graph, const Library& library, double usual, Warnings& warnings) {
+  const auto differs = [&](const StepHint& hint) { return std::abs(hint.dt / usual - 1) > 1e-4; };
+  if (const auto own = hint_at_step(graph, library.source)) {
+    if (!differs(*own)) return usual;
+    warnings.push_back(fmt::format(
+        "the time step is {:g}, from {}, rather than {}'s default of {:g}; --dt overrides it",
+        own->dt, own->reason, library.name, usual));
+    return own->dt;
+  }
+  const auto any = hint_at_step(graph, Source::none);
+  // Several libraries write r = 1 for an integrator whatever their step.
+  if (any && differs(*any) && any->dt != 1) {
+    warnings.push_back(
+        fmt::format("the time step is {}'s default of {:g}, but the file hints at --dt {:g} ({})",
+                    library.name, usual, any->dt, any->reason));
+  }
+  return usual;
+}
+
+bool needs_step(const Node& node) {
+  if (node.type == NodeType::delay) return !node["delay"].is_all(0);
+  if (!node.has("r")) return false;
+  if (membrane_tau(node) == nullptr) return true;
+  const auto finite = [](double tau) { return std::isfinite(tau); };
+  return std::ranges::any_of(membrane_tau(node)->values, finite) ||
+         (node.has("tau_syn") && std::ranges::any_of(node["tau_syn"].values, finite));
+}
+
+std::string step_advice(const Graph& graph, std::optional<double> noted_dt) {
+  std::string advice = "the time step, in the unit of the file's time constants";
+  if (noted_dt) advice += fmt::format("; the file's metadata suggests --dt {:g}", *noted_dt);
+  if (const auto hint = hint_at_step(graph, Source::none)) {
+    advice += fmt::format("; the file hints at --dt {:g} ({})", hint->dt, hint->reason);
+  }
+  return advice;
+}
+
+std::string reset_advice(const Graph& graph) {
+  std::string advice = "subtract, subtract-delayed, subtract-no-delay, zero or none";
+  const auto has_reset_value = [](const Node& node) {
+    return resets(node.type) && !node["v_reset"].is_all(0);
+  };
+  const auto hint = hint_at_step(graph, Source::none);
+  if (std::ranges::any_of(graph.nodes, has_reset_value)) {
+    advice += "; a v_reset other than 0 hints at --reset zero";
+  } else if (hint && hint->dt == 1e-4 && hint->reason.starts_with("tau / r")) {
+    advice += "; the file looks like snnTorch's, whose default is subtract-delayed";
+  }
+  return advice;
+}
+
+std::string output_names(const Graph& graph) {
+  std::string names;
+  for (const std::size_t n : nodes_of_type(graph, NodeType::output)) {
+    names += (names.empty() ? "" : ", ") + quote(graph.nodes[n].name);
+  }
+  return names;
+}
+
+}  // namespace
+
+ModelSettings settle(const Graph& graph, const ModelSettings& given, const ModelSettings& stored,
+                     Warnings& warnings) {
+  ModelSettings settings = given;
+  if (!given.source) {
+    settings.source = stored.source;
+    fill(settings.dt, stored.dt);
+    fill(settings.reset, stored.reset);
+    fill(settings.comparison, stored.comparison);
+  }
+  fill(settings.initial_potential, stored.initial_potential);
+  fill(settings.steps, stored.steps);
+  fill(settings.output_node, stored.output_node);
+  if (settings.output_node == stored.output_node || !stored.output_node)
+    fill(settings.decoder, stored.decoder);
+  const Library& library = find_library(settings.source);
+  if (!settings.dt && library.dt) settings.dt = library_step(graph, library, *library.dt, warnings);
+  fill(settings.reset, library.reset);
+  fill(settings.comparison, std::optional(library.comparison));
+  check_ranges(settings);
+  return settings;
+}
+
+std::vector<MissingSetting> missing_settings(const Graph& graph, const ModelSettings& settings,
+                                             std::optional<double> noted_dt) {
+  std::vector<MissingSetting> missing;
+  if (!settings.dt && std::ranges::any_of(graph.nodes, needs_step)) {
+    missing.push_back({"--dt", step_advice(graph, noted_dt)});
+  }
+  if (!settings.reset && std::ranges::any_of(graph.nodes, resets, &Node::type)) {
+    missing.push_back({"--reset", reset_advice(graph)});
+  }
+  if (!find_output(graph, settings))
+    missing.push_back({"--output-node", "one of " + output_names(graph)});
+  return missing;
+}
+
+std::optional<std::size_t> find_output(const Graph& graph, const ModelSettings& settings) {
+  const std::vector<std::size_t> outputs = nodes_of_type(graph, NodeType::output);
+  if (!settings.output_node)
+    return outputs.size() == 1 ? std::optional(outputs.front()) : std::nullopt;
+  for (const std::size_t n : outputs) {
+    if (graph.nodes[n].name == *settings.output_node) return n;
+  }
+  throw Error(fmt::format("the graph has no Output node {}", quote(*settings.output_node)),
+              "choose one of " + output_names(graph));
+}
+
+}  // namespace lifc::nir
