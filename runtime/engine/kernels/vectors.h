@@ -1,7 +1,12 @@
 // The vector types and operations that the kernels share.
 
 /// Marks a loop over an array of vectors, which stays in registers only if the loop is unrolled.
+/// Under a sanitizer, unrolling only lengthens the build.
+#ifdef __SANITIZE_ADDRESS__
+#define LIFC_UNROLL
+#else
 #define LIFC_UNROLL _Pragma("GCC unroll 16")
+#endif
 
 namespace lifc::engine::HWY_NAMESPACE {
 

@@ -75,8 +75,7 @@ TEST(Engine, IgnoresThreadsAndRecordsOnlyWhatIsAsked) {
   }
 }
 
-/// Returns whether a program overflows under one of its bounds. Narrow bounds that are lifted
-/// change the count.
+/// Returns whether population p overflows the selected bounds: lifting them lowers its count.
 bool overflows_at(Program program, const Samples<std::int32_t>& input, const Trace& trace,
                   std::size_t p, Bounds& (*select)(Population&)) {
   Bounds& bounds = select(program.populations[p]);
@@ -86,7 +85,8 @@ bool overflows_at(Program program, const Samples<std::int32_t>& input, const Tra
 
 /// Counts the features that a random case really exercises.
 void tally(const testing::RandomCase& item, std::map<std::string, int>& counts) {
-  const auto& [program, input] = item;
+  const Program& program = item.program;
+  const Samples<std::int32_t>& input = item.input;
   const Trace trace = run_reference(program, input, everything(program));
   for (const std::string& kernel : Engine(program).kernels()) ++counts[kernel];
   ++counts[input.constant ? "constant input" : "changing input"];
@@ -233,13 +233,14 @@ TEST(Engine, DoesNotExpandALargeDepthwiseConvolution) {
 // windows wrongly let through. So each neuron here is alone.
 TEST(Engine, IsExactAtTheEdgesOfItsWindows) {
   constexpr std::int64_t half = 1 << 30;
+  constexpr std::array keeps{0, 65535, 65536};
   Random random(1);
   const auto edge = [&](std::int64_t min) {
     const std::int64_t value = random.integer(-4, 4) * (half / 2) + random.integer(-2, 2);
     return static_cast<std::int32_t>(std::clamp(value, min, 2 * half - 1));
   };
   const auto stage = [&] {
-    return Stage{.keep = {static_cast<std::int32_t>(65536 - random.integer(0, 1))},
+    return Stage{.keep = {keeps[random.bits() % keeps.size()]},
                  .decay_bits = 16,
                  .rounding = random.chance(0.5) ? Rounding::nearest : Rounding::toward_zero,
                  .initial = {edge(-2 * half)}};
@@ -260,6 +261,16 @@ TEST(Engine, IsExactAtTheEdgesOfItsWindows) {
     program.populations.push_back(std::move(population));
   }
   EXPECT_GT(total_overflows(expect_exact(program, random_input(program, 1, true))), 1000);
+}
+
+TEST(Engine, StaysSilentWhenAnOwedThresholdWouldWrapThePotential) {
+  Population population = passive(1);
+  population.voltage.initial = {1'400'000'000};
+  population.biases.push_back({0, {-1'000'000'000}});
+  population.firing =
+      Firing{.threshold = {1'300'000'000}, .reset = Reset::subtract_no_delay, .reset_value = {0}};
+  const Program program = one_layer(population, diagonal<std::int16_t>({0}), 0, 1);
+  EXPECT_EQ(expect_exact(program, random_input(program, 1, true))[0].messages.values[0], 0);
 }
 
 TEST(Engine, OutlivesItsProgramAndServesSeveralCallersAtOnce) {
