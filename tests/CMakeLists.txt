@@ -2,6 +2,10 @@ find_package(GTest REQUIRED)
 
 lifc_library(test_support support USES base program PRIVATE GTest::gmock)
 
+if(LIFC_FUZZ)
+  add_subdirectory(fuzz)
+endif()
+
 # lifc_test(FOLDER LABEL lifc libraries...) makes one test program of the sources in FOLDER.
 function(lifc_test folder label)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)

@@ -187,7 +187,8 @@ CsvTable find_csv_table(const std::filesystem::path& path) {
                        !rest[0].comment && has_number(rest[1]) && table.columns[0].names.empty();
     if (wider || rest[0].cells.size() == table.columns.size()) take_header();
   }
-  if (table.columns[0].names.empty() && is_numbered_header(rest, lines.name())) {
+  if (table.columns[0].names.empty() && rest[0].cells.size() == table.columns.size() &&
+      is_numbered_header(rest, lines.name())) {
     table.numbered_header = true;
     take_header();
     rest = rest.subspan(1);

@@ -96,6 +96,8 @@ TEST_F(Csv, KeepsFirstRowsThatAreData) {
   EXPECT_THAT(read("0,1,2", 3), ElementsAre(0, 1, 2));
   EXPECT_THAT(read("True,False\nFALSE,TRUE\n", 2), ElementsAre(1, 0, 0, 1));
   EXPECT_THAT(read("0,1,2,3,4,5,6,7\n1,0,0,1,0,0,0,1\n", 8), ElementsAre(1, 0, 0, 1, 0, 0, 0, 1));
+  EXPECT_THAT(SampleStream({fixture("numbered.csv"), {3}, 1}).notes(),
+              ElementsAre(HasSubstr("read as a header")));
   for (const char* first : {"NA,2", "1,oops", "#N/A,2", "NA,NA", "1x,2x", ",5", "7"}) {
     EXPECT_THAT(fault(std::string(first) + "\n3,4\n5,6\n", 2), HasSubstr("line 1")) << first;
   }
@@ -114,6 +116,7 @@ TEST_F(Csv, RefusesWhatIsAmbiguous) {
 
 TEST_F(Csv, NamesTheLineOfAFault) {
   EXPECT_THAT(fault("1,2\n\n3,4,5\n6,7\n", 2), HasSubstr("line 3 "));
+  EXPECT_THAT(fault("0,1,2\n.5,.5,.5,.5\n.5,.5,.5,.5\n", 4), HasSubstr("line 1 "));
   EXPECT_THAT(fault("1,2,3\n4,,6\n", 3), AllOf(HasSubstr("line 2, column 2"), HasSubstr("empty")));
   EXPECT_THAT(fault("1,2\n3,4 V\n", 2), HasSubstr("'4 V', which is not a number"));
   EXPECT_THAT(fault("1,2\n\"3,4\n", 2), HasSubstr("never closed"));
