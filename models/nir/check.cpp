@@ -214,7 +214,7 @@ void check_graph(Graph& graph, Warnings& warnings) {
   check_ends(graph);
   if (!idle.empty()) {
     warnings.push_back(fmt::format(
-        "node {}{} cannot reach the output, and is left out", quote(idle.front()),
+        "node {}{} cannot reach the output and is left out", quote(idle.front()),
         idle.size() > 1 ? fmt::format(", like {},", counted(idle.size() - 1, "other node")) : ""));
   }
   std::ranges::sort(graph.edges);

@@ -99,9 +99,9 @@ class Lowering {
         if (!is_wire(origin.node)) break;
       }
       // The potential, unlike the spikes, is not late.
-      if (sends_late(origin.node) && !(n == output_ && settings_.decoder == Decoder::potential)) {
-        ++origin.delay_steps;
-      }
+      const bool reads_potential =
+          n == output_ && links_.sources[n].size() == 1 && settings_.decoder == Decoder::potential;
+      if (sends_late(origin.node) && !reads_potential) ++origin.delay_steps;
       found.push_back(origin);
     }
     return found;

@@ -66,7 +66,7 @@ std::string step_advice(const Graph& graph, std::optional<double> noted_dt) {
   std::string advice = "the time step, in the unit of the file's time constants";
   if (noted_dt) advice += fmt::format("; the file's metadata suggests --dt {:g}", *noted_dt);
   if (const auto hint = hint_at_step(graph, Source::none)) {
-    advice += fmt::format("; the file hints at --dt {:g} ({})", hint->dt, hint->reason);
+    advice += fmt::format("; the file hints at --dt {:g} by {}", hint->dt, hint->reason);
   }
   return advice;
 }

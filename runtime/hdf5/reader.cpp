@@ -297,8 +297,12 @@ std::size_t Reader::check_filters_and_chunks(hid_t dataset) const {
 void Reader::check_stored(hid_t dataset, std::size_t size) {
   const std::size_t bytes = size * H5Tget_size(Handle(checked(H5Dget_type(dataset))));
   const std::size_t stored = std::min<std::size_t>(H5Dget_storage_size(dataset), file_bytes_);
-  if (read_whole_.insert(place_).second) whole_bytes_ += bytes;
-  if (plausible(bytes, stored) && plausible(whole_bytes_, file_bytes_)) return;
+  const std::size_t total = whole_bytes_ + (read_whole_.contains(place_) ? 0 : bytes);
+  if (plausible(bytes, stored) && plausible(total, file_bytes_)) {
+    read_whole_.insert(place_);
+    whole_bytes_ = total;
+    return;
+  }
   refuse(fmt::format("declares {} values, above the limit for the {} bytes that it stores", size,
                      stored),
          "the file is damaged or was not written to the end; export it again");

@@ -24,6 +24,7 @@ namespace {
 constexpr std::size_t longest_text = std::size_t{1} << 28;
 constexpr std::size_t spare_memory = std::size_t{512} << 20;
 constexpr std::size_t slowest_bytes_per_second = std::size_t{1} << 20;
+constexpr std::size_t most_pending_bytes = std::size_t{1} << 16;
 constexpr int interrupt_check_ms = 100;
 
 /// Cuts the child off from the parent's files and signal handlers. Returns the socket's new number.
@@ -64,11 +65,29 @@ std::mutex& library_mutex() {
 }
 
 Error damaged(const std::string& file, std::string_view detail) {
+  if (detail.find("version") != std::string_view::npos) {
+    return {fmt::format("{} is damaged, or in a newer HDF5 format: {}", file, detail),
+            "copy it again, or save it without h5py's libver='latest'"};
+  }
   return {fmt::format("{} is damaged or incomplete: {}", file, detail),
           "copy or export the corrupt file again"};
 }
 
 void Channel::send_bytes(std::span<const std::byte> bytes) const {
+  if (pending_.size() + bytes.size() > most_pending_bytes) flush();
+  if (bytes.size() > most_pending_bytes) {
+    transmit(bytes);
+  } else {
+    pending_.insert(pending_.end(), bytes.begin(), bytes.end());
+  }
+}
+
+void Channel::flush() const {
+  transmit(pending_);
+  pending_.clear();
+}
+
+void Channel::transmit(std::span<const std::byte> bytes) const {
   while (!bytes.empty()) {
     const ssize_t sent = ::send(socket_, bytes.data(), bytes.size(), MSG_NOSIGNAL);
     if (sent < 0 && errno == EINTR) continue;
@@ -78,6 +97,7 @@ void Channel::send_bytes(std::span<const std::byte> bytes) const {
 }
 
 void Channel::receive_bytes(std::span<std::byte> bytes) const {
+  flush();
   while (!bytes.empty()) {
     const ssize_t received = recv(socket_, bytes.data(), bytes.size(), MSG_DONTWAIT);
     if (received > 0) {
@@ -143,7 +163,9 @@ Worker::Worker(std::string file, const std::function<void(const Channel&)>& serv
   child_ = fork();
   if (child_ == 0) {
     try {
-      serve(Channel(isolate(ends[1])));
+      const Channel channel(isolate(ends[1]));
+      serve(channel);
+      channel.flush();
     } catch (...) {
       _exit(1);  // Unwinding further would run the parent's code.
     }
@@ -168,10 +190,15 @@ Worker::~Worker() {
 void Worker::talk(const std::function<void(const Channel&)>& exchange) const {
   try {
     exchange(Channel(socket_));
+  } catch (const Interrupted&) {
+    shutdown(socket_, SHUT_RDWR);  // The rest of this answer must not pass for the next.
+    throw;
   } catch (const Channel::Closed&) {
+    shutdown(socket_, SHUT_RDWR);
     throw_if_interrupted();
     throw damaged(file_, "the HDF5 library crashed or made no progress on it");
   } catch (const std::bad_alloc&) {
+    shutdown(socket_, SHUT_RDWR);
     throw Error(fmt::format("there is not enough memory to read {}", file_),
                 "free some memory, or use a smaller file");
   }

@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "runtime/base/error.h"
 
@@ -35,9 +36,14 @@ class Channel {
   void send(std::string_view text) const;
   std::size_t receive_number() const;
   std::string receive_text() const;
+  /// Sends what has been gathered. Receiving does so first.
+  void flush() const;
 
  private:
+  void transmit(std::span<const std::byte> bytes) const;
+
   int socket_;
+  mutable std::vector<std::byte> pending_;
 };
 
 /// In the child: ends the process unless the coming work fits the CPU time and memory that reading

@@ -19,17 +19,6 @@ namespace fs = std::filesystem;
 using ::testing::AllOf;
 using ::testing::HasSubstr;
 
-std::string bytes_of(const fs::path& path) { return read_file(path, std::size_t{1} << 26); }
-
-void expect_round_trip(const Model& model) {
-  const TemporaryDirectory folder;
-  write_model(model, folder.path() / "a.nir");
-  const Model again = read_model(folder.path() / "a.nir", {});
-  EXPECT_TRUE(again.network == model.network);
-  write_model(again, folder.path() / "b.nir");
-  EXPECT_TRUE(bytes_of(folder.path() / "a.nir") == bytes_of(folder.path() / "b.nir"));
-}
-
 TEST(NirCases, EndAsTheirListSays) {
   const fs::path folder = data_dir() / "nir-cases";
   const auto cases = nlohmann::json::parse(bytes_of(folder / "cases.json"));
@@ -107,6 +96,26 @@ TEST(NirExamples, GiveSnnTorchsOutputs) {
       EXPECT_THAT(population.gain, ::testing::Each(1.0F));
     expect_round_trip(model);
   }
+}
+
+TEST(NirLibraries, ExportsGiveWhatTheLibraryComputed) {
+  const fs::path folder = data_dir() / "nir-libraries";
+  std::size_t models = 0;
+  for (const auto& entry : fs::directory_iterator(folder)) {
+    if (entry.path().extension() != ".nir") continue;
+    const std::string name = entry.path().stem();
+    SCOPED_TRACE(name);
+    ModelSettings settings{.source = name.substr(0, name.find('_'))};
+    if (name.ends_with("_zero")) settings.reset = Reset::zero;
+    if (name.ends_with("_no_delay")) settings.reset = Reset::subtract_no_delay;
+    const Model model = read_model(entry.path(), settings);
+    EXPECT_THAT(run(model.network, read_sequences(folder / "input.npy", 3, model.network)).values,
+                ::testing::Pointwise(::testing::FloatNear(1e-4F),
+                                     read_floats(folder / (name + ".expected.npy"))));
+    expect_round_trip(model);
+    ++models;
+  }
+  EXPECT_EQ(models, 11);
 }
 
 TEST(NirSummary, DescribesAFileAndWhatItNeeds) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <gtest/gtest.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <string>
@@ -7,6 +9,7 @@
 
 #include "models/nir/model.h"
 #include "models/simulate/simulate.h"
+#include "runtime/base/files.h"
 #include "runtime/data/array.h"
 #include "runtime/trace/decode.h"
 #include "tests/support/paths.h"
@@ -35,6 +38,20 @@ inline Samples<float> run(const Network& network, const Samples<float>& input,
   Recording recording(network.populations.size());
   watch_tap(tap, decoder, recording);
   return decode(tap, decoder, FloatSimulator(network).run(input, recording));
+}
+
+inline std::string bytes_of(const std::filesystem::path& path) {
+  return read_file(path, std::size_t{1} << 26);
+}
+
+/// Expects the written model to read back equal, and to be written again with the same bytes.
+inline void expect_round_trip(const Model& model) {
+  const TemporaryDirectory folder;
+  write_model(model, folder.path() / "a.nir");
+  const Model again = read_model(folder.path() / "a.nir", {});
+  EXPECT_TRUE(again.network == model.network);
+  write_model(again, folder.path() / "b.nir");
+  EXPECT_TRUE(bytes_of(folder.path() / "a.nir") == bytes_of(folder.path() / "b.nir"));
 }
 
 inline bool warns(const Model& model, const std::string& words) {
