@@ -67,6 +67,8 @@ endfunction()
 
 add_subdirectory(runtime)
 add_subdirectory(models)
+add_subdirectory(backends)
+add_subdirectory(compiler)
 if(LIFC_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,0 +1,22 @@
+# lifc_embed(TARGET FUNCTION FOLDER FILE...) defines `std::vector<lifc::EmittedFile> FUNCTION()`,
+# which returns the files. They stay ordinary source that is linted and tested, and lifc needs no
+# data folder at run time.
+function(lifc_embed target function folder)
+  set(entries "")
+  foreach(name IN LISTS ARGN)
+    set(path ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/${name})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+    file(READ ${path} text)
+    string(APPEND entries "      {\"${name}\", R\"embedded(${text})embedded\", false},\n")
+  endforeach()
+  string(REGEX REPLACE "::[a-z_]+$" "" space ${function})
+  string(REGEX REPLACE ".*::" "" short ${function})
+  set(output ${CMAKE_CURRENT_BINARY_DIR}/${target}_${short}.cpp)
+  file(WRITE ${output}.new "#include \"backends/target/target.h\"\nnamespace ${space} {\n"
+       "std::vector<EmittedFile> ${short}() {\n  return {\n${entries}  };\n}\n}\n")
+  file(COPY_FILE ${output}.new ${output} ONLY_IF_DIFFERENT)
+  target_sources(${target} PRIVATE ${output})
+endfunction()
+
+lifc_library(target target USES program)
+add_subdirectory(loihi2)

@@ -1,0 +1,11 @@
+lifc_library(loihi2 chip USES target data PRIVATE nlohmann_json::nlohmann_json)
+lifc_embed(lifc_loihi2 lifc::loihi2::scripts scripts run.py)
+
+lifc_library(loihi2_device device USES device data PRIVATE nlohmann_json::nlohmann_json)
+
+# In C, so that the worker loads no C++ library that could clash with the Python environment's.
+add_executable(lifc-python-worker device/python_worker.c)
+target_link_libraries(lifc-python-worker PRIVATE ${CMAKE_DL_LIBS})
+target_compile_options(lifc-python-worker PRIVATE -fno-sanitize=all)
+target_link_options(lifc-python-worker PRIVATE -fno-sanitize=all)
+add_dependencies(lifc_loihi2_device lifc-python-worker)

@@ -1,0 +1,144 @@
+#include "backends/loihi2/device/python.h"
+
+#include <fmt/format.h>
+
+#include <cstdlib>
+#include <map>
+
+#include "runtime/base/error.h"
+#include "runtime/base/text.h"
+#include "runtime/device/child_process.h"
+
+namespace lifc::loihi2 {
+namespace {
+
+namespace fs = std::filesystem;
+using Clock = std::chrono::steady_clock;
+using Event = ChildProcess::Event;
+
+constexpr const char* how_to_get_lava =
+    "run ./bootstrap build with micromamba, mamba or conda on PATH, or set LIFC_LAVA_PYTHON to a "
+    "Python 3.10 that has lava 0.10, asteval and numpy 1.26";
+
+/// Prints the facts as "key=value" lines, without the cost of importing Lava.
+constexpr const char* probe_script = R"(
+import importlib.util, os, sys, sysconfig
+print("version=%d.%d" % sys.version_info[:2])
+print("executable=" + sys.executable)
+for package in "numpy", "asteval", "lava":
+    if importlib.util.find_spec(package) is None:
+        print("missing=" + package)
+for folder in sysconfig.get_config_var("LIBDIR") or "", os.path.join(sys.base_prefix, "lib"):
+    library = os.path.join(folder, "libpython%d.%d.so.1.0" % sys.version_info[:2])
+    if os.path.exists(library):
+        print("library=" + library)
+)";
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+/// Keeps the user's own Python settings and packages out, and Lava's many processes on one thread.
+ChildProcess::Options python_command(std::vector<std::string> command) {
+  return {std::move(command),
+          {{"PYTHONHOME", std::nullopt},
+           {"PYTHONNOUSERSITE", "1"},
+           {"PYTHONUNBUFFERED", "1"},
+           {"OMP_NUM_THREADS", "1"},
+           {"OPENBLAS_NUM_THREADS", "1"}}};
+}
+
+fs::path find_interpreter() {
+  if (const std::string named = variable("LIFC_LAVA_PYTHON"); !named.empty()) {
+    if (const auto found = find_executable(named)) return *found;
+    throw DeviceError(
+        fmt::format("Lava is missing: LIFC_LAVA_PYTHON names {}, which cannot run", quote(named)),
+        how_to_get_lava);
+  }
+  fs::path data = variable("XDG_DATA_HOME");
+  if (data.empty()) data = fs::path(variable("HOME")) / ".local/share";
+  const fs::path made = data / "lifc/lava/bin/python";
+  if (const auto found = find_executable(made)) return *found;
+  throw DeviceError(fmt::format("Lava is missing: there is no {}", quote(made.string())),
+                    how_to_get_lava);
+}
+
+fs::path find_worker() {
+  std::error_code ignored;
+  const fs::path worker =
+      fs::read_symlink("/proc/self/exe", ignored).parent_path() / "lifc-python-worker";
+  if (const auto found = find_executable(worker)) return *found;
+  throw DeviceError(fmt::format("the worker {} is missing", quote(worker.string())),
+                    "keep lifc-python-worker in the same folder as lifc");
+}
+
+[[noreturn]] void fail_by_timeout(std::string_view who, std::chrono::milliseconds timeout) {
+  throw DeviceError(fmt::format("{} timed out after {:g} s without progress", who,
+                                std::chrono::duration<double>(timeout).count()),
+                    "check it with 'lifc devices'; on a busy machine raise --device-timeout");
+}
+
+}  // namespace
+
+LavaPython find_lava_python(std::chrono::milliseconds timeout) {
+  const fs::path interpreter = find_interpreter();
+  const std::string name = quote(interpreter.string());
+  // Python would otherwise import from the working directory.
+  ChildProcess probe(python_command(
+      {interpreter, "-c", std::string("import sys; del sys.path[0]") + probe_script}));
+  std::map<std::string, std::string> facts;
+  const auto deadline = Clock::now() + timeout;
+  std::string line;
+  for (Event event; (event = probe.next(deadline, line)) != Event::ended;) {
+    if (event == Event::timed_out) fail_by_timeout("Lava's interpreter " + name, timeout);
+    const std::size_t equals = line.find('=');
+    if (equals != std::string::npos && facts.size() < 100)
+      facts[line.substr(0, equals)] = line.substr(equals + 1);
+  }
+  std::string fault;
+  if (!probe.failure().empty() || !facts.contains("version")) {
+    fault = "does not run as Python";
+  } else if (facts.contains("missing")) {
+    fault = "has no package " + quote(facts["missing"]);
+  } else if (facts["version"] != "3.10") {
+    fault = fmt::format("is Python {}, and Lava needs 3.10", printable(facts["version"]));
+  } else if (!facts.contains("library")) {
+    fault = "has no shared libpython";
+  } else {
+    return {facts["executable"], facts["library"]};
+  }
+  throw DeviceError(fmt::format("Lava is missing: {} {}", name, fault), how_to_get_lava);
+}
+
+void call_in_worker(const LavaPython& python, const PythonCall& call) {
+  using namespace std::chrono_literals;
+  ChildProcess worker(python_command({find_worker(), python.library, python.interpreter,
+                                      call.script, call.function, call.argument}));
+  auto deadline = Clock::now() + call.timeout;
+  bool failing = false;
+  std::string last_words;
+  std::string line;
+  Event event{};
+  while ((event = worker.next(deadline, line)) == Event::line) {
+    if (line.starts_with("progress ")) {
+      if (!failing) deadline = Clock::now() + call.timeout;
+      call.progress(std::strtoull(line.c_str() + 9, nullptr, 10));
+    } else if (line.starts_with("Traceback")) {
+      // Lava hangs after an exception in one of its processes, so wait only for the message.
+      if (!failing) deadline = std::min(deadline, Clock::now() + 2s);
+      failing = true;
+    } else if (!line.empty() && line[0] != ' ' &&
+               !(failing && last_words.find("Error") != std::string::npos)) {
+      last_words = line;
+    }
+  }
+  if (event == Event::timed_out && !failing) fail_by_timeout("Lava", call.timeout);
+  if (event == Event::ended && worker.failure().empty()) return;
+  throw DeviceError(
+      fmt::format("Lava failed: {}", last_words.empty() ? worker.failure() : printable(last_words)),
+      "compile the model again, and check Lava with 'lifc devices'; running run.py by "
+      "hand shows the whole message");
+}
+
+}  // namespace lifc::loihi2

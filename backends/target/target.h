@@ -1,0 +1,101 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/program/mapping.h"
+#include "runtime/program/program.h"
+
+// A chip, described as data. The compiler chooses its passes from this and never from the name.
+
+namespace lifc {
+
+struct WeightFormat {
+  int min_bits = 2;
+  int max_bits = 8;
+  int default_bits = 8;
+  /// Present if weights are the top bits of a magnitude of this width. A projection whose weights
+  /// share one sign then spends no bit on the sign. Absent for plain two's complement.
+  std::optional<int> magnitude_bits;
+  int min_shift = 0;
+  int max_shift = 0;
+};
+
+struct StageFormat {
+  int decay_bits = 0;
+  std::int32_t min_keep = 0;
+  std::int32_t max_keep = 0;
+  Rounding rounding = Rounding::toward_zero;
+  Bounds bounds;
+};
+
+struct NumberFormats {
+  WeightFormat weights;
+  Bounds drive;
+  int drive_shift = 0;
+  StageFormat current;
+  StageFormat voltage;
+  /// In the drive's units.
+  std::int32_t max_threshold = 0;
+  /// The widest span of values that the compiler may plan for a graded message.
+  std::int32_t graded_span = 0;
+};
+
+/// A chip whose only stateful neuron is fixed: it has a current stage, fires once when its voltage
+/// is strictly above the threshold, resets to zero, and is cleared to zero with a period that is a
+/// power of two. A population shares one pair of decays and one threshold. Graded values come from
+/// relays, which have no memory and cannot send a negative value.
+struct StockNeuron {
+  /// How far a neuron's voltage bias can move its threshold either way, in the drive's units.
+  std::int32_t max_threshold_offset = 0;
+  /// The range of a relay's drive.
+  Bounds relay_drive;
+};
+
+/// A chip whose convolutions have no shift, no delay beyond one step, and one view of each
+/// population's shape.
+struct RigidConvolution {
+  /// Returns why the chip cannot run this geometry, or an empty string.
+  std::string (*obstacle)(const ConvGeometry&) = nullptr;
+};
+
+struct Capabilities {
+  /// Absent if the chip runs every population that a `Program` can state.
+  std::optional<StockNeuron> stock_neuron;
+  /// Absent if the chip runs every convolution.
+  std::optional<RigidConvolution> rigid_convolution;
+  /// The longest delay of a projection. The shortest is one step.
+  std::size_t max_delay_steps = 1;
+};
+
+struct CoreLimits {
+  std::size_t cores_per_chip = 0;
+  std::size_t neurons = 0;
+  std::size_t memory_bytes = 0;
+  /// What a sparse synapse needs beyond its weight.
+  std::size_t index_bits = 0;
+};
+
+struct EmittedFile {
+  /// Relative to the target's folder.
+  std::string path;
+  std::string bytes;
+  /// Whether it holds the network's numbers, rather than code that runs any network.
+  bool table = true;
+};
+
+struct Target {
+  std::string name;
+  NumberFormats formats;
+  Capabilities capabilities;
+  CoreLimits limits;
+  /// Throws unless every field of a valid program fits the chip. It changes nothing.
+  void (*check)(const Program&) = nullptr;
+  /// Returns the files for a checked program. The tables carry `id`.
+  std::vector<EmittedFile> (*emit)(const Program&, const Mapping&, const std::string& id) = nullptr;
+};
+
+}  // namespace lifc

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "compiler/cli/arguments.h"
+#include "compiler/cli/json.h"
+
+namespace lifc::cli {
+
+struct Result {
+  /// For people.
+  std::string text;
+  /// For --json. The warnings are added to it.
+  Json json;
+  /// Printed on standard error.
+  std::vector<std::string> warnings;
+  int exit_status = 0;
+
+  void warn(const std::vector<std::string>& more) {
+    warnings.insert(warnings.end(), more.begin(), more.end());
+  }
+};
+
+struct Command {
+  std::string name;
+  /// What follows the name.
+  std::string usage;
+  std::string summary;
+  std::vector<OptionGroup> options;
+  Result (*run)(const Arguments&) = nullptr;
+};
+
+Command inspect_command();
+Command compile_command();
+Command run_command();
+Command verify_command();
+Command devices_command();
+
+}  // namespace lifc::cli

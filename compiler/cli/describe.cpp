@@ -1,0 +1,83 @@
+#include "compiler/cli/describe.h"
+
+#include <fmt/format.h>
+
+#include "compiler/pipeline/targets.h"
+#include "runtime/base/text.h"
+#include "runtime/program/dump.h"
+
+namespace lifc::cli {
+
+Json program_json(const ProgramFile& file) {
+  const Program& program = file.program;
+  std::size_t neurons = 0;
+  std::size_t weights = 0;
+  Json::List populations;
+  Json::List projections;
+  Json::List cores;
+  for (const Population& population : program.populations) {
+    neurons += population.size;
+    populations.push_back({{"name", population.name},
+                           {"size", population.size},
+                           {"start_step", population.start_step}});
+  }
+  for (const Projection& projection : program.projections) {
+    weights += stored_values(projection.weights).size();
+    projections.push_back(
+        {{"name", projection.name},
+         {"source", projection.source == from_input ? Json() : Json(projection.source)},
+         {"target", projection.target},
+         {"form", form_name(projection.weights)},
+         {"weights", stored_values(projection.weights).size()},
+         {"weight_bits", projection.weight_bits},
+         {"shift", projection.shift},
+         {"delay_steps", projection.delay_steps}});
+  }
+  for (const Core& core : file.mapping.cores) {
+    cores.push_back({{"chip", core.chip},
+                     {"slot", core.slot},
+                     {"population", core.population},
+                     {"first_neuron", core.first_neuron},
+                     {"neurons", core.neurons},
+                     {"synapses", core.synapses},
+                     {"memory_bytes", core.memory_bytes}});
+  }
+  return {{"target", file.target},
+          {"cores", file.mapping.cores.size()},
+          {"chips", file.mapping.chips()},
+          {"notes", file.notes},
+          {"steps", program.steps},
+          {"latency_steps", latency_steps(program)},
+          {"input_shape", program.input.shape},
+          {"neurons", neurons},
+          {"weights", weights},
+          {"populations", populations},
+          {"projections", projections},
+          {"core_use", cores}};
+}
+
+std::string cores_text(const ProgramFile& file, std::size_t max_lines) {
+  const CoreLimits& limits = find_target(file.target).limits;
+  const auto& cores = file.mapping.cores;
+  std::string text =
+      fmt::format("{} on {}\n  chip  core  neurons  synapses  memory  population\n",
+                  counted(cores.size(), "core"), counted(file.mapping.chips(), "chip"));
+  for (std::size_t k = 0; k < std::min(cores.size(), max_lines); ++k) {
+    const Core& core = cores[k];
+    text += fmt::format("  {:>4}  {:>4}  {:>7}  {:>8}  {:>5}%  {}\n", core.chip, core.slot,
+                        core.neurons, core.synapses, 100 * core.memory_bytes / limits.memory_bytes,
+                        printable(file.program.populations[core.population].name));
+  }
+  if (cores.size() > max_lines) {
+    text += fmt::format("  and {} more; 'lifc inspect' lists all\n", cores.size() - max_lines);
+  }
+  return text;
+}
+
+std::string notes_text(const ProgramFile& file) {
+  std::string text;
+  for (const std::string& note : file.notes) text += "note: " + note + "\n";
+  return text;
+}
+
+}  // namespace lifc::cli

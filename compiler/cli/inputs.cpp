@@ -1,0 +1,130 @@
+#include "compiler/cli/inputs.h"
+
+#include <fmt/format.h>
+
+#include "runtime/base/error.h"
+#include "runtime/base/limits.h"
+#include "runtime/base/parallel.h"
+
+namespace lifc::cli {
+namespace {
+
+DataOptions data_settings(const Arguments& arguments, const std::string& source) {
+  return {.path = arguments.required(source),
+          .scale = parse_scale(arguments.text("input-scale").value_or("1")),
+          .limit = arguments.count("limit"),
+          .encoding = parse_encoding(arguments.text("encode").value_or("direct")),
+          .seed = arguments.count("seed", 0).value_or(0),
+          .array = arguments.text("input-array").value_or("")};
+}
+
+Dataset with_labels(Dataset data, const Arguments& arguments, std::size_t classes) {
+  if (const auto path = arguments.text("labels")) {
+    data.add_labels(*path, classes, arguments.text("labels-array").value_or(""));
+  }
+  return data;
+}
+
+/// Steps that only the metadata gives suit static data, but yield to a sequence's own length.
+Dataset open_with_default_steps(DataOptions options, std::size_t steps) {
+  try {
+    return Dataset(options);
+  } catch (const Error&) {
+    options.steps = steps;
+    return Dataset(options);
+  }
+}
+
+}  // namespace
+
+OptionGroup model_options() {
+  return {"Reading a NIR model",
+          {{"from", "LIBRARY",
+            "take the defaults of snntorch, norse, sinabs, spikingjelly, rockpool or spyx"},
+           {"dt", "TIME", "the time step, in the file's unit"},
+           {"reset", "RULE", "subtract, subtract-delayed, subtract-no-delay, zero or none"},
+           {"fire", "gt|ge", "fire above the threshold (the default), or at it too"},
+           {"u0", "VALUE", "the initial potential (default 0)"},
+           {"steps", "T", "time steps per sample; a sequence gives its own"},
+           {"decode", "DECODER", "count, rate, first-spike, potential or none (the raster)"},
+           {"output-node", "NAME", "which Output node to read, if there are several"}}};
+}
+
+ModelSettings model_settings(const Arguments& arguments) {
+  ModelSettings settings{.source = arguments.text("from"),
+                         .dt = arguments.number("dt"),
+                         .initial_potential = arguments.number("u0"),
+                         .steps = arguments.count("steps", 1, limits::steps),
+                         .output_node = arguments.text("output-node")};
+  if (const auto text = arguments.text("reset")) settings.reset = parse_reset(*text);
+  if (const auto text = arguments.text("fire")) settings.comparison = parse_comparison(*text);
+  if (const auto text = arguments.text("decode")) settings.decoder = parse_decoder(*text);
+  return settings;
+}
+
+std::optional<std::filesystem::path> as_compiled_directory(const std::filesystem::path& path) {
+  std::error_code ignored;
+  if (std::filesystem::is_directory(path, ignored)) return path;
+  if (path.filename() != "program.lifc") return std::nullopt;
+  return path.has_parent_path() ? path.parent_path() : ".";
+}
+
+OptionGroup data_options(const Option& source) {
+  OptionGroup group{
+      "Reading data",
+      {source,
+       {"input-scale", "X", "multiply the data by a decimal or a fraction, such as 1/255"},
+       {"input-array", "NAME", "which array to read, in a file with several"},
+       {"encode", "CODE", "for static samples: direct (the default), rate or latency"},
+       {"seed", "N", "the seed of rate encoding (default 0)"},
+       {"limit", "N", "read only the first N samples"},
+       {"threads", "N", "threads to use (default: all); results are the same"}}};
+  if (source.name == "input") {
+    group.options.insert(group.options.begin() + 1,
+                         {{"labels", "FILE", "the samples' classes, to measure accuracy"},
+                          {"labels-array", "NAME", "which array or column holds the labels"}});
+  }
+  return group;
+}
+
+std::size_t thread_count(const Arguments& arguments) {
+  return arguments.count("threads", 1, 4096).value_or(available_threads());
+}
+
+Dataset open_data(const Arguments& arguments, const std::string& source, const Model& model) {
+  DataOptions options = data_settings(arguments, source);
+  options.input_shape = model.network.input_shape;
+  options.dt = model.settings.dt;
+  options.steps = arguments.count("steps");
+  const bool has_default = !options.steps && model.settings.steps;
+  return with_labels(
+      has_default ? open_with_default_steps(options, *model.settings.steps) : Dataset(options),
+      arguments, model.network.taps[model.network.output.tap].size);
+}
+
+Dataset open_data(const Arguments& arguments, const CompiledDirectory& compiled) {
+  const Program& program = compiled.program();
+  DataOptions options = data_settings(arguments, "input");
+  options.input_shape = program.input.shape;
+  options.dt = compiled.file().dt;
+  options.steps = program.steps;
+  return with_labels(Dataset(options), arguments, program.taps[program.output.tap].size);
+}
+
+Option device_timeout_option() {
+  return {"device-timeout", "SECONDS", "how long the device may go without progress"};
+}
+
+DeviceRequest device_request(const Arguments& arguments) {
+  DeviceRequest request;
+  if (const auto seconds = arguments.number("device-timeout")) {
+    if (*seconds < 0.001 || *seconds > 1e6) {
+      throw Error(fmt::format("--device-timeout cannot be {}", *seconds),
+                  "give a positive number of seconds");
+    }
+    request.timeout = std::chrono::milliseconds(static_cast<std::int64_t>(*seconds * 1000));
+  }
+  return request;
+}
+
+}  // namespace lifc::cli

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "compiler/cli/arguments.h"
+#include "compiler/pipeline/dataset.h"
+#include "compiler/pipeline/directory.h"
+#include "models/nir/model.h"
+
+// The options by which several commands read a model, data or a device.
+
+namespace lifc::cli {
+
+OptionGroup model_options();
+ModelSettings model_settings(const Arguments& arguments);
+
+/// Returns the compiled directory that `path` names, itself or through its program.lifc.
+std::optional<std::filesystem::path> as_compiled_directory(const std::filesystem::path& path);
+
+/// `source` is the option that names the data file.
+OptionGroup data_options(const Option& source);
+std::size_t thread_count(const Arguments& arguments);
+
+/// Opens the file that the option `source` names, and --labels if given.
+Dataset open_data(const Arguments& arguments, const std::string& source, const Model& model);
+Dataset open_data(const Arguments& arguments, const CompiledDirectory& compiled);
+
+Option device_timeout_option();
+DeviceRequest device_request(const Arguments& arguments);
+
+}  // namespace lifc::cli

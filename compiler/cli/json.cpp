@@ -1,0 +1,38 @@
+#include "compiler/cli/json.h"
+
+#include <nlohmann/json.hpp>
+
+namespace lifc::cli {
+
+struct JsonWriter {
+  using Tree = nlohmann::ordered_json;
+
+  static Tree tree(const Json& json) { return std::visit(JsonWriter{}, json.value_); }
+
+  Tree operator()(std::monostate /*null*/) const { return nullptr; }
+  Tree operator()(const Json::List& items) const {
+    Tree list = Tree::array();
+    for (const Json& item : items) list.push_back(tree(item));
+    return list;
+  }
+  Tree operator()(const Json::Object& members) const {
+    Tree object = Tree::object();
+    for (const auto& [key, value] : members) object[key] = tree(value);
+    return object;
+  }
+  template <class Scalar>
+  Tree operator()(const Scalar& value) const {
+    return value;
+  }
+};
+
+void Json::set(std::string key, Json value) {
+  if (std::holds_alternative<std::monostate>(value_)) value_ = Object();
+  std::get<Object>(value_).emplace_back(std::move(key), std::move(value));
+}
+
+std::string Json::text() const {
+  return JsonWriter::tree(*this).dump(2, ' ', false, JsonWriter::Tree::error_handler_t::replace);
+}
+
+}  // namespace lifc::cli

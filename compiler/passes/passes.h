@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "backends/target/target.h"
+#include "models/network/network.h"
+
+// The rewrites of a float network, in the order in which the pipeline calls them. Each keeps what
+// the taps read, up to float rounding, or says in a note what it changed.
+
+namespace lifc {
+
+using Notes = std::vector<std::string>;
+
+/// Drops the projections and biases that cannot act within `steps`, and all-zero projections.
+void prune(Network& network, std::size_t steps);
+
+/// Removes each junction that no tap reads, by composing the weights on both its sides.
+void fuse_junctions(Network& network, Notes& notes);
+
+/// Makes every gain 1.
+void fold_gains(Network& network, Notes& notes);
+
+/// Rebuilds every population from stock neurons and relays; see `StockNeuron`. Decays and
+/// thresholds may still differ within a population. Requires gains of 1.
+void lower_to_stock_neurons(Network& network, Notes& notes);
+
+/// Moves the decays of each population to at most `groups` shared pairs of values.
+void cluster_decays(Network& network, std::size_t groups, std::size_t steps, Notes& notes);
+
+/// Splits each population into one for every pair of decays that it holds.
+void split_by_decay(Network& network, Notes& notes);
+
+/// Sends each convolution of a finely graded input through a relay, whose wide drive can take the
+/// unshifted sums and whose outgoing projection can shift them.
+void relay_input_convolutions(Network& network, const Target& target, const Input& input,
+                              Notes& notes);
+
+/// Returns for each population the earliest start step that gives every projection, and every
+/// bias, a delay of at least one step. Throws if a loop or a delay rules that out.
+std::vector<std::size_t> retime(const Network& network, const Target& target);
+
+/// Returns a projection's delay on the chip, given the start steps.
+std::size_t retimed_delay(const FloatProjection& projection,
+                          const std::vector<std::size_t>& starts);
+
+/// Gives a sparse form to the convolutions that a target with `RigidConvolution` cannot run.
+void expand_convolutions(Network& network, const Target& target,
+                         const std::vector<std::size_t>& starts, Notes& notes);
+
+}  // namespace lifc

@@ -1,0 +1,148 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "compiler/passes/algebra.h"
+#include "compiler/passes/passes.h"
+#include "runtime/base/text.h"
+
+namespace lifc {
+namespace {
+
+using Neurons = std::vector<std::uint32_t>;
+
+/// The populations that an old one becomes.
+struct Split {
+  std::size_t first_index = 0;
+  /// The old indices of each new population's neurons, ascending.
+  std::vector<Neurons> groups;
+};
+
+Split find_groups(const FloatPopulation& population, std::size_t first_index) {
+  std::map<std::pair<float, float>, Neurons> by_decay;
+  for (std::uint32_t i = 0; i < population.size; ++i) {
+    by_decay[{population.has_current() ? population.current_decay[i] : 0,
+              population.voltage_decay[i]}]
+        .push_back(i);
+  }
+  Split split{first_index};
+  for (auto& [decays, neurons] : by_decay) split.groups.push_back(std::move(neurons));
+  return split;
+}
+
+template <class T>
+void keep_only(std::vector<T>& values, const Neurons& neurons) {
+  if (values.empty()) return;
+  for (std::size_t k = 0; k < neurons.size(); ++k) values[k] = values[neurons[k]];
+  values.resize(neurons.size());
+}
+
+FloatPopulation subset(FloatPopulation population, const Neurons& neurons) {
+  population.size = neurons.size();
+  for (auto& bias : population.biases) keep_only(bias.values, neurons);
+  for (auto* values : {&population.gain, &population.current_decay, &population.voltage_decay,
+                       &population.voltage_bias, &population.initial_voltage}) {
+    keep_only(*values, neurons);
+  }
+  if (population.firing) {
+    keep_only(population.firing->threshold, neurons);
+    keep_only(population.firing->reset_value, neurons);
+  }
+  return population;
+}
+
+Weights<float> block(const Weights<float>& weights, const Neurons& targets,
+                     const Neurons& sources) {
+  if (const auto* dense = std::get_if<DenseWeights<float>>(&weights)) {
+    DenseWeights<float> result{targets.size(), sources.size()};
+    for (const std::size_t i : targets) {
+      for (const std::size_t j : sources) {
+        result.values.push_back(dense->values[i * dense->sources + j]);
+      }
+    }
+    return result;
+  }
+  constexpr std::uint32_t absent = ~0U;
+  Neurons column_of(source_count(weights), absent);
+  for (std::uint32_t k = 0; k < sources.size(); ++k) column_of[sources[k]] = k;
+  SparseWeights<float> result{targets.size(), sources.size(), {0}};
+  for (const std::size_t i : targets) {
+    for_each_synapse(weights, i, [&](std::size_t source, float weight) {
+      if (column_of[source] == absent || weight == 0) return;
+      result.columns.push_back(column_of[source]);
+      result.values.push_back(weight);
+    });
+    result.row_starts.push_back(static_cast<std::uint32_t>(result.values.size()));
+  }
+  return result;
+}
+
+void split_projection(FloatProjection projection, const Split& from, const Split& to,
+                      std::vector<FloatProjection>& result, Notes& notes) {
+  if (from.groups.size() == 1 && to.groups.size() == 1) {
+    projection.source = from.first_index;
+    projection.target = to.first_index;
+    result.push_back(std::move(projection));
+    return;
+  }
+  if (is_convolution(projection.weights)) {
+    notes.push_back(sparse_form_note(projection.name, "per-neuron decays split its neurons"));
+  }
+  for (std::size_t t = 0; t < to.groups.size(); ++t) {
+    for (std::size_t s = 0; s < from.groups.size(); ++s) {
+      Weights<float> weights = block(projection.weights, to.groups[t], from.groups[s]);
+      if (stored_values(weights).empty()) continue;
+      result.push_back({projection.name, from.first_index + s, to.first_index + t,
+                        projection.delay_steps, std::move(weights)});
+    }
+  }
+}
+
+std::vector<TapPart> split_parts(const Tap& tap, const std::vector<Split>& splits) {
+  std::vector<TapPart> parts;
+  for (const TapPart& whole : tap.parts) {
+    const Split& split = splits[whole.population];
+    for (std::size_t g = 0; g < split.groups.size(); ++g) {
+      TapPart& part = parts.emplace_back(whole);
+      part.population = split.first_index + g;
+      keep_only(part.positions, split.groups[g]);
+      for (auto* values : {&part.gain, &part.offset, &part.spike_gain}) {
+        keep_only(*values, split.groups[g]);
+      }
+    }
+  }
+  return parts;
+}
+
+}  // namespace
+
+void split_by_decay(Network& network, Notes& notes) {
+  std::vector<Split> splits;
+  std::vector<FloatPopulation> populations;
+  for (const FloatPopulation& population : network.populations) {
+    const auto& groups = splits.emplace_back(find_groups(population, populations.size())).groups;
+    for (std::size_t g = 0; g < groups.size(); ++g) {
+      populations.push_back(subset(population, groups[g]));
+      if (groups.size() > 1) populations.back().name += fmt::format("/{}", g);
+    }
+    if (groups.size() > 1) {
+      notes.push_back(fmt::format("{} is split into {} populations, one for each decay",
+                                  quote(population.name), groups.size()));
+    }
+  }
+  Split input{from_input, {Neurons(network.input_size())}};
+  std::iota(input.groups[0].begin(), input.groups[0].end(), 0U);
+  std::vector<FloatProjection> projections;
+  for (FloatProjection& projection : network.projections) {
+    const Split& from = projection.source == from_input ? input : splits[projection.source];
+    const Split& to = splits[projection.target];
+    split_projection(std::move(projection), from, to, projections, notes);
+  }
+  for (Tap& tap : network.taps) tap.parts = split_parts(tap, splits);
+  network.populations = std::move(populations);
+  network.projections = std::move(projections);
+}
+
+}  // namespace lifc

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "backends/target/target.h"
+#include "compiler/quantize/input_levels.h"
+#include "models/network/network.h"
+#include "runtime/base/samples.h"
+#include "runtime/program/mapping.h"
+#include "runtime/program/program.h"
+
+namespace lifc {
+
+struct CompileOptions {
+  std::size_t steps = 0;
+  /// Typical input of `steps` steps. Without it, scales allow for the worst case.
+  std::optional<Samples<float>> calibration;
+  /// The target's default if absent.
+  std::optional<int> weight_bits;
+  /// Bits of the input's magnitude.
+  int input_bits = 8;
+  /// Taken from the calibration data if absent.
+  std::optional<InputRange> input_range;
+  /// Into how many populations a node's per-neuron decays may split it, on a target that shares
+  /// them. Chosen by measured loss if absent.
+  std::optional<std::size_t> decay_groups;
+  std::size_t threads = 1;
+  /// Called with the name of each stage as it starts.
+  std::function<void(std::string_view)> on_stage = [](std::string_view) {};
+};
+
+struct Compilation {
+  Program program;
+  Mapping mapping;
+  /// Where a rewrite was not exact, or had a cost.
+  std::vector<std::string> notes;
+};
+
+/// Runs every pass in order. Throws if the target cannot run the network.
+Compilation compile(const Network& network, const Target& target, const CompileOptions& options);
+
+}  // namespace lifc

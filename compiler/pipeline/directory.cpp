@@ -1,0 +1,135 @@
+#include "compiler/pipeline/directory.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <climits>
+#include <set>
+
+#include "compiler/pipeline/replace_files.h"
+#include "compiler/pipeline/targets.h"
+#include "runtime/base/error.h"
+#include "runtime/base/files.h"
+#include "runtime/base/interrupt.h"
+#include "runtime/base/text.h"
+
+namespace lifc {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* program_name = "program.lifc";
+constexpr const char* model_name = "model.nir";
+
+/// Returns the files that an earlier compile wrote. A damaged program lists none.
+std::set<std::string> earlier_files(const fs::path& path) {
+  std::set<std::string> files;
+  try {
+    for (const auto& companion : read_program_file(path / program_name).files)
+      files.insert(companion.path);
+  } catch (const Error&) {
+    files.clear();
+  }
+  return files;
+}
+
+}  // namespace
+
+void check_output_directory(const fs::path& path) {
+  const std::string name = quote(path.string());
+  if (path.empty() || (fs::exists(path) && !fs::is_directory(path))) {
+    throw Error(fmt::format("the output {} is not a directory", name),
+                "name a new directory with -o");
+  }
+  if (fs::exists(path / program_name)) return;
+  std::vector<std::string> own{model_name};
+  for (const Target* target : all_targets()) own.push_back(target->name);
+  for (const std::string& entry : own) {
+    if (!fs::exists(path / entry)) continue;
+    throw Error(fmt::format("{} holds {}, but is not a compiled directory", name, quote(entry)),
+                "name a new directory with -o, so that nothing is overwritten");
+  }
+}
+
+ProgramFile write_directory(const fs::path& path, const Model& model, const Target& target,
+                            Compilation compilation) {
+  check_output_directory(path);
+  ProgramFile file{.target = target.name,
+                   .program = std::move(compilation.program),
+                   .mapping = std::move(compilation.mapping),
+                   .notes = std::move(compilation.notes),
+                   .dt = model.settings.dt};
+  file.id = program_id(file.program, file.mapping);
+  const std::vector<EmittedFile> emitted = target.emit(file.program, file.mapping, file.id);
+
+  replace_files(path, earlier_files(path), [&](const fs::path& stage) {
+    Model stored = model;
+    stored.settings.steps = file.program.steps;
+    write_model(stored, stage / model_name);
+    file.files.push_back({model_name, checksum(read_file(stage / model_name, INT_MAX))});
+    for (const EmittedFile& one : emitted) {
+      throw_if_interrupted();
+      const fs::path relative = fs::path(target.name) / one.path;
+      fs::create_directories((stage / relative).parent_path());
+      write_file(stage / relative, one.bytes);
+      file.files.push_back({relative.string(), checksum(one.bytes), one.table});
+    }
+    write_file(stage / program_name, serialise(file));
+  });
+  return file;
+}
+
+CompiledDirectory::CompiledDirectory(fs::path path) : path_(std::move(path)) {
+  std::error_code error;
+  if (!fs::exists(path_ / program_name, error)) {
+    throw Error(
+        fmt::format("{} {}", quote(path_.string()),
+                    fs::exists(path_, error) ? "is not a compiled directory: it has no program.lifc"
+                                             : "does not exist"),
+        "name the directory that 'lifc compile -o' wrote");
+  }
+  file_ = read_program_file(path_ / program_name);
+}
+
+bool CompiledDirectory::is_unchanged(const CompanionFile& companion) const {
+  return checksum(read_file(path_ / companion.path, INT_MAX)) == companion.checksum;
+}
+
+Model CompiledDirectory::model() const {
+  const auto listed = std::ranges::find(file_.files, model_name, &CompanionFile::path);
+  if (listed == file_.files.end() || !is_unchanged(*listed)) {
+    throw Error(fmt::format("{} is damaged, or comes from another compile than program.lifc",
+                            quote((path_ / model_name).string())),
+                "compile the model again");
+  }
+  return read_model(path_ / model_name, {});
+}
+
+std::vector<std::string> CompiledDirectory::changed_tables() const {
+  std::vector<std::string> changed;
+  for (const CompanionFile& companion : file_.files) {
+    if (companion.table && fs::exists(path_ / companion.path) && !is_unchanged(companion)) {
+      changed.push_back(companion.path);
+    }
+  }
+  return changed;
+}
+
+std::unique_ptr<Device> CompiledDirectory::open_device(std::string_view name,
+                                                       DeviceRequest request) const {
+  const NamedDevice device = find_device(name, file_.target);
+  request.directory = fs::absolute(path_ / file_.target);
+  request.program = &file_.program;
+  request.program_id = file_.id;
+  request.argument = device.argument;
+  std::unique_ptr<Device> opened = device.kind->open(request);
+  for (const CompanionFile& companion : file_.files) {
+    if (companion.path == model_name || fs::exists(path_ / companion.path)) continue;
+    throw Error(
+        fmt::format("the emitted file {} is missing", quote((path_ / companion.path).string())),
+        "copy the whole directory, or compile the model again");
+  }
+  return opened;
+}
+
+}  // namespace lifc

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "backends/target/target.h"
+#include "compiler/pipeline/compile.h"
+#include "models/nir/model.h"
+#include "runtime/device/device.h"
+#include "runtime/schema/program_file.h"
+
+namespace lifc {
+
+/// Throws unless a compile may write to `path`, so that a user learns of it before the work.
+void check_output_directory(const std::filesystem::path& path);
+
+/// Writes a compiled directory. It replaces the files of an earlier compile, keeps all others, and
+/// on failure leaves everything as it was.
+ProgramFile write_directory(const std::filesystem::path& path, const Model& model,
+                            const Target& target, Compilation compilation);
+
+/// A compiled directory, opened.
+class CompiledDirectory {
+ public:
+  explicit CompiledDirectory(std::filesystem::path path);
+
+  const ProgramFile& file() const { return file_; }
+  const Program& program() const { return file_.program; }
+
+  /// Reads the float model. Throws if it is not the one that was compiled.
+  Model model() const;
+
+  /// Returns the emitted tables that exist but differ from what the compile wrote.
+  std::vector<std::string> changed_tables() const;
+
+  /// Opens a device on the emitted code. `request` gives the timeout and the progress callback.
+  std::unique_ptr<Device> open_device(std::string_view name, DeviceRequest request) const;
+
+ private:
+  bool is_unchanged(const CompanionFile& companion) const;
+
+  std::filesystem::path path_;
+  ProgramFile file_;
+};
+
+}  // namespace lifc

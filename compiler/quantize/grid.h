@@ -1,0 +1,40 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+
+#include "backends/target/target.h"
+#include "runtime/program/weights.h"
+
+namespace lifc {
+
+/// The integers that a projection's weights may take: multiples of `step` from `min` to `max`.
+struct WeightGrid {
+  int bits = 8;
+  int step = 1;
+  int min = 0;
+  int max = 0;
+
+  int largest() const { return std::max(-min, max); }
+
+  std::int16_t nearest(double value) const {
+    return static_cast<std::int16_t>(std::clamp<double>(step * std::rint(value / step), min, max));
+  }
+};
+
+/// Returns the grid for weights of `bits` bits. A diagonal has one weight per neuron, and often
+/// stands for a threshold or a decay, so it gets all the bits that the target has.
+inline WeightGrid weight_grid(const WeightFormat& format, int bits, const Weights<float>& weights) {
+  if (is_diagonal(weights)) bits = format.max_bits;
+  const int signed_steps = (1 << (bits - 1)) - 1;
+  if (!format.magnitude_bits) return {bits, 1, -signed_steps, signed_steps};
+  const int step = 1 << (*format.magnitude_bits - bits);
+  const int largest = step * ((1 << bits) - 1);
+  const auto& values = stored_values(weights);
+  if (std::ranges::all_of(values, [](float w) { return w >= 0; })) return {bits, step, 0, largest};
+  if (std::ranges::all_of(values, [](float w) { return w <= 0; })) return {bits, step, -largest, 0};
+  return {bits, 2 * step, -2 * step * signed_steps, 2 * step * signed_steps};
+}
+
+}  // namespace lifc

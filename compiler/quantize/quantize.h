@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "backends/target/target.h"
+#include "compiler/passes/passes.h"
+#include "compiler/quantize/profile.h"
+#include "models/network/network.h"
+#include "runtime/program/program.h"
+
+namespace lifc {
+
+struct QuantizeOptions {
+  std::size_t steps = 0;
+  Input input;
+  int weight_bits = 8;
+  /// From `retime`.
+  std::vector<std::size_t> start_steps;
+};
+
+/// Turns a network that was lowered for the target into a program in the target's formats.
+Program quantize(const Network& network, const Target& target, const Profile& profile,
+                 const QuantizeOptions& options, Notes& notes);
+
+}  // namespace lifc

@@ -1,0 +1,232 @@
+#include "compiler/quantize/scales.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "compiler/passes/algebra.h"
+#include "compiler/passes/edit.h"
+#include "compiler/quantize/shift_search.h"
+
+namespace lifc {
+namespace {
+
+/// The scale of a neuron that nothing moves. Any value would do.
+constexpr double unconstrained = 0x1p40;
+
+/// A weight of at least this many steps is within 1% of its value.
+constexpr double fine_weight = 64;
+
+void limit(double& cap, double room, double magnitude) {
+  if (magnitude * cap > room) cap = room / magnitude;
+}
+
+double room_in(const Bounds& bounds) {
+  return std::min(-static_cast<double>(bounds.min) - 1, 1.0 * bounds.max);
+}
+
+class ScaleChooser {
+ public:
+  explicit ScaleChooser(const QuantizeContext& context)
+      : context_(context), network_(context.network), started_(network_.populations.size()) {
+    scales_.populations.resize(network_.populations.size());
+    scales_.shifts.resize(network_.projections.size());
+  }
+
+  Scales choose_all() && {
+    for (std::size_t p = 0; p < network_.populations.size(); ++p) choose(p);
+    return std::move(scales_);
+  }
+
+ private:
+  /// A graded population comes after its targets, since their scales limit its own.
+  void choose(std::size_t p) {
+    if (started_[p]) return;
+    started_[p] = true;
+    std::vector<const FloatProjection*> outgoing;
+    for (std::size_t k = 0; context_.graded[p] && k < network_.projections.size(); ++k) {
+      const FloatProjection& projection = network_.projections[k];
+      if (projection.source != p) continue;
+      choose(projection.target);
+      if (!scales_.populations[projection.target].scale.empty()) outgoing.push_back(&projection);
+    }
+    ScaleProblem problem{.caps = range_caps(p), .run = shared_run(p)};
+    if (context_.scales_to_threshold(p))
+      problem.thresholds = network_.populations[p].firing->threshold;
+    std::vector<std::size_t> searched;
+    for (const std::size_t k : context_.incoming[p]) {
+      const FloatProjection& projection = network_.projections[k];
+      Demand demand = demand_of(k);
+      for (std::size_t i = 0; i < problem.caps.size(); ++i) {
+        limit(problem.caps[i], sum_limit, demand.reach[i]);
+        limit(problem.caps[i], std::ldexp(demand.grid.largest(), demand.max_shift), demand.peak[i]);
+      }
+      const bool own_feedback = projection.source == p && is_diagonal(projection.weights);
+      if (own_feedback || context_.is_graded(projection.source)) continue;
+      searched.push_back(k);
+      problem.demands.push_back(std::move(demand));
+    }
+    const bool snapped = outgoing.size() == 1 && scales_unshifted_sums(p, *outgoing[0]);
+    for (const FloatProjection* projection : outgoing) {
+      limit_by_target(*projection, snapped ? 1 : fine_weight, problem.caps);
+    }
+
+    ScaleChoice choice = search_shifts(problem);
+    if (snapped) snap_to_whole_weights(*outgoing[0], choice.scales);
+    for (std::size_t k = 0; k < searched.size(); ++k)
+      scales_.shifts[searched[k]] = choice.shifts[k];
+    PopulationScales& result = scales_.populations[p];
+    result = {std::move(choice.scales), std::vector<std::int32_t>(problem.caps.size())};
+    for (std::size_t i = 0; context_.is_relay(p) && i < result.zero.size(); ++i) {
+      // The margin keeps rounding from carrying the least value below zero.
+      const double least = context_.profile.populations[p].voltage[i].low * result.scale[i];
+      result.zero[i] = static_cast<std::int32_t>(std::ceil(-1.01 * least)) + 16;
+    }
+  }
+
+  std::vector<double> range_caps(std::size_t p) const {
+    const FloatPopulation& population = network_.populations[p];
+    const Activity& activity = context_.profile.populations[p];
+    const NumberFormats& formats = context_.target.formats;
+    const auto& stock = context_.target.capabilities.stock_neuron;
+    // Rounded weights can carry a neuron somewhat past the float network's range.
+    constexpr double slack = 0.95;
+    const double state_unit = std::exp2(formats.drive_shift);
+    std::vector<double> caps(population.size, unconstrained);
+    for (std::size_t i = 0; i < population.size; ++i) {
+      if (context_.graded[p]) limit(caps[i], formats.graded_span, context_.message_limit(p, i));
+      if (context_.is_relay(p)) continue;
+      limit(caps[i], slack * room_in(formats.drive), activity.drive[i].magnitude());
+      limit(caps[i], slack * room_in(formats.current.bounds) / state_unit,
+            activity.current[i].magnitude());
+      limit(caps[i], slack * room_in(formats.voltage.bounds) / state_unit,
+            activity.voltage[i].magnitude());
+      for (const auto& bias : population.biases)
+        limit(caps[i], sum_limit / 2, std::abs(bias.values[i]));
+      if (!population.firing) continue;
+      const bool offset = stock && !context_.scales_to_threshold(p);
+      limit(caps[i], offset ? 2 * stock->max_threshold_offset : formats.max_threshold,
+            std::max(std::abs(population.firing->threshold[i]),
+                     std::abs(population.firing->reset_value[i])));
+    }
+    return caps;
+  }
+
+  /// Returns how many consecutive neurons must share a scale, because they share a kernel.
+  std::size_t shared_run(std::size_t p, bool through_relays = true) const {
+    std::size_t run = 1;
+    for (const FloatProjection& projection : network_.projections) {
+      if (const auto* conv = std::get_if<ConvWeights<float>>(&projection.weights)) {
+        const ConvGeometry& g = conv->geometry;
+        if (projection.target == p) run = std::lcm(run, g.rows.output * g.columns.output);
+        if (projection.source == p && context_.graded[p])
+          run = std::lcm(run, g.rows.input * g.columns.input);
+      } else if (through_relays && projection.target == p &&
+                 scales_unshifted_sums(projection.source, projection)) {
+        run = std::lcm(run, shared_run(projection.source, false));
+      }
+    }
+    return run;
+  }
+
+  /// Whether `relay` only carries a convolution's sums to `onward`. It needs all the range it can
+  /// get, so its outgoing weight may be as small as 1, provided that it is exact.
+  bool scales_unshifted_sums(std::size_t relay, const FloatProjection& onward) const {
+    return context_.is_relay(relay) && context_.incoming[relay].size() == 1 &&
+           context_.has_fixed_shift(network_.projections[context_.incoming[relay][0]]) &&
+           is_diagonal(onward.weights) && uniform_per_channel(stored_values(onward.weights), 1) &&
+           stored_values(onward.weights).size() == network_.populations[relay].size;
+  }
+
+  Demand demand_of(std::size_t k) const {
+    const FloatProjection& projection = network_.projections[k];
+    const WeightFormat& format = context_.target.formats.weights;
+    const bool fixed = context_.has_fixed_shift(projection);
+    const std::size_t size = target_count(projection.weights);
+    Demand demand{
+        context_.grids[k],         fixed ? 0 : format.min_shift, fixed ? 0 : format.max_shift,
+        std::vector<double>(size), std::vector<double>(size),    std::vector<double>(size)};
+    const bool scaled = !context_.is_graded(projection.source);
+    const double levels = scaled ? scales_.message_scale(context_, projection.source, 0) : 1;
+    const std::vector<double>& mean_square = context_.profile.of(projection.source).mean_square;
+    std::vector<double> limits(mean_square.size());
+    for (std::size_t j = 0; j < limits.size(); ++j)
+      limits[j] = context_.message_limit(projection.source, j);
+    for (std::size_t i = 0; i < size; ++i) {
+      for_each_synapse(projection.weights, i, [&](std::size_t j, double weight) {
+        if (scaled) demand.peak[i] = std::max(demand.peak[i], std::abs(weight) / levels);
+        demand.reach[i] += std::abs(weight) * limits[j];
+        demand.energy[i] += weight != 0 ? mean_square[j] * levels * levels : 0;
+      });
+    }
+    // A tap that only ever reads padding is stored all the same.
+    if (const auto* conv = std::get_if<ConvWeights<float>>(&projection.weights);
+        conv != nullptr && scaled) {
+      const ConvGeometry& g = conv->geometry;
+      for (std::size_t v = 0; v < conv->values.size(); ++v) {
+        double& peak = demand.peak[v / g.kernel_size() * g.rows.output * g.columns.output];
+        peak = std::max(peak, std::abs(conv->values[v]) / levels);
+      }
+    }
+    return demand;
+  }
+
+  /// Returns, per source neuron, its largest weight at the least shift if its own scale were 1.
+  std::vector<double> unit_weights(const FloatProjection& projection) const {
+    const std::vector<double>& target_scale = scales_.populations[projection.target].scale;
+    const double gain = std::exp2(-context_.target.formats.weights.min_shift);
+    std::vector<double> weights(source_count(projection.weights));
+    for (std::size_t i = 0; i < target_scale.size(); ++i) {
+      for_each_synapse(projection.weights, i, [&](std::size_t j, double weight) {
+        weights[j] = std::max(weights[j], std::abs(weight) * target_scale[i] * gain);
+      });
+    }
+    return weights;
+  }
+
+  /// The finer a graded source, the smaller its weights; the least shift must leave them usable.
+  void limit_by_target(const FloatProjection& projection, double least_weight,
+                       std::vector<double>& caps) const {
+    std::vector<double> weights = unit_weights(projection);
+    if (!is_diagonal(projection.weights)) {
+      std::ranges::fill(weights, std::ranges::max(weights));
+      least_weight = std::exp2(context_.target.formats.weights.max_bits);
+    }
+    for (std::size_t j = 0; j < caps.size(); ++j) {
+      if (weights[j] > 0) limit(caps[j], weights[j], least_weight);
+    }
+  }
+
+  void snap_to_whole_weights(const FloatProjection& onward, std::vector<double>& scales) const {
+    const std::vector<double> weights = unit_weights(onward);
+    for (std::size_t j = 0; j < scales.size(); ++j) {
+      scales[j] = weights[j] / std::ceil(weights[j] / scales[j] - 1e-9);
+    }
+  }
+
+  const QuantizeContext& context_;
+  const Network& network_;
+  std::vector<bool> started_;
+  Scales scales_;
+};
+
+}  // namespace
+
+bool QuantizeContext::scales_to_threshold(std::size_t population) const {
+  return target.capabilities.stock_neuron && network.populations[population].firing &&
+         !forgets_voltage(network.populations[population]);
+}
+
+bool QuantizeContext::has_fixed_shift(const FloatProjection& projection) const {
+  return target.capabilities.rigid_convolution && is_convolution(projection.weights);
+}
+
+double QuantizeContext::message_limit(std::size_t source, std::size_t neuron) const {
+  const Interval& range = profile.of(source).messages[neuron];
+  if (!is_graded(source)) return range.magnitude();
+  return 2 * (is_relay(source) ? range.high - range.low : range.magnitude());
+}
+
+Scales choose_scales(const QuantizeContext& context) { return ScaleChooser(context).choose_all(); }
+
+}  // namespace lifc

@@ -1,0 +1,149 @@
+#include <cmath>
+
+#include "compiler/quantize/profile.h"
+#include "runtime/base/interrupt.h"
+
+namespace lifc {
+namespace {
+
+/// Keeps the bounds of an unstable loop finite.
+constexpr double ceiling = 1e30;
+
+/// Adds the extremes of a projection's sums to `drive`.
+void add_extremes(const FloatProjection& projection, const std::vector<Interval>& messages,
+                  std::vector<Interval>& drive) {
+  for (std::size_t i = 0; i < drive.size(); ++i) {
+    Interval sum = drive[i];
+    for_each_synapse(projection.weights, i, [&](std::size_t source, double weight) {
+      const double a = weight * messages[source].low;
+      const double b = weight * messages[source].high;
+      sum = {sum.low + std::min(a, b), sum.high + std::max(a, b)};
+    });
+    drive[i] = sum;
+  }
+}
+
+Interval decay_and_add(const Interval& state, double decay, const Interval& inflow, double bias) {
+  return {std::clamp(decay * state.low + inflow.low + bias, -ceiling, 0.0),
+          std::clamp(decay * state.high + inflow.high + bias, 0.0, ceiling)};
+}
+
+/// Returns the potentials that can remain after firing at potentials `v`, with at most `spikes`.
+Interval after_reset(const FloatFiring& firing, std::size_t i, Interval v, double spikes) {
+  const double threshold = firing.threshold[i];
+  if (firing.reset == Reset::none) return v;
+  if (firing.reset == Reset::zero) {
+    v.high = std::min(v.high, std::max(threshold, 0.0));
+    v.include(firing.reset_value[i]);
+  } else if (threshold < 0) {
+    v.high -= threshold;
+  } else if (firing.reset == Reset::subtract) {
+    const double left = firing.message == Message::count ? 0 : v.high - threshold;
+    v.high = std::max(std::min(v.high, threshold), left);
+  } else {
+    v.low -= threshold * spikes;
+  }
+  return v;
+}
+
+/// Steps one population's intervals, and widens its activity to hold them.
+class Bounder {
+ public:
+  explicit Bounder(const FloatPopulation& population)
+      : population_(population),
+        steady_drive_(population.size),
+        current_(population.size),
+        voltage_(population.size) {
+    for (std::size_t i = 0; i < population.size; ++i) {
+      voltage_[i].include(population.initial_voltage[i]);
+    }
+  }
+
+  /// Spikes and the input have a fixed range, so their sums are bounded once.
+  void connect(const FloatProjection& projection, const Activity& source, bool fixed_range) {
+    if (fixed_range) {
+      add_extremes(projection, source.messages, steady_drive_);
+    } else {
+      varying_.push_back(&projection);
+    }
+  }
+
+  void step(std::size_t step, const Profile& profile, Activity& activity) {
+    std::vector<Interval> drive = steady_drive_;
+    for (const FloatProjection* projection : varying_) {
+      add_extremes(*projection, profile.of(projection->source).messages, drive);
+    }
+    for (std::size_t i = 0; i < population_.size; ++i) {
+      double bias = 0;
+      for (const auto& timed : population_.biases)
+        bias += step >= timed.first_step ? timed.values[i] : 0;
+      drive[i] = decay_and_add({}, 0, drive[i], bias);
+      const double alpha = population_.has_current() ? population_.current_decay[i] : 0;
+      current_[i] = decay_and_add(current_[i], alpha, drive[i], 0);
+      activity.voltage[i].include(voltage_[i]);
+      voltage_[i] = decay_and_add(voltage_[i], population_.voltage_decay[i], current_[i],
+                                  population_.voltage_bias[i]);
+      activity.drive[i].include(drive[i]);
+      activity.current[i].include(current_[i]);
+      activity.voltage[i].include(voltage_[i]);
+      if (const auto& firing = population_.firing) {
+        if (firing->message == Message::count) {
+          activity.messages[i].include(activity.voltage[i].high / firing->threshold[i]);
+        }
+        voltage_[i] = after_reset(*firing, i, voltage_[i], activity.messages[i].high);
+        activity.voltage[i].include(voltage_[i]);
+      } else {
+        activity.messages[i].include(voltage_[i]);
+      }
+    }
+  }
+
+ private:
+  const FloatPopulation& population_;
+  std::vector<const FloatProjection*> varying_;
+  std::vector<Interval> steady_drive_;
+  std::vector<Interval> current_;
+  std::vector<Interval> voltage_;
+};
+
+bool sends_single_spikes(const FloatPopulation& population) {
+  return population.firing && population.firing->message == Message::spike;
+}
+
+}  // namespace
+
+Profile worst_case_profile(const Network& network, const Input& input, std::size_t steps) {
+  Profile profile(network);
+  std::ranges::fill(profile.input.messages,
+                    Interval{input.min / input.levels_per_unit, input.max / input.levels_per_unit});
+  std::vector<Bounder> bounders;
+  for (std::size_t p = 0; p < network.populations.size(); ++p) {
+    bounders.emplace_back(network.populations[p]);
+    if (sends_single_spikes(network.populations[p])) {
+      std::ranges::fill(profile.populations[p].messages, Interval{0, 1});
+    }
+  }
+  for (const FloatProjection& projection : network.projections) {
+    bounders[projection.target].connect(
+        projection, profile.of(projection.source),
+        projection.source == from_input ||
+            sends_single_spikes(network.populations[projection.source]));
+  }
+  for (std::size_t step = 0; step < steps; ++step) {
+    throw_if_interrupted();
+    for (std::size_t p = 0; p < bounders.size(); ++p) {
+      bounders[p].step(step, profile, profile.populations[p]);
+    }
+  }
+  // Rounding errors are weighed by this, so a guess at typical activity will do.
+  const auto guess_activity = [](Activity& activity) {
+    for (std::size_t i = 0; i < activity.messages.size(); ++i) {
+      activity.mean_square[i] = std::pow(activity.messages[i].magnitude(), 2) / 4;
+    }
+  };
+  guess_activity(profile.input);
+  std::ranges::for_each(profile.populations, guess_activity);
+  return profile;
+}
+
+}  // namespace lifc

@@ -1,0 +1,72 @@
+#include "compiler/verify/verify.h"
+
+#include <algorithm>
+
+#include "compiler/pipeline/runner.h"
+#include "runtime/reference/reference.h"
+
+namespace lifc {
+namespace {
+
+/// A device starts once for each batch, so its batches are large.
+constexpr std::size_t exact_batch_values = std::size_t{1} << 24;
+
+void add(ExactCheck& check, const Batch& batch, const Trace& expected, const Trace& actual) {
+  const TraceComparison comparison = compare(expected, actual);
+  check.samples += batch.input.count;
+  check.mismatches += comparison.mismatches;
+  for (const auto& population : expected) {
+    check.values += population.messages.values.size() + population.voltages.values.size() +
+                    population.currents.values.size();
+  }
+  if (check.first || !comparison.first) return;
+  check.first = comparison.first;
+  check.first->sample += batch.first;
+}
+
+}  // namespace
+
+Verification verify(const Network& network, const Program& program, Dataset& data,
+                    const VerifyOptions& options) {
+  const Executor engine = engine_executor(program, options.threads);
+  const FloatRunner floating(network, {}, options.threads);
+  FixedRunner fixed(program, {}, engine, data.name());
+  Recording all_spikes = fixed.readout().recording();
+  std::size_t values_per_step = program.input.size();
+  for (std::size_t p = 0; p < all_spikes.size(); ++p) {
+    all_spikes[p].messages = true;
+    values_per_step += program.populations[p].size;
+  }
+  const std::size_t exact_batch =
+      std::max<std::size_t>(exact_batch_values / (values_per_step * program.steps), 1);
+
+  Verification result{.samples = data.count()};
+  if (options.device != nullptr) result.device.emplace();
+  if (data.has_labels()) result.float_correct = result.fixed_correct = 0;
+  while (!data.at_end()) {
+    const std::size_t unchecked = options.exact_samples - result.engine.samples;
+    const Batch batch =
+        data.next(unchecked > 0 ? std::min(unchecked, exact_batch)
+                                : data.batch_size(fixed.readout().values_per_step()));
+    const Samples<std::int32_t> levels = fixed.quantize(batch.input);
+    if (unchecked > 0) {
+      const Trace expected = run_reference(program, levels, all_spikes);
+      const Trace fast = engine(levels, all_spikes);
+      add(result.engine, batch, expected, fast);
+      result.engine.mismatches += total_overflows(expected) != total_overflows(fast) ? 1 : 0;
+      if (result.device)
+        add(*result.device, batch, expected, options.device->run(levels, all_spikes));
+    }
+    const auto float_classes = floating.run(batch.input).classes;
+    const auto fixed_classes = fixed.run(levels).classes;
+    result.agreeing += count_equal(float_classes, fixed_classes);
+    if (!data.has_labels()) continue;
+    *result.float_correct += count_equal(float_classes, batch.labels);
+    *result.fixed_correct += count_equal(fixed_classes, batch.labels);
+  }
+  result.overflows = fixed.overflows();
+  result.warnings = fixed.warnings();
+  return result;
+}
+
+}  // namespace lifc

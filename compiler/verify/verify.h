@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler/pipeline/dataset.h"
+#include "models/network/network.h"
+#include "runtime/device/device.h"
+#include "runtime/program/program.h"
+#include "runtime/trace/trace.h"
+
+namespace lifc {
+
+struct VerifyOptions {
+  /// How many of the first samples go through the reference.
+  std::size_t exact_samples = 8;
+  Device* device = nullptr;
+  std::size_t threads = 1;
+};
+
+/// A comparison with the reference, which has no tolerance.
+struct ExactCheck {
+  std::size_t samples = 0;
+  /// Spikes of every population, and the potentials that the output needs.
+  std::uint64_t values = 0;
+  std::uint64_t mismatches = 0;
+  /// Absent if only the engine's counts of overflows differ.
+  std::optional<Difference> first;
+};
+
+struct Verification {
+  std::size_t samples = 0;
+  /// Samples on which float and fixed point predict the same class.
+  std::size_t agreeing = 0;
+  /// Present with labels.
+  std::optional<std::size_t> float_correct;
+  std::optional<std::size_t> fixed_correct;
+  std::uint64_t overflows = 0;
+  ExactCheck engine;
+  std::optional<ExactCheck> device;
+  std::vector<std::string> warnings;
+};
+
+/// Measures what fixed point loses against float on all the data, and checks the engine and the
+/// device against the reference on its first samples.
+Verification verify(const Network& network, const Program& program, Dataset& data,
+                    const VerifyOptions& options);
+
+}  // namespace lifc
