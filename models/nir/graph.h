@@ -77,6 +77,7 @@ struct Edge {
   std::string source;
   std::string target;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it misreads the comparison that the compiler writes.
   auto operator<=>(const Edge&) const = default;
 };
 

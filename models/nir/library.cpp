@@ -139,15 +139,14 @@ std::optional<StepHint> hint_at_step(const Graph& graph, Source source) {
     if (!dt) return std::nullopt;
     return StepHint{*dt, reason};
   };
-  const auto ratio = hint(common_step(graph, true, [](double tau, double r) { return tau / r; }),
-                          "tau / r, as snnTorch writes them");
-  const auto spyx =
-      hint(common_step(graph, true, [](double tau, double r) { return tau * (1 - r); }),
-           "tau (1 - r), as Spyx writes them");
-  const auto rockpool =
+  auto ratio = hint(common_step(graph, true, [](double tau, double r) { return tau / r; }),
+                    "tau / r, as snnTorch writes them");
+  auto spyx = hint(common_step(graph, true, [](double tau, double r) { return tau * (1 - r); }),
+                   "tau (1 - r), as Spyx writes them");
+  auto rockpool =
       hint(common_step(graph, true, rockpool_step), "tau and r, as Rockpool writes them");
-  const auto inverse = hint(common_step(graph, false, [](double, double r) { return 1 / r; }),
-                            "1 / r, which gives the integrators a gain of 1");
+  auto inverse = hint(common_step(graph, false, [](double, double r) { return 1 / r; }),
+                      "1 / r, which gives the integrators a gain of 1");
   switch (source) {
     case Source::snntorch:
     case Source::sinabs:
