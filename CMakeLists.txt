@@ -35,9 +35,10 @@ endif()
 
 find_program(LIFC_CCACHE ccache)
 if(LIFC_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  # Relative paths let clones share one cache.
+  # Relative paths let clones share one cache, and the sloppiness admits precompiled headers.
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}
-      CCACHE_NOHASHDIR=1 ${LIFC_CCACHE})
+      CCACHE_NOHASHDIR=1
+      CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime ${LIFC_CCACHE})
 endif()
 
 find_package(Boost REQUIRED COMPONENTS program_options)
@@ -53,6 +54,17 @@ pkg_check_modules(Highway REQUIRED IMPORTED_TARGET libhwy)
 pkg_check_modules(Lzf REQUIRED IMPORTED_TARGET liblzf)
 pkg_check_modules(Zip REQUIRED IMPORTED_TARGET libzip)
 
+# For targets that only gather other things.
+set(empty_source ${PROJECT_BINARY_DIR}/empty.cpp)
+file(CONFIGURE OUTPUT ${empty_source} CONTENT "")
+
+# Parsing these headers would otherwise take about 40% of the build.
+add_library(lifc_common_headers OBJECT ${empty_source})
+target_link_libraries(lifc_common_headers PRIVATE fmt::fmt)
+target_precompile_headers(lifc_common_headers PRIVATE <algorithm> <chrono> <cmath> <filesystem>
+                          <fmt/format.h> <functional> <map> <memory> <numeric> <optional> <set>
+                          <span> <variant>)
+
 # lifc_library(NAME FOLDER [USES lifc libraries...] [PRIVATE outside libraries...])
 # Makes the static library lifc_NAME from the sources in FOLDER.
 function(lifc_library name folder)
@@ -63,6 +75,7 @@ function(lifc_library name folder)
   target_include_directories(lifc_${name} PUBLIC ${PROJECT_SOURCE_DIR})
   list(TRANSFORM arg_USES PREPEND lifc_)
   target_link_libraries(lifc_${name} PUBLIC ${arg_USES} PRIVATE fmt::fmt ${arg_PRIVATE})
+  target_precompile_headers(lifc_${name} REUSE_FROM lifc_common_headers)
 endfunction()
 
 add_subdirectory(runtime)

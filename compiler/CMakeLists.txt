@@ -5,8 +5,7 @@ lifc_library(pipeline pipeline USES quantize mapping nir data schema engine refe
              loihi2_device)
 lifc_library(verify verify USES pipeline)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
-add_executable(lifc ${cli_sources})
-target_compile_definitions(lifc PRIVATE LIFC_VERSION="${PROJECT_VERSION}")
-target_link_libraries(lifc PRIVATE lifc_verify Boost::program_options fmt::fmt
-                      nlohmann_json::nlohmann_json)
+lifc_library(cli cli USES verify PRIVATE Boost::program_options nlohmann_json::nlohmann_json)
+target_compile_definitions(lifc_cli PRIVATE LIFC_VERSION="${PROJECT_VERSION}")
+add_executable(lifc ${empty_source})
+target_link_libraries(lifc PRIVATE lifc_cli)

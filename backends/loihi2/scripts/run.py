@@ -224,7 +224,7 @@ class Network:
         for (p, variable), probe in probes.items():
             probe.connect_var(getattr(neurons[p], variable))
 
-        models = {type(recorder): recorder_model}
+        models = {recorder: recorder_model}
         config = Loihi2SimCfg(select_tag="fixed_pt", exception_proc_model_map=models)
         try:
             recorder.run(condition=RunSteps(num_steps=total_steps), run_cfg=config)
