@@ -18,5 +18,5 @@ function(lifc_embed target function folder)
   target_sources(${target} PRIVATE ${output})
 endfunction()
 
-lifc_library(target target USES program)
+lifc_library(target target USES trace)
 add_subdirectory(loihi2)

@@ -1,6 +1,6 @@
 lifc_library(passes passes USES network target)
 lifc_library(quantize quantize USES passes simulate)
-lifc_library(mapping mapping USES target)
+lifc_library(mapping mapping USES target engine)
 lifc_library(pipeline pipeline USES quantize mapping nir data schema engine reference loihi2
              loihi2_device)
 lifc_library(verify verify USES pipeline)

@@ -8,6 +8,7 @@
 
 #include "runtime/program/mapping.h"
 #include "runtime/program/program.h"
+#include "runtime/trace/trace.h"
 
 // A chip, described as data. The compiler chooses its passes from this and never from the name.
 
@@ -42,6 +43,8 @@ struct NumberFormats {
   std::int32_t max_threshold = 0;
   /// The widest span of values that the compiler may plan for a graded message.
   std::int32_t graded_span = 0;
+  /// Top bits of the state that the compiler leaves unused, where there is precision to spare.
+  int spare_bits = 0;
 };
 
 /// A chip whose only stateful neuron is fixed: it has a current stage, fires once when its voltage
@@ -71,12 +74,75 @@ struct Capabilities {
   std::size_t max_delay_steps = 1;
 };
 
+/// What one projection brings to a core.
+struct ProjectionLoad {
+  std::size_t projection = 0;
+  /// A dense matrix's zeros count, and a kernel counts wherever it is applied.
+  std::size_t synapses = 0;
+  /// Source neurons with at least one of them.
+  std::size_t sources = 0;
+};
+
+/// Consecutive neurons of one population, and every projection onto it in the program's order.
+struct CoreLoad {
+  std::size_t population = 0;
+  std::size_t first_neuron = 0;
+  std::size_t neurons = 0;
+  std::vector<ProjectionLoad> projections;
+};
+
+enum class Routing {
+  /// A spike is one packet for each core that it reaches. A core has a table of its neurons'
+  /// destinations and one of its sources, and the limit on entries holds for each.
+  unicast,
+  /// A spike is one packet, which routers copy to every core that listens to its core. A chip has
+  /// an entry for each core that sends from it or to it.
+  multicast,
+};
+
+struct Position {
+  int x = 0;
+  int y = 0;
+};
+
 struct CoreLimits {
-  std::size_t cores_per_chip = 0;
+  /// The place of each of a chip's usable cores on its mesh.
+  std::vector<Position> slots;
   std::size_t neurons = 0;
   std::size_t memory_bytes = 0;
-  /// What a sparse synapse needs beyond its weight.
-  std::size_t index_bits = 0;
+  /// Returns the memory that a load needs. It never falls as the load grows.
+  std::size_t (*memory_needed)(const Program&, const CoreLoad&) = nullptr;
+  Routing routing = Routing::unicast;
+  std::size_t routing_entries = 0;
+};
+
+struct OperationCosts {
+  double synaptic_event = 0;
+  double neuron_update = 0;
+  double spike = 0;
+  double packet = 0;
+  /// One packet crossing one link of the mesh.
+  double hop = 0;
+};
+
+/// Coefficients for estimates. None was measured by this project.
+struct CostModel {
+  OperationCosts joules;
+  /// Of one core's time.
+  OperationCosts seconds;
+  double barrier_seconds = 0;
+  /// Present if steps follow a timer, so that a core that overruns it changes the results.
+  std::optional<double> tick_seconds;
+  std::string source;
+};
+
+/// A second way onto the chip, through the vendor's own neurons, which compute differently.
+struct VendorRoute {
+  std::string name;
+  /// Returns why those neurons cannot run the program on such input, or an empty string.
+  std::string (*obstacle)(const Program&, bool constant_input) = nullptr;
+  /// Predicts what they compute, in the program's units.
+  Trace (*predict)(const Program&, const Samples<std::int32_t>&, const Recording&) = nullptr;
 };
 
 struct EmittedFile {
@@ -92,6 +158,8 @@ struct Target {
   NumberFormats formats;
   Capabilities capabilities;
   CoreLimits limits;
+  CostModel costs;
+  std::optional<VendorRoute> vendor_route;
   /// Throws unless every field of a valid program fits the chip. It changes nothing.
   void (*check)(const Program&) = nullptr;
   /// Returns the files for a checked program. The tables carry `id`.

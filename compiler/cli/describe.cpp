@@ -40,7 +40,8 @@ Json program_json(const ProgramFile& file) {
                      {"first_neuron", core.first_neuron},
                      {"neurons", core.neurons},
                      {"synapses", core.synapses},
-                     {"memory_bytes", core.memory_bytes}});
+                     {"memory_bytes", core.memory_bytes},
+                     {"routing_entries", core.routing_entries}});
   }
   return {{"target", file.target},
           {"cores", file.mapping.cores.size()},
@@ -60,12 +61,13 @@ std::string cores_text(const ProgramFile& file, std::size_t max_lines) {
   const CoreLimits& limits = find_target(file.target).limits;
   const auto& cores = file.mapping.cores;
   std::string text =
-      fmt::format("{} on {}\n  chip  core  neurons  synapses  memory  population\n",
+      fmt::format("{} on {}\n  chip  core  neurons  synapses  memory  routing  population\n",
                   counted(cores.size(), "core"), counted(file.mapping.chips(), "chip"));
   for (std::size_t k = 0; k < std::min(cores.size(), max_lines); ++k) {
     const Core& core = cores[k];
-    text += fmt::format("  {:>4}  {:>4}  {:>7}  {:>8}  {:>5}%  {}\n", core.chip, core.slot,
+    text += fmt::format("  {:>4}  {:>4}  {:>7}  {:>8}  {:>5}%  {:>6}%  {}\n", core.chip, core.slot,
                         core.neurons, core.synapses, 100 * core.memory_bytes / limits.memory_bytes,
+                        100 * core.routing_entries / limits.routing_entries,
                         printable(file.program.populations[core.population].name));
   }
   if (cores.size() > max_lines) {

@@ -2,50 +2,115 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <set>
+
 #include "runtime/base/error.h"
 #include "runtime/base/text.h"
 
 namespace lifc {
+namespace {
 
-Mapping map_to_cores(const Program& program, const Target& target) {
-  const CoreLimits& limits = target.limits;
-  Mapping mapping;
-  for (std::size_t p = 0; p < program.populations.size(); ++p) {
-    std::vector<std::size_t> synapses(program.populations[p].size);
-    std::vector<std::size_t> bits(synapses.size());
-    for (const Projection& projection : program.projections) {
-      if (projection.target != p) continue;
-      const bool dense = std::holds_alternative<DenseWeights<std::int16_t>>(projection.weights);
-      for (std::size_t i = 0; i < synapses.size(); ++i) {
-        for_each_synapse(projection.weights, i, [&](std::size_t, int) {
-          ++synapses[i];
-          bits[i] +=
-              static_cast<std::size_t>(projection.weight_bits) + (dense ? 0 : limits.index_bits);
-        });
-      }
+/// Counts each core's destinations. Where they exceed the limit, lowers its population's neurons
+/// per core and returns false.
+bool fit_unicast_tables(const Program& program, const Target& target, const Links& links,
+                        Mapping& mapping, std::vector<std::size_t>& max_neurons) {
+  const std::size_t limit = target.limits.routing_entries;
+  bool fits = true;
+  for (std::size_t c = 0; c < mapping.cores.size(); ++c) {
+    Core& core = mapping.cores[c];
+    std::size_t entries = 0;
+    for (const Link& link : links[c]) entries += link.neurons;
+    core.routing_entries = std::max(core.routing_entries, entries);
+    if (entries <= limit) continue;
+    if (core.neurons == 1) {
+      throw Error(
+          fmt::format("neuron {} of {} alone needs {} routing entries; a core of target {} has {}",
+                      core.first_neuron, quote(program.populations[core.population].name), entries,
+                      quote(target.name), limit),
+          "give the neuron fewer targets");
     }
-    for (std::size_t i = 0; i < synapses.size(); ++i) {
-      const std::size_t bytes = (bits[i] + 7) / 8;
-      if (bytes > limits.memory_bytes) {
-        throw Error(
-            fmt::format("neuron {} of {} needs {} bytes of synapses; a core of target {} has {}", i,
-                        quote(program.populations[p].name), bytes, quote(target.name),
-                        limits.memory_bytes),
-            "use fewer --weight-bits, or give the neuron fewer inputs");
-      }
-      if (i == 0 || mapping.cores.back().neurons == limits.neurons ||
-          mapping.cores.back().memory_bytes + bytes > limits.memory_bytes) {
-        const std::size_t index = mapping.cores.size();
-        mapping.cores.push_back(
-            {index / limits.cores_per_chip, index % limits.cores_per_chip, p, i});
-      }
-      Core& core = mapping.cores.back();
-      ++core.neurons;
-      core.synapses += synapses[i];
-      core.memory_bytes += bytes;
-    }
+    // Smaller cores also mean more destinations, so aim a little below the limit.
+    std::size_t& most = max_neurons[core.population];
+    most = std::clamp<std::size_t>(core.neurons * limit * 9 / (entries * 10), 1, most);
+    fits = false;
   }
-  return mapping;
+  return fits;
+}
+
+void fit_multicast_tables(const Target& target, const Links& links, Mapping& mapping) {
+  std::vector<std::size_t> entries(mapping.chips());
+  for (std::size_t sender = 0; sender < links.size(); ++sender) {
+    if (links[sender].empty()) continue;
+    std::set<std::size_t> chips;
+    if (sender < mapping.cores.size()) chips.insert(mapping.cores[sender].chip);
+    for (const Link& link : links[sender]) chips.insert(chips.end(), mapping.cores[link.core].chip);
+    for (const std::size_t chip : chips) ++entries[chip];
+  }
+  const auto fullest = std::ranges::max_element(entries);
+  if (*fullest > target.limits.routing_entries) {
+    throw Error(
+        fmt::format("chip {} needs {} routing entries; target {} has {}", fullest - entries.begin(),
+                    *fullest, quote(target.name), target.limits.routing_entries),
+        "use fewer --weight-bits or more --neurons-per-core, so that fewer cores send");
+  }
+  for (Core& core : mapping.cores) core.routing_entries = entries[core.chip];
+}
+
+/// Names the resource of which the cores use the largest share.
+[[noreturn]] void refuse_size(const Target& target, const Mapping& mapping,
+                              std::size_t neurons_per_core, std::size_t max_chips) {
+  const CoreLimits& limits = target.limits;
+  struct Resource {
+    const char* name;
+    std::size_t per_core;
+    std::size_t need = 0;
+  };
+  std::vector<Resource> resources{{"bytes of core memory", limits.memory_bytes},
+                                  {"neurons", neurons_per_core},
+                                  {"routing entries", limits.routing_entries}};
+  for (const Core& core : mapping.cores) {
+    resources[0].need += core.memory_bytes;
+    resources[1].need += core.neurons;
+    resources[2].need += limits.routing == Routing::unicast ? core.routing_entries : 0;
+  }
+  const Resource& scarcest = *std::ranges::max_element(resources, {}, [](const Resource& resource) {
+    return static_cast<double>(resource.need) / static_cast<double>(resource.per_core);
+  });
+  const std::size_t cores = max_chips * limits.slots.size();
+  throw Error(
+      fmt::format(
+          "the network needs {} cores, but {} of target {} can hold {}; it is limited most by {} "
+          "({} needed, {} available)",
+          mapping.cores.size(), counted(max_chips, "chip"), quote(target.name), cores,
+          scarcest.name, scarcest.need, cores * scarcest.per_core),
+      fmt::format("allow --max-chips {}, or use fewer --weight-bits",
+                  (mapping.cores.size() + limits.slots.size() - 1) / limits.slots.size()));
+}
+
+}  // namespace
+
+Mapping map_to_cores(const Program& program, const Target& target, const MappingOptions& options) {
+  const CoreLimits& limits = target.limits;
+  const std::size_t neurons_per_core =
+      std::min(options.neurons_per_core.value_or(limits.neurons), limits.neurons);
+  std::vector<std::size_t> max_neurons(program.populations.size(), neurons_per_core);
+  while (true) {
+    Mapping mapping;
+    for (std::size_t p = 0; p < max_neurons.size(); ++p)
+      partition(program, p, target, max_neurons[p], mapping.cores);
+    if (options.max_chips &&
+        (mapping.cores.size() - 1) / limits.slots.size() >= *options.max_chips) {
+      refuse_size(target, mapping, neurons_per_core, *options.max_chips);
+    }
+    const Links links = find_links(program, mapping);
+    if (limits.routing == Routing::unicast &&
+        !fit_unicast_tables(program, target, links, mapping, max_neurons))
+      continue;
+    place(mapping, links, limits);
+    if (limits.routing == Routing::multicast) fit_multicast_tables(target, links, mapping);
+    return mapping;
+  }
 }
 
 }  // namespace lifc

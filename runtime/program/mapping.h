@@ -18,6 +18,8 @@ struct Core {
   std::size_t synapses = 0;
   /// What it uses of the memory that the target limits.
   std::size_t memory_bytes = 0;
+  /// The entries of the fullest routing table that it uses: its own, or its chip's.
+  std::size_t routing_entries = 0;
 
   bool operator==(const Core&) const = default;
 };

@@ -121,7 +121,8 @@ lifc::Mapping load(const Mapping& message) {
   lifc::Mapping mapping;
   for (const Core& core : message.cores()) {
     mapping.cores.push_back({core.chip(), core.slot(), core.population(), core.first_neuron(),
-                             core.neurons(), core.synapses(), core.memory_bytes()});
+                             core.neurons(), core.synapses(), core.memory_bytes(),
+                             core.routing_entries()});
   }
   return mapping;
 }

@@ -137,6 +137,7 @@ void store(const lifc::Mapping& mapping, Mapping& message) {
     stored.set_neurons(core.neurons);
     stored.set_synapses(core.synapses);
     stored.set_memory_bytes(core.memory_bytes);
+    stored.set_routing_entries(core.routing_entries);
   }
 }
 

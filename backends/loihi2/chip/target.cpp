@@ -38,6 +38,62 @@ NumberFormats formats() {
   };
 }
 
+/// An assumption, since the layout is not published: dense weights are packed, a sparse one also
+/// needs its neuron's index, and a core stores each kernel that it uses once.
+std::size_t synapse_bytes(const Program& program, const CoreLoad& load) {
+  constexpr std::size_t index_bits = 13;
+  std::size_t bits = 0;
+  for (const ProjectionLoad& part : load.projections) {
+    const Projection& projection = program.projections[part.projection];
+    const auto weight_bits = static_cast<std::size_t>(projection.weight_bits);
+    if (const auto* conv = std::get_if<ConvWeights<std::int16_t>>(&projection.weights)) {
+      const std::size_t map = conv->geometry.targets() / conv->geometry.out_channels;
+      const std::size_t channels =
+          (load.first_neuron + load.neurons - 1) / map - load.first_neuron / map + 1;
+      bits += channels * conv->geometry.kernel_size() * weight_bits;
+    } else {
+      const bool dense = std::holds_alternative<DenseWeights<std::int16_t>>(projection.weights);
+      bits += part.synapses * (weight_bits + (dense ? 0 : index_bits));
+    }
+  }
+  // The control synapses: at most three bytes of each bias, and of the inhibition between samples.
+  bits += load.neurons * 3 * 8 * (program.populations[load.population].biases.size() + 1);
+  return (bits + 7) / 8;
+}
+
+CoreLimits limits() {
+  CoreLimits limits{
+      // Intel's Loihi 2 technology brief.
+      .neurons = 8192,
+      // An assumption. The brief allows 128 KB, but the compiler logs in lava-dl's NetX tutorials
+      // suggest about 36,000 8-bit weights.
+      .memory_bytes = 36'000,
+      .memory_needed = synapse_bytes,
+      .routing = Routing::unicast,
+      // An assumption: no limit is published. Loihi 1 has 4,096; Loihi 2 divides its memory freely.
+      .routing_entries = 16'384};
+  // Four cores at each router of an 8 by 4 mesh (arXiv 2601.10035). Lava's mapper uses 120 of them
+  // (magma/compiler/subcompilers/constants.py).
+  for (int core = 0; core < 120; ++core) limits.slots.push_back({core / 16, core / 4 % 4});
+  return limits;
+}
+
+CostModel costs() {
+  return {.joules = {.synaptic_event = 35.5e-12,
+                     .neuron_update = 72.8e-12,
+                     .spike = 69.3e-12,
+                     .packet = 111e-12,
+                     .hop = 3.6e-12},
+          .seconds = {.synaptic_event = 0.76e-9,
+                      .neuron_update = 4.85e-9,
+                      .spike = 3e-9,
+                      .packet = 21.1e-9},
+          .barrier_seconds = 200e-9,
+          .source =
+              "a proxy: Loihi 1's operation energies from SANA-FE, and its times divided by "
+              "Intel's stated speed-ups"};
+}
+
 }  // namespace
 
 const Target& target() {
@@ -50,15 +106,8 @@ const Target& target() {
            .rigid_convolution = RigidConvolution{convolution_obstacle},
            // One step, plus a 6-bit delay that Intel's NetX uses up to 62.
            .max_delay_steps = 63},
-      .limits =
-          {// The chip has 128; Lava's mapper uses 120 (magma/compiler/subcompilers/constants.py).
-           .cores_per_chip = 120,
-           // Intel's Loihi 2 technology brief.
-           .neurons = 8192,
-           // An assumption, from the compiler logs in lava-dl's NetX tutorials: about 36,000
-           // weights.
-           .memory_bytes = 36'000,
-           .index_bits = 13},
+      .limits = limits(),
+      .costs = costs(),
       .check = check,
       .emit = emit};
   return loihi2;
