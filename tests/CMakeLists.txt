@@ -1,6 +1,6 @@
 find_package(GTest REQUIRED)
 
-lifc_library(test_support support USES base program PRIVATE GTest::gmock)
+lifc_library(test_support support USES base program network PRIVATE GTest::gmock)
 
 if(LIFC_FUZZ)
   add_subdirectory(fuzz)
@@ -22,8 +22,10 @@ function(lifc_test folder label)
                        ENVIRONMENT LIFC_SOURCE_DIR=${PROJECT_SOURCE_DIR})
 endfunction()
 
-lifc_test(unit/runtime unit reference)
+lifc_test(unit/runtime unit reference engine schema)
 lifc_test(unit/data unit data)
 target_link_libraries(test_unit_data PRIVATE ZLIB::ZLIB)
 lifc_test(unit/engine unit engine reference)
 lifc_test(unit/nir unit nir simulate data)
+lifc_test(unit/compiler unit pipeline)
+lifc_test(conformance device pipeline)

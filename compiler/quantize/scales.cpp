@@ -78,9 +78,10 @@ class ScaleChooser {
     PopulationScales& result = scales_.populations[p];
     result = {std::move(choice.scales), std::vector<std::int32_t>(problem.caps.size())};
     for (std::size_t i = 0; context_.is_relay(p) && i < result.zero.size(); ++i) {
-      // The margin keeps rounding from carrying the least value below zero.
-      const double least = context_.profile.populations[p].voltage[i].low * result.scale[i];
-      result.zero[i] = static_cast<std::int32_t>(std::ceil(-1.01 * least)) + 16;
+      // The margin keeps rounded weights from carrying the least value below zero.
+      const Interval& range = context_.profile.populations[p].voltage[i];
+      const double least = range.low - (range.high - range.low) / 4;
+      result.zero[i] = static_cast<std::int32_t>(std::ceil(-least * result.scale[i])) + 16;
     }
   }
 
@@ -90,7 +91,7 @@ class ScaleChooser {
     const NumberFormats& formats = context_.target.formats;
     const auto& stock = context_.target.capabilities.stock_neuron;
     // Rounded weights can carry a neuron somewhat past the float network's range.
-    constexpr double slack = 0.95;
+    const double slack = std::ldexp(0.95, -formats.spare_bits);
     const double state_unit = std::exp2(formats.drive_shift);
     std::vector<double> caps(population.size, unconstrained);
     for (std::size_t i = 0; i < population.size; ++i) {
