@@ -21,8 +21,9 @@ constexpr std::size_t most_aliases = limits::populations;
 constexpr std::size_t deepest = 4 * limits::nesting;
 constexpr std::size_t longest_path = 1 << 16;
 constexpr std::size_t most_text_bytes = std::size_t{1} << 26;
-constexpr std::size_t chunk_cache_bytes = std::size_t{1} << 23;
+constexpr std::size_t most_chunk_cache_bytes = std::size_t{1} << 23;
 constexpr std::size_t chunk_cache_slots = 10'007;
+constexpr std::size_t streaming_metadata_bytes = std::size_t{1} << 16;
 constexpr std::size_t most_open_datasets = 4;
 constexpr H5Z_filter_t lzf_filter = 32000;
 
@@ -105,7 +106,6 @@ Reader::Reader(const std::filesystem::path& path)
   const auto deny = [](const char*, const char*, const char*, const char*, unsigned*, hid_t,
                        void*) { return herr_t{-1}; };
   checked(H5Pset_elink_cb(access_, deny, nullptr));
-  checked(H5Pset_chunk_cache(access_, chunk_cache_slots, chunk_cache_bytes, 1.0));
 }
 
 Object Reader::index() {
@@ -308,6 +308,24 @@ void Reader::check_stored(hid_t dataset, std::size_t size) {
          "the file is damaged or was not written to the end; export it again");
 }
 
+/// Returns the size of the chunks that one entry of the first axis touches. Reading along that axis
+/// never returns to earlier ones, so a larger cache would only make memory grow with the file.
+std::size_t Reader::chunk_cache_bytes(hid_t dataset) const {
+  const Handle creation(checked(H5Dget_create_plist(dataset)));
+  if (H5Pget_layout(creation) != H5D_CHUNKED) return 0;
+  std::array<hsize_t, H5S_MAX_RANK> chunk{};
+  std::array<hsize_t, H5S_MAX_RANK> whole{};
+  checked(H5Pget_chunk(creation, H5S_MAX_RANK, chunk.data()));
+  const Handle space(checked(H5Dget_space(dataset)));
+  const int rank = checked(H5Sget_simple_extent_dims(space, whole.data(), nullptr));
+  std::vector<std::size_t> factors{H5Tget_size(Handle(checked(H5Dget_type(dataset)))), chunk[0]};
+  for (int axis = 1; axis < rank; ++axis) {
+    const hsize_t extent = std::max<hsize_t>(chunk[axis], 1);
+    factors.insert(factors.end(), {extent, (whole[axis] + extent - 1) / extent});
+  }
+  return limits::product(factors, most_chunk_cache_bytes).value_or(most_chunk_cache_bytes);
+}
+
 hid_t Reader::open_dataset(const std::string& path) {
   allow_work(0);
   place_ = path;
@@ -315,7 +333,22 @@ hid_t Reader::open_dataset(const std::string& path) {
     if (open_path == path) return handle;
   }
   if (open_.size() == most_open_datasets) open_.clear();
+  // The cache is fixed on opening, and its size depends on the dataset: hence a first look.
+  const std::size_t cache_bytes =
+      chunk_cache_bytes(Handle(checked(H5Dopen2(file_, path.c_str(), access_))));
+  // With a weight of 1, libhdf5 never evicts the partly filled chunks at the edge of a dataset.
+  checked(H5Pset_chunk_cache(access_, chunk_cache_slots, cache_bytes, 0.0));
   return open_.emplace_back(path, Handle(checked(H5Dopen2(file_, path.c_str(), access_)))).second;
+}
+
+/// The cache would otherwise keep the index of every chunk that has been read.
+void Reader::shrink_metadata_cache() const {
+  H5AC_cache_config_t config{.version = H5AC__CURR_CACHE_CONFIG_VERSION};
+  checked(H5Fget_mdc_config(file_, &config));
+  if (config.max_size == streaming_metadata_bytes) return;
+  config.set_initial_size = true;
+  config.initial_size = config.min_size = config.max_size = streaming_metadata_bytes;
+  checked(H5Fset_mdc_config(file_, &config));
 }
 
 std::vector<double> Reader::numbers(const std::string& path, std::optional<Range> range,
@@ -328,6 +361,7 @@ std::vector<double> Reader::numbers(const std::string& path, std::optional<Range
   std::array<hsize_t, H5S_MAX_RANK> count{};
   const int rank = checked(H5Sget_simple_extent_dims(space, count.data(), nullptr));
   if (range) {
+    shrink_metadata_cache();
     const std::array<hsize_t, H5S_MAX_RANK> start{range->first};
     count[0] = range->count;
     checked(

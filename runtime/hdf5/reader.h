@@ -41,6 +41,8 @@ class Reader {
   void describe(hid_t type, hid_t space, Object& object) const;
   Object read_attribute(hid_t owner, const std::string& name);
   void check_storage(hid_t dataset) const;
+  std::size_t chunk_cache_bytes(hid_t dataset) const;
+  void shrink_metadata_cache() const;
   hid_t open_dataset(const std::string& path);
   std::size_t check_filters_and_chunks(hid_t dataset) const;
   void check_stored(hid_t dataset, std::size_t size);
