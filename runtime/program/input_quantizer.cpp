@@ -50,7 +50,8 @@ Samples<std::int32_t> InputQuantizer::quantize(const Samples<float>& samples) {
   const auto low = static_cast<float>(input_.min / scale);
   const auto high = static_cast<float>(input_.max / scale);
   unsigned outside = 0;
-  for (const float value : samples.values) outside |= unsigned{!(value >= low)} | unsigned{value > high};
+  for (const float value : samples.values)
+    outside |= unsigned{!(value >= low)} | unsigned{value > high};
   if (outside != 0) check_outliers(samples);
 
   const double min = input_.min;
