@@ -29,3 +29,6 @@ lifc_test(unit/engine unit engine reference)
 lifc_test(unit/nir unit nir simulate data)
 lifc_test(unit/compiler unit pipeline)
 lifc_test(conformance device pipeline)
+
+add_executable(bench_large_network EXCLUDE_FROM_ALL bench/large_network.cpp)
+target_link_libraries(bench_large_network PRIVATE lifc_pipeline fmt::fmt)

@@ -35,6 +35,7 @@ Command inspect_command();
 Command compile_command();
 Command run_command();
 Command verify_command();
+Command deploy_command();
 Command devices_command();
 
 }  // namespace lifc::cli

@@ -11,6 +11,7 @@
 #include "compiler/pipeline/targets.h"
 #include "runtime/base/error.h"
 #include "runtime/base/text.h"
+#include "runtime/program/input_quantizer.h"
 
 namespace lifc::cli {
 namespace {
@@ -34,12 +35,13 @@ void read_calibration(const Arguments& arguments, const Model& model, CompileOpt
   options.calibration = data.sample_for_calibration().input;
   options.steps = data.steps();
   result.warn(data.notes());
-  const auto [least, most] = std::ranges::minmax(options.calibration->values);
-  if (!arguments.has("input-scale") && least >= 0 && most == 255) {
-    result.warnings.push_back(
-        fmt::format("{} reaches 255, as raw pixels do; if the model was trained on 0 to 1, add "
-                    "--input-scale 1/255",
-                    data.name()));
+  result.warn(raw_pixel_warnings(arguments, data, *options.calibration));
+}
+
+void warn_of_unused_data_options(const Arguments& arguments, Result& result) {
+  for (const Option& option : data_options({}).options) {
+    if (option.name == "threads" || !arguments.has(option.name)) continue;
+    result.warnings.push_back(fmt::format("--{} has no effect without --calibrate", option.name));
   }
 }
 
@@ -54,6 +56,7 @@ Result compile_model(const Arguments& arguments) {
       .input_bits = static_cast<int>(arguments.count("input-bits", 1, 15).value_or(8)),
       .input_range = input_range(arguments),
       .decay_groups = arguments.count("decay-groups"),
+      .mapping = {arguments.count("max-chips"), arguments.count("neurons-per-core")},
       .threads = thread_count(arguments),
       .on_stage = [&](std::string_view stage) { progress.show(stage); }};
   check_output_directory(directory);
@@ -63,6 +66,7 @@ Result compile_model(const Arguments& arguments) {
     read_calibration(arguments, model, options, progress, result);
   } else if (model.settings.steps) {
     options.steps = *model.settings.steps;
+    warn_of_unused_data_options(arguments, result);
   } else {
     throw Error("the number of time steps is unknown",
                 "give --steps T as in training, or --calibrate with sequences");
@@ -80,6 +84,11 @@ Result compile_model(const Arguments& arguments) {
       quote(directory), counted(file.program.steps, "step"), latency_steps(file.program),
       calibrated > 0 ? "calibrated on " + counted(calibrated, "sample") : "not calibrated",
       cores_text(file, 12), notes_text(file));
+  if (options.calibration) {
+    add_cost(
+        result, file,
+        InputQuantizer(file.program.input, "the calibration data").quantize(*options.calibration));
+  }
   return result;
 }
 
@@ -95,6 +104,8 @@ Command compile_command() {
             {{"target", "NAME", fmt::format("the chip: {}", fmt::join(targets, " or "))},
              {"output,o", "DIR", "the directory to write"},
              {"weight-bits", "N", "bits per weight (default 8)"},
+             {"max-chips", "N", "refuse a network that needs more chips (default: no limit)"},
+             {"neurons-per-core", "N", "put fewer neurons on a core than it could hold"},
              {"input-bits", "N", "bits of the input's magnitude (default 8)"},
              {"input-range", "LOW:HIGH",
               "the input's range (default: from the calibration data, or 0:1)"},

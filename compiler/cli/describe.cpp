@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "compiler/mapping/cost.h"
 #include "compiler/pipeline/targets.h"
 #include "runtime/base/text.h"
 #include "runtime/program/dump.h"
@@ -80,6 +83,43 @@ std::string notes_text(const ProgramFile& file) {
   std::string text;
   for (const std::string& note : file.notes) text += "note: " + note + "\n";
   return text;
+}
+
+void add_cost(Result& result, const ProgramFile& file, const Samples<std::int32_t>& levels) {
+  const Target& target = find_target(file.target);
+  const Cost cost = estimate_cost(file.program, file.mapping, target, levels);
+  result.json.set("cost", {{"samples", cost.samples},
+                           {"spikes", cost.spikes},
+                           {"synaptic_events", cost.synaptic_events},
+                           {"neuron_updates", cost.neuron_updates},
+                           {"packets", cost.packets},
+                           {"hops", cost.hops},
+                           {"estimated_step_seconds", cost.step_seconds},
+                           {"estimated_worst_step_seconds", cost.worst_step_seconds},
+                           {"estimated_joules", cost.joules},
+                           {"source", target.costs.source}});
+  result.text += fmt::format(
+      "cost per sample, from {}:\n"
+      "  simulated  {:.0f} spikes, {:.0f} synaptic events, {:.0f} packets\n"
+      "  estimated  {:.3g} us per step ({:.3g} at worst), {:.3g} uJ without idle power\n"
+      "  source     {}\n",
+      counted(cost.samples, "sample"), cost.spikes, cost.synaptic_events, cost.packets,
+      1e6 * cost.step_seconds, 1e6 * cost.worst_step_seconds, 1e6 * cost.joules,
+      target.costs.source);
+  if (const auto warning = overrun_warning(cost, file.program, file.mapping, target)) {
+    result.warnings.push_back(*warning);
+  }
+}
+
+void add_measurements(Result& result, const Device& device) {
+  Json::Object json;
+  for (auto [name, value] : device.measurements()) {
+    json.emplace_back(name, value);
+    std::string words = name;
+    std::ranges::replace(words, '_', ' ');
+    result.text += fmt::format("  measured   {:.0f} {}\n", value, words);
+  }
+  result.json.set("device_measurements", Json(std::move(json)));
 }
 
 }  // namespace lifc::cli

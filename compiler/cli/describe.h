@@ -2,10 +2,13 @@
 
 #include <string>
 
+#include "compiler/cli/command.h"
 #include "compiler/cli/json.h"
+#include "runtime/base/samples.h"
+#include "runtime/device/device.h"
 #include "runtime/schema/program_file.h"
 
-// What `compile` and `inspect` both say of a program.
+// What several commands say of a program.
 
 namespace lifc::cli {
 
@@ -15,5 +18,10 @@ Json program_json(const ProgramFile& file);
 std::string cores_text(const ProgramFile& file, std::size_t max_lines);
 
 std::string notes_text(const ProgramFile& file);
+
+/// Adds what such samples cost on the chip, and a warning if a core would overrun its step.
+void add_cost(Result& result, const ProgramFile& file, const Samples<std::int32_t>& levels);
+
+void add_measurements(Result& result, const Device& device);
 
 }  // namespace lifc::cli

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "runtime/base/error.h"
 #include "runtime/base/limits.h"
 #include "runtime/base/parallel.h"
@@ -21,6 +23,9 @@ DataOptions data_settings(const Arguments& arguments, const std::string& source)
 Dataset with_labels(Dataset data, const Arguments& arguments, std::size_t classes) {
   if (const auto path = arguments.text("labels")) {
     data.add_labels(*path, classes, arguments.text("labels-array").value_or(""));
+  } else if (arguments.has("labels-array")) {
+    throw Error("--labels-array needs --labels",
+                "name the file with --labels, even if it is the input");
   }
   return data;
 }
@@ -60,6 +65,15 @@ ModelSettings model_settings(const Arguments& arguments) {
   if (const auto text = arguments.text("fire")) settings.comparison = parse_comparison(*text);
   if (const auto text = arguments.text("decode")) settings.decoder = parse_decoder(*text);
   return settings;
+}
+
+void refuse_model_options(const Arguments& arguments, const Program& program) {
+  for (const Option& option : model_options().options) {
+    if (!arguments.has(option.name) || option.name == "decode") continue;
+    if (option.name == "steps" && arguments.count("steps") == program.steps) continue;
+    throw Error(fmt::format("--{} cannot change a compiled program", option.name),
+                "leave it out, or give it to 'lifc compile'");
+  }
 }
 
 std::optional<std::filesystem::path> as_compiled_directory(const std::filesystem::path& path) {
@@ -109,6 +123,17 @@ Dataset open_data(const Arguments& arguments, const CompiledDirectory& compiled)
   options.dt = compiled.file().dt;
   options.steps = program.steps;
   return with_labels(Dataset(options), arguments, program.taps[program.output.tap].size);
+}
+
+std::vector<std::string> raw_pixel_warnings(const Arguments& arguments, const Dataset& data,
+                                            const Samples<float>& samples) {
+  if (arguments.has("input-scale")) return {};
+  const auto [least, most] = std::ranges::minmax(samples.values);
+  if (least < 0 || most != 255) return {};
+  return {
+      fmt::format("{} reaches 255, as raw pixels do; if the model was trained on 0 to 1, add "
+                  "--input-scale 1/255",
+                  data.name())};
 }
 
 Option device_timeout_option() {

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "compiler/cli/arguments.h"
 #include "compiler/pipeline/dataset.h"
@@ -16,6 +17,8 @@ namespace lifc::cli {
 
 OptionGroup model_options();
 ModelSettings model_settings(const Arguments& arguments);
+/// Throws if an option tries to change what was fixed when `program` was compiled.
+void refuse_model_options(const Arguments& arguments, const Program& program);
 
 /// Returns the compiled directory that `path` names, itself or through its program.lifc.
 std::optional<std::filesystem::path> as_compiled_directory(const std::filesystem::path& path);
@@ -27,6 +30,11 @@ std::size_t thread_count(const Arguments& arguments);
 /// Opens the file that the option `source` names, and --labels if given.
 Dataset open_data(const Arguments& arguments, const std::string& source, const Model& model);
 Dataset open_data(const Arguments& arguments, const CompiledDirectory& compiled);
+
+/// Returns a warning if samples of `data` look like unscaled pixels. It is for a model that states
+/// no input range to hold them against.
+std::vector<std::string> raw_pixel_warnings(const Arguments& arguments, const Dataset& data,
+                                            const Samples<float>& samples);
 
 Option device_timeout_option();
 DeviceRequest device_request(const Arguments& arguments);

@@ -73,8 +73,11 @@ Result inspect_model(const ModelSummary& model) {
 
 Result inspect(const Arguments& arguments) {
   const std::string& path = arguments.operand("a NIR model or a compiled directory");
-  if (const auto directory = as_compiled_directory(path))
-    return inspect_program(CompiledDirectory(*directory));
+  if (const auto directory = as_compiled_directory(path)) {
+    const CompiledDirectory compiled(*directory);
+    refuse_model_options(arguments, compiled.program());
+    return inspect_program(compiled);
+  }
   return inspect_model(summarise_model(path, model_settings(arguments)));
 }
 

@@ -20,6 +20,7 @@ class Json {
 
   Json() = default;
   Json(std::initializer_list<Object::value_type> members) : value_(Object(members)) {}
+  explicit Json(Object&& members) : value_(std::move(members)) {}
   Json(bool value) : value_(value) {}
   template <std::integral T>
   Json(T value) : value_(static_cast<std::int64_t>(value)) {}

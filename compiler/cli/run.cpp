@@ -16,19 +16,11 @@ bool wants_reference(const Arguments& arguments) {
   throw Error(fmt::format("unknown engine {}", quote(engine)), "choose fast or reference");
 }
 
-void refuse_model_options(const Arguments& arguments, const Program& program) {
-  for (const Option& option : model_options().options) {
-    if (!arguments.has(option.name) || option.name == "decode") continue;
-    if (option.name == "steps" && arguments.count("steps") == program.steps) continue;
-    throw Error(fmt::format("--{} cannot change a compiled program", option.name),
-                "leave it out, or give it to 'lifc compile'");
-  }
-}
-
 Result run_compiled(const Arguments& arguments, const CompiledDirectory& compiled,
                     Progress& progress) {
   const Program& program = compiled.program();
   refuse_model_options(arguments, program);
+  if (const auto output = arguments.text("output")) compiled.refuse_to_overwrite(*output);
   const bool reference = wants_reference(arguments);
   Dataset data = open_data(arguments, compiled);
   data.on_progress = [&](std::size_t done) { progress.show("running", done, data.count()); };
@@ -50,9 +42,15 @@ Result run_model(const Arguments& arguments, const Model& model, Progress& progr
   Dataset data = open_data(arguments, "input", model);
   data.on_progress = [&](std::size_t done) { progress.show("running", done, data.count()); };
   const FloatRunner runner(model.network, reading_of(arguments), thread_count(arguments));
-  Result result = evaluate(
-      arguments, data, runner.readout(), data.batch_size(runner.readout().values_per_step()),
-      [&](const Batch& batch) { return runner.run(batch.input); }, "in float");
+  std::vector<std::string> scale_warnings;
+  const auto run_batch = [&](const Batch& batch) {
+    if (batch.first == 0) scale_warnings = raw_pixel_warnings(arguments, data, batch.input);
+    return runner.run(batch.input);
+  };
+  Result result =
+      evaluate(arguments, data, runner.readout(),
+               data.batch_size(runner.readout().values_per_step()), run_batch, "in float");
+  result.warn(scale_warnings);
   result.warn(model.warnings);
   if (reference)
     result.warnings.emplace_back(

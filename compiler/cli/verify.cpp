@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include "compiler/cli/command.h"
+#include "compiler/cli/describe.h"
 #include "compiler/cli/inputs.h"
 #include "compiler/cli/progress.h"
+#include "runtime/base/error.h"
 #include "runtime/base/text.h"
 
 namespace lifc::cli {
@@ -68,6 +70,7 @@ Result verify_directory(const Arguments& arguments) {
   const std::string& path = arguments.operand("a compiled directory");
   const CompiledDirectory compiled(as_compiled_directory(path).value_or(path));
   const Model model = compiled.model();
+  const std::vector<std::string> changed = compiled.changed_tables();
   Dataset data = open_data(arguments, compiled);
   VerifyOptions options{
       .exact_samples = std::min(arguments.count("device-samples").value_or(8), data.count()),
@@ -87,15 +90,26 @@ Result verify_directory(const Arguments& arguments) {
     device = compiled.open_device(*device_name, std::move(request));
     options.device = device.get();
   }
-  const Verification found = verify(model.network, compiled.program(), data, options);
+  Verification found;
+  try {
+    found = verify(model.network, compiled.program(), data, options);
+  } catch (const DeviceError& error) {
+    if (changed.empty()) throw;
+    throw Error(fmt::format("{} differs from what was compiled, and the device cannot run it: {}",
+                            quote(changed.front()), error.what()),
+                "compile the model again");
+  }
 
   Result result{.warnings = found.warnings};
   result.warn(data.notes());
   add_loss(result, found);
+  add_cost(result, compiled.file(), found.some_levels);
   add_check(result, "engine", "the engine", found.engine, compiled.program());
-  if (found.device) add_check(result, "device", *device_name, *found.device, compiled.program());
+  if (found.device) {
+    add_check(result, "device", *device_name, *found.device, compiled.program());
+    add_measurements(result, *device);
+  }
   // A changed weight need not move a spike in these few samples, but it will in others.
-  const std::vector<std::string> changed = compiled.changed_tables();
   for (const std::string& table : changed) {
     result.text +=
         fmt::format("MISMATCH: {} differs from what was compiled; compile again\n", quote(table));

@@ -126,6 +126,7 @@ class Meter {
 
 Cost estimate_cost(const Program& program, const Mapping& mapping, const Target& target,
                    const Samples<std::int32_t>& input) {
+  check_slots(mapping, target);
   Meter meter(program, mapping, target);
   const Engine engine(program);
   const Recording messages(program.populations.size(), Watch{.messages = true});

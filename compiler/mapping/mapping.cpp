@@ -90,6 +90,15 @@ void fit_multicast_tables(const Target& target, const Links& links, Mapping& map
 
 }  // namespace
 
+void check_slots(const Mapping& mapping, const Target& target) {
+  for (const Core& core : mapping.cores) {
+    if (core.slot < target.limits.slots.size()) continue;
+    throw Error(fmt::format("the mapping uses core {} of a chip; target {} has {}", core.slot,
+                            quote(target.name), target.limits.slots.size()),
+                "compile the model again");
+  }
+}
+
 Mapping map_to_cores(const Program& program, const Target& target, const MappingOptions& options) {
   const CoreLimits& limits = target.limits;
   const std::size_t neurons_per_core =

@@ -22,6 +22,9 @@ struct MappingOptions {
 Mapping map_to_cores(const Program& program, const Target& target,
                      const MappingOptions& options = {});
 
+/// Throws if a stored mapping names a core that the target does not have.
+void check_slots(const Mapping& mapping, const Target& target);
+
 /// Appends the cores of one population, with at most `max_neurons` each. Their places are not set,
 /// and their routing entries count their sources.
 void partition(const Program& program, std::size_t population, const Target& target,

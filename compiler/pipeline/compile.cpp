@@ -125,7 +125,7 @@ Compilation compile(const Network& network, const Target& target, const CompileO
   target.check(result.program);
 
   options.on_stage("mapping");
-  result.mapping = map_to_cores(result.program, target);
+  result.mapping = map_to_cores(result.program, target, options.mapping);
   validate(result.mapping, result.program);
   std::set<std::string> seen;
   std::erase_if(notes, [&](const std::string& note) { return !seen.insert(note).second; });

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "backends/target/target.h"
+#include "compiler/mapping/mapping.h"
 #include "compiler/quantize/input_levels.h"
 #include "models/network/network.h"
 #include "runtime/base/samples.h"
@@ -29,6 +30,7 @@ struct CompileOptions {
   /// Into how many populations a node's per-neuron decays may split it, on a target that shares
   /// them. Chosen by measured loss if absent.
   std::optional<std::size_t> decay_groups;
+  MappingOptions mapping;
   std::size_t threads = 1;
   /// Called with the name of each stage as it starts.
   std::function<void(std::string_view)> on_stage = [](std::string_view) {};

@@ -112,7 +112,34 @@ std::vector<std::string> CompiledDirectory::changed_tables() const {
       changed.push_back(companion.path);
     }
   }
+  if (changed.empty()) return changed;
+  // Emitting again shows which tables carry the program's id, whatever the target's formats are.
+  const Target& target = find_target(file_.target);
+  for (const EmittedFile& one : target.emit(file_.program, file_.mapping, file_.id)) {
+    const fs::path relative = fs::path(target.name) / one.path;
+    if (std::ranges::count(changed, relative.string()) == 0 ||
+        one.bytes.find(file_.id) == std::string::npos ||
+        read_file(path_ / relative, INT_MAX).find(file_.id) != std::string::npos) {
+      continue;
+    }
+    throw Error(fmt::format("{} is damaged, or comes from another compile than program.lifc",
+                            quote((path_ / relative).string())),
+                "compile the model again, and copy a compiled directory only as a whole");
+  }
   return changed;
+}
+
+void CompiledDirectory::refuse_to_overwrite(const fs::path& output) const {
+  const auto is_output = [&](const std::string& name) {
+    std::error_code ignored;
+    return fs::equivalent(path_ / name, output, ignored);
+  };
+  if (is_output(program_name) ||
+      std::ranges::any_of(file_.files, is_output, &CompanionFile::path)) {
+    throw Error(
+        fmt::format("the output {} is part of the compiled directory", quote(output.string())),
+        "name another file with -o");
+  }
 }
 
 std::unique_ptr<Device> CompiledDirectory::open_device(std::string_view name,

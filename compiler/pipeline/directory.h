@@ -34,8 +34,12 @@ class CompiledDirectory {
   /// Reads the float model. Throws if it is not the one that was compiled.
   Model model() const;
 
-  /// Returns the emitted tables that exist but differ from what the compile wrote.
+  /// Returns the emitted tables that exist but differ from what the compile wrote. Throws if
+  /// one of them no longer names this program, as when it comes from another compile.
   std::vector<std::string> changed_tables() const;
+
+  /// Throws if writing `output` would replace a file that the compile wrote.
+  void refuse_to_overwrite(const std::filesystem::path& output) const;
 
   /// Opens a device on the emitted code. `request` gives the timeout and the progress callback.
   std::unique_ptr<Device> open_device(std::string_view name, DeviceRequest request) const;

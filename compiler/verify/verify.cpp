@@ -49,6 +49,7 @@ Verification verify(const Network& network, const Program& program, Dataset& dat
         data.next(unchecked > 0 ? std::min(unchecked, exact_batch)
                                 : data.batch_size(fixed.readout().values_per_step()));
     const Samples<std::int32_t> levels = fixed.quantize(batch.input);
+    if (levels.count > result.some_levels.count) result.some_levels = levels;
     if (unchecked > 0) {
       const Trace expected = run_reference(program, levels, all_spikes);
       const Trace fast = engine(levels, all_spikes);

@@ -42,6 +42,8 @@ struct Verification {
   ExactCheck engine;
   std::optional<ExactCheck> device;
   std::vector<std::string> warnings;
+  /// The quantized input of a few samples, from which cost can be estimated.
+  Samples<std::int32_t> some_levels;
 };
 
 /// Measures what fixed point loses against float on all the data, and checks the engine and the

@@ -1,0 +1,72 @@
+#include <fmt/format.h>
+
+#include "compiler/cli/command.h"
+#include "compiler/cli/describe.h"
+#include "compiler/cli/evaluate.h"
+#include "compiler/cli/inputs.h"
+#include "compiler/cli/progress.h"
+#include "runtime/base/error.h"
+#include "runtime/base/text.h"
+
+namespace lifc::cli {
+namespace {
+
+/// A device may start anew for each batch, so its batches are this much larger.
+constexpr std::size_t batch_factor = 16;
+
+Result deploy(const Arguments& arguments) {
+  const std::string& path = arguments.operand("a compiled directory");
+  const std::string& name = arguments.required("device");
+  const CompiledDirectory compiled(as_compiled_directory(path).value_or(path));
+  if (const auto output = arguments.text("output")) compiled.refuse_to_overwrite(*output);
+  if (const auto changed = compiled.changed_tables(); !changed.empty()) {
+    throw Error(fmt::format("{} differs from what was compiled", quote(changed.front())),
+                "compile the model again");
+  }
+  Dataset data = open_data(arguments, compiled);
+  Progress progress;
+  std::size_t position = 0;
+  DeviceRequest request = device_request(arguments);
+  request.progress = [&](std::size_t done) { progress.show(name, position + done, data.count()); };
+  std::unique_ptr<Device> device;
+  FixedRunner runner(
+      compiled.program(), reading_of(arguments),
+      [&](const Samples<std::int32_t>& levels, const Recording& recording) {
+        return device->run(levels, recording);
+      },
+      data.name());
+  device = compiled.open_device(name, std::move(request));
+
+  Samples<std::int32_t> first_levels;
+  const auto run_batch = [&](const Batch& batch) {
+    position = batch.first;
+    const Samples<std::int32_t> levels = runner.quantize(batch.input);
+    if (batch.first == 0) first_levels = levels;
+    return runner.run(levels);
+  };
+  Result result = evaluate(arguments, data, runner.readout(),
+                           batch_factor * data.batch_size(runner.readout().values_per_step()),
+                           run_batch, "on " + printable(name));
+  result.json.set("device", name);
+  add_measurements(result, *device);
+  add_cost(result, compiled.file(), first_levels);
+  result.warn(runner.warnings());
+  return result;
+}
+
+}  // namespace
+
+Command deploy_command() {
+  return {"deploy",
+          "DIR --device NAME --input DATA [--labels FILE] [-o OUT.npy]",
+          "Load a compiled directory onto a device, run the data there, and decode it.",
+          {{"Deploying",
+            {{"device", "NAME", "where to run; see 'lifc devices'"},
+             device_timeout_option(),
+             {"decode", "DECODER", "count, rate, first-spike, potential or none (the raster)"}}},
+           data_options({"input", "DATA", "the samples: npy, npz, IDX, CSV or a NIR data file"}),
+           output_options()},
+          deploy};
+}
+
+}  // namespace lifc::cli
