@@ -12,11 +12,16 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import gc
 import json
 import mmap
+import multiprocessing
 import os
+import pkgutil
 import resource
 import sys
+import tempfile
+import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -32,10 +37,25 @@ Record = dict[tuple[int, str], Array]
 TABLE_FORMAT = 1
 # One Lava run holds its input and all spikes in memory; more samples take further runs.
 VALUES_PER_RUN = 1 << 25
+FIXED_POINT_MODELS = {
+    "Conv": "conv.models:PyConvModelFixed",
+    "DelayDense": "dense.models:PyDelayDenseModelBitAcc",
+    "DelaySparse": "sparse.models:PyDelaySparseModelBitAcc",
+    "Dense": "dense.models:PyDenseModelBitAcc",
+    "GradedReluVec": "graded.models:PyGradedReluVecModelFixed",
+    "LIFReset": "lif.models:PyLifResetModelBitAcc",
+    "Read": "io.sink:PyReadFixed",
+    "RingBuffer": "io.source:PySendModelFixed",
+    "Sparse": "sparse.models:PySparseModelBitAcc",
+}
 
 
 class InputError(Exception):
     """The data or the tables are unusable."""
+
+
+class LavaError(Exception):
+    """One of Lava's processes failed."""
 
 
 def import_lava() -> None:
@@ -79,6 +99,50 @@ def make_recorder(buffers: list[Array], on_step: Callable[[int], None]) -> tuple
     ports = {f"in{k}": LavaPyType(PyInPort.VEC_DENSE, np.int32) for k in range(len(buffers))}
     model = type("RecorderModel", (PyLoihiProcessModel,), {**ports, "run_spk": run_spk})
     return process(), implements(proc=process, protocol=LoihiProtocol)(requires(CPU)(model))
+
+
+class ModelMap(dict[Any, Any]):
+    """Gives the model of any process: its own entry, or else Lava's fixed-point model.
+
+    For a process that is not in this map, Lava executes every module near its class again in search
+    of models.
+    """
+
+    def __contains__(self, process: object) -> bool:
+        return True
+
+    def __missing__(self, process: object) -> Any:
+        return pkgutil.resolve_name("lava.proc." + FIXED_POINT_MODELS[type(process).__name__])
+
+
+def run_watched(process: Any, condition: Any) -> None:
+    """Runs a process's network. When a model fails, Lava itself hangs or hides the cause."""
+    actors = set(process.runtime._messaging_infrastructure.actors)
+    finished = threading.Event()
+    errors: list[Exception] = []
+
+    def run() -> None:
+        try:
+            process.run(condition=condition)
+            finished.set()
+        except Exception as error:
+            errors.append(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    try:
+        while not finished.wait(0.5):
+            ended = actors - set(multiprocessing.active_children())
+            for actor in actors:
+                if failure := actor.exception:
+                    raise LavaError(f"{failure[0]!r}\n{failure[1].strip()}")
+            if errors:
+                raise LavaError(repr(errors[0]))
+            if ended:
+                raise LavaError("one of its processes ended early; check the free memory")
+    finally:
+        if not finished.is_set():
+            for actor in actors & set(multiprocessing.active_children()):
+                actor.kill()
 
 
 def shared_zeros(steps: int, size: int) -> Array:
@@ -149,7 +213,6 @@ class Network:
 
     def connect(self, spec: Spec, source: Any, target: Any) -> None:
         """Joins an output port to an input port through one connection's process."""
-        from lava.proc.conv.process import Conv
         from lava.proc.dense.process import DelayDense, Dense
         from lava.proc.sparse.process import DelaySparse, Sparse
         from lava.utils.weightutils import SignMode
@@ -158,6 +221,8 @@ class Network:
         weights = self.table(spec["weights"]).astype(np.int32)
         arguments = spec["arguments"]
         if spec["process"] == "Conv":
+            from lava.proc.conv.process import Conv  # Slow to import, and seldom needed.
+
             geometry = {name: tuple(values) for name, values in spec["geometry"].items()}
             conv = Conv(weight=weights, **geometry, **arguments)
             source.reshape(conv.s_in.shape).connect(conv.s_in)
@@ -224,10 +289,13 @@ class Network:
         for (p, variable), probe in probes.items():
             probe.connect_var(getattr(neurons[p], variable))
 
-        models = {recorder: recorder_model}
+        models = ModelMap({recorder: recorder_model})
         config = Loihi2SimCfg(select_tag="fixed_pt", exception_proc_model_map=models)
+        gc.freeze()  # Otherwise each forked process copies all that its collector visits.
+        recorder.create_runtime(run_cfg=config)
+        gc.unfreeze()
+        run_watched(recorder, RunSteps(num_steps=total_steps))
         try:
-            recorder.run(condition=RunSteps(num_steps=total_steps), run_cfg=config)
             for key, probe in probes.items():
                 record[key] = probe.data.get().T.astype(np.int32)
                 on_step(total_steps)
@@ -306,7 +374,10 @@ class Network:
 def serve(request_folder: str) -> None:
     """Answers lifc's worker: runs input.npy and writes each wanted variable as raw int32."""
     import_lava()
-    folder = Path(request_folder)
+    folder = Path(request_folder).resolve()
+    # Lava's sockets go where lifc removes them, by a relative path, since theirs must be short.
+    os.chdir(folder)
+    tempfile.tempdir = "."
     request = json.loads((folder / "request.json").read_text(encoding="utf-8"))
     wanted = {(p, variable) for p, variable in request["wanted"]}
 
@@ -330,6 +401,8 @@ def main() -> int:
     arguments = parser.parse_args()
     temporary = arguments.output.with_name(f".{arguments.output.name}.{os.getpid()}")
     try:
+        if arguments.output.exists() and arguments.output.samefile(arguments.input):
+            raise InputError(f"the output {arguments.output} is also the input; name another file")
         network = Network(Path(__file__).parent)
         data = np.load(arguments.input, allow_pickle=False)
         if not isinstance(data, np.ndarray) or data.dtype.kind not in "biuf" or data.size == 0:
@@ -347,6 +420,9 @@ def main() -> int:
         return 2
     except ImportError as error:
         print(f"error: this needs Lava 0.10 on Python 3.10: {error}", file=sys.stderr)
+        return 3
+    except LavaError as error:
+        print(f"error: Lava failed: {error}", file=sys.stderr)
         return 3
     finally:
         temporary.unlink(missing_ok=True)
