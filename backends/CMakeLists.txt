@@ -20,3 +20,4 @@ endfunction()
 
 lifc_library(target target USES trace)
 add_subdirectory(loihi2)
+add_subdirectory(spinnaker2)

@@ -4,13 +4,14 @@
 
 #include "backends/loihi2/chip/target.h"
 #include "backends/loihi2/device/devices.h"
+#include "backends/spinnaker2/chip/target.h"
 #include "runtime/base/error.h"
 #include "runtime/base/text.h"
 
 namespace lifc {
 
 const std::vector<const Target*>& all_targets() {
-  static const std::vector<const Target*> targets{&loihi2::target()};
+  static const std::vector<const Target*> targets{&loihi2::target(), &spinnaker2::target()};
   return targets;
 }
 

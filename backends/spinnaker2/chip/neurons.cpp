@@ -1,0 +1,59 @@
+#include "backends/spinnaker2/chip/neurons.h"
+
+namespace lifc::spinnaker2 {
+namespace {
+
+LifcBounds bounds_record(const Bounds& bounds) { return {bounds.min, bounds.max}; }
+
+LifcReset reset_code(Reset reset) {
+  switch (reset) {
+    case Reset::subtract:
+      return lifc_reset_subtract;
+    case Reset::subtract_delayed:
+      return lifc_reset_subtract_delayed;
+    case Reset::subtract_no_delay:
+      return lifc_reset_subtract_no_delay;
+    case Reset::zero:
+      return lifc_reset_to_value;
+    case Reset::none:
+      break;
+  }
+  return lifc_reset_none;
+}
+
+}  // namespace
+
+LifcNeuronModel neuron_model(const Population& population) {
+  LifcNeuronModel model{.drive = bounds_record(population.drive_bounds),
+                        .voltage = bounds_record(population.voltage.bounds),
+                        .message = lifc_message_graded,
+                        .reset = lifc_reset_none};
+  if (population.current) {
+    model.has_current = 1;
+    model.current = bounds_record(population.current->bounds);
+  }
+  if (const auto& firing = population.firing) {
+    model.message = firing->message == Message::count ? lifc_message_count : lifc_message_spike;
+    model.reset = reset_code(firing->reset);
+    model.fires_at_threshold = firing->comparison == Comparison::ge ? 1 : 0;
+  }
+  return model;
+}
+
+LifcNeuronParameters neuron_parameters(const Population& population, std::size_t neuron) {
+  LifcNeuronParameters parameters{
+      .voltage_keep = static_cast<std::uint16_t>(population.voltage.keep[neuron]),
+      .voltage_bias = population.voltage_bias[neuron],
+      .initial = {.voltage = population.voltage.initial[neuron]}};
+  if (const auto& current = population.current) {
+    parameters.current_keep = static_cast<std::uint16_t>(current->keep[neuron]);
+    parameters.initial.current = current->initial[neuron];
+  }
+  if (const auto& firing = population.firing) {
+    parameters.threshold = firing->threshold[neuron];
+    parameters.reset_value = firing->reset_value[neuron];
+  }
+  return parameters;
+}
+
+}  // namespace lifc::spinnaker2
