@@ -124,4 +124,9 @@ int run_program(const std::vector<std::string>& words) {
 }  // namespace
 }  // namespace lifc::cli
 
-int main(int count, char** words) { return lifc::cli::run_program({words + 1, words + count}); }
+int main(int count, char** words) try {
+  return lifc::cli::run_program({words + 1, words + count});
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "error: %s\n", error.what());
+  return lifc::cli::bad_input;
+}

@@ -35,8 +35,8 @@ std::size_t hops(const Core& a, const Core& b, const CoreLimits& limits) {
   const Position& to = limits.slots.at(b.slot);
   const int chips = static_cast<int>(a.chip) - static_cast<int>(b.chip);
   const int between_chips = chips == 0 ? 0 : chips * mesh_width(limits);
-  return static_cast<std::size_t>(std::abs(between_chips + from.x - to.x) +
-                                  std::abs(from.y - to.y));
+  const int distance = std::abs(between_chips + from.x - to.x) + std::abs(from.y - to.y);
+  return static_cast<std::size_t>(distance);
 }
 
 void place(Mapping& mapping, const Links& links, const CoreLimits& limits) {

@@ -61,7 +61,7 @@ Samples<std::int32_t> InputQuantizer::quantize(const Samples<float>& samples) {
     const double level = round_to_even(samples.values[i] * scale);
     levels.values[i] = static_cast<std::int32_t>(level < min ? min : level > max ? max : level);
   }
-  for (const std::int32_t level : levels.values) largest = std::max({largest, level, ~level});
+  for (const std::int32_t level : levels.values) largest = std::max(largest, level ^ (level >> 31));
   if (max - min < coarse_levels) {
     for (const float value : samples.values) {
       between_levels_ += std::abs(value * scale - round_to_even(value * scale)) > 0.05 ? 1 : 0;
