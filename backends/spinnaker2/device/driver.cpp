@@ -1,0 +1,187 @@
+#include "backends/spinnaker2/device/driver.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "backends/spinnaker2/chip/bytes.h"
+#include "runtime/base/error.h"
+#include "runtime/base/interrupt.h"
+
+namespace lifc::spinnaker2 {
+namespace {
+
+constexpr std::size_t hello_words = 3;
+constexpr const char* flash_again =
+    "build the firmware of this compiled directory, and flash it if the device is a board";
+
+/// The firmware's greeting, or a step in which every neuron sends and everything is watched.
+std::size_t longest_reply_words(const TablesFile& tables) {
+  std::size_t words = lifc_header_words + hello_words;
+  for (std::uint32_t c = 0; c < tables.network().cores; ++c)
+    words += 1 + 4 * tables.core(c).neurons;
+  return words;
+}
+
+std::uint32_t watch_bits(const PopulationTrace<std::int32_t>& trace) {
+  return (trace.messages.count > 0 ? lifc_watch_messages : 0) |
+         (trace.voltages.count > 0 ? lifc_watch_voltages : 0) |
+         (trace.currents.count > 0 ? lifc_watch_currents : 0);
+}
+
+/// Returns all arguments of a step command, however many frames they need.
+std::vector<std::uint32_t> step_arguments(const Samples<std::int32_t>& input, std::size_t sample,
+                                          std::size_t now) {
+  if (now >= input.steps) return {0};
+  const auto values = input.at(sample, now);
+  if (now > 0 && std::ranges::equal(values, input.at(sample, now - 1))) return {1};
+  std::vector<std::uint32_t> arguments{0};
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (values[i] == 0) continue;
+    arguments.push_back(word(i));
+    arguments.push_back(static_cast<std::uint32_t>(values[i]));
+  }
+  return arguments;
+}
+
+}  // namespace
+
+Driver::Driver(DeviceRequest request, TablesFile tables, std::unique_ptr<Connection> connection)
+    : request_(std::move(request)),
+      tables_(std::move(tables)),
+      connection_(std::move(connection)),
+      // So that a late reply to an earlier conversation matches no request of this one.
+      sequence_(word(std::chrono::steady_clock::now().time_since_epoch().count())),
+      max_reply_words_(longest_reply_words(tables_)) {
+  greet();
+  load();
+}
+
+Words Driver::call(LifcCommand command, Words arguments) {
+  throw_if_interrupted();
+  message_ = {++sequence_, command};
+  message_.insert(message_.end(), arguments.begin(), arguments.end());
+  const Words reply = connection_->exchange(message_, max_reply_words_);
+  if (reply[1] == lifc_status_out_of_sequence) {
+    throw DeviceError(fmt::format("{} restarted during the run", connection_->name()),
+                      "check its power and that nothing else uses it, then run again");
+  }
+  if (reply[1] != lifc_status_done) {
+    throw DeviceError(fmt::format("{} refused {}", connection_->name(),
+                                  reply[1] == lifc_status_bad_tables ? "the tables" : "a request"),
+                      flash_again);
+  }
+  return reply.subspan(lifc_header_words);
+}
+
+Words Driver::call(LifcCommand command, std::initializer_list<std::uint32_t> arguments) {
+  return call(command, Words(arguments.begin(), arguments.size()));
+}
+
+void Driver::refuse_reply() const {
+  throw DeviceError(
+      fmt::format("{} sent a reply that does not fit the request", connection_->name()),
+      flash_again);
+}
+
+Words Driver::take(Words& results, std::size_t count) const {
+  if (count > results.size()) refuse_reply();
+  const Words taken = results.first(count);
+  results = results.subspan(count);
+  return taken;
+}
+
+void Driver::greet() {
+  Words results = call(lifc_command_hello);
+  const Words hello = take(results, hello_words);
+  if (hello[0] != lifc_protocol_version || hello[1] != lifc_tables_version) {
+    throw DeviceError(
+        fmt::format("{} has firmware for protocol {} and tables {}; this lifc needs {} and {}",
+                    connection_->name(), hello[0], hello[1], int{lifc_protocol_version},
+                    int{lifc_tables_version}),
+        flash_again);
+  }
+  if (tables_.memory_bytes() > hello[2]) {
+    throw Error(fmt::format("the network needs {} bytes of memory for tables and state; {} has {}",
+                            tables_.memory_bytes(), connection_->name(), hello[2]),
+                "compile with fewer --weight-bits, or use --device host");
+  }
+}
+
+void Driver::load() {
+  const Words words = tables_.words();
+  constexpr std::size_t piece = lifc_max_argument_words - 1;
+  for (std::size_t first = 0; first < words.size(); first += piece) {
+    const Words part = words.subspan(first, std::min(piece, words.size() - first));
+    std::vector<std::uint32_t> arguments(1 + part.size(), word(first));
+    std::ranges::copy(part, arguments.begin() + 1);
+    call(lifc_command_load, arguments);
+  }
+  call(lifc_command_start, {tables_.network().table_bytes});
+}
+
+Trace Driver::run(const Samples<std::int32_t>& input, const Recording& recording) {
+  const Program& program = *request_.program;
+  Trace trace = blank_trace(program, input, recording);
+  for (std::size_t p = 0; p < trace.size(); ++p)
+    call(lifc_command_watch, {word(p), watch_bits(trace[p])});
+  const std::size_t end = program.steps + latency_steps(program);
+  for (std::size_t sample = 0; sample < input.count; ++sample) {
+    call(lifc_command_reset);
+    for (std::size_t now = 0; now < end; ++now) step(input, sample, now, trace);
+    request_.progress(sample + 1);
+  }
+  return trace;
+}
+
+void Driver::step(const Samples<std::int32_t>& input, std::size_t sample, std::size_t now,
+                  Trace& trace) {
+  // Events have two words and are never split; the step's own flag comes before them.
+  const std::vector<std::uint32_t> arguments = step_arguments(input, sample, now);
+  Words left = arguments;
+  const auto next = [&](std::size_t most) { return take(left, std::min(most, left.size())); };
+  Words results = call(lifc_command_step, next(lifc_max_argument_words - 1));
+  std::uint64_t instructions = take(results, 1)[0];
+  read_records(results, sample, now, trace);
+  while (!left.empty()) {
+    results = call(lifc_command_input, next(lifc_max_argument_words));
+    instructions += take(results, 1)[0];
+  }
+  ++steps_;
+  instructions_ += instructions;
+  most_instructions_ = std::max(most_instructions_, instructions);
+}
+
+void Driver::read_records(Words records, std::size_t sample, std::size_t now, Trace& trace) const {
+  for (std::uint32_t c = 0; c < tables_.network().cores; ++c) {
+    const LifcCore& core = tables_.core(c);
+    if (!lifc_is_active(&core, word(now), tables_.network().steps)) continue;
+    const auto share = [&](Samples<std::int32_t>& values) {
+      return values.at(sample, now - core.start_step).subspan(core.first_neuron, core.neurons);
+    };
+    PopulationTrace<std::int32_t>& recorded = trace[population_of(core)];
+    if (recorded.messages.count > 0) {
+      const auto messages = share(recorded.messages);
+      const Words events = take(records, std::size_t{2} * take(records, 1)[0]);
+      for (std::size_t k = 0; k < events.size(); k += 2) {
+        const std::uint32_t neuron = events[k] - core.first_neuron;
+        if (neuron >= messages.size()) refuse_reply();
+        messages[neuron] = static_cast<std::int32_t>(events[k + 1]);
+      }
+    }
+    for (Samples<std::int32_t>* state : {&recorded.voltages, &recorded.currents}) {
+      if (state->count > 0) std::ranges::copy(take(records, core.neurons), share(*state).begin());
+    }
+  }
+  if (!records.empty()) refuse_reply();
+}
+
+std::map<std::string, double> Driver::measurements() const {
+  if (instructions_ == 0) return {};
+  const double per_step = static_cast<double>(instructions_) / static_cast<double>(steps_);
+  return {{"instructions_per_step", per_step},
+          {"instructions_per_core_and_step", per_step / tables_.network().cores},
+          {"instructions_in_the_longest_step", static_cast<double>(most_instructions_)}};
+}
+
+}  // namespace lifc::spinnaker2

@@ -1,0 +1,7 @@
+MEMORY {
+  CODE (rx) : ORIGIN = 0x00000000, LENGTH = 4M
+  DATA (rw) : ORIGIN = 0x20000000, LENGTH = 4M
+  NETWORK (rw) : ORIGIN = 0x21000000, LENGTH = 16M
+}
+
+INCLUDE boards/sections.ld

@@ -1,0 +1,7 @@
+MEMORY {
+  CODE (rx) : ORIGIN = 0x08000000, LENGTH = 512K
+  DATA (rw) : ORIGIN = 0x20000000, LENGTH = 8K
+  NETWORK (rw) : ORIGIN = 0x20002000, LENGTH = 120K
+}
+
+INCLUDE boards/sections.ld
