@@ -136,13 +136,21 @@ struct CostModel {
   std::string source;
 };
 
+struct VendorPrediction {
+  /// Why the vendor's neurons cannot run the program on such input. Then nothing else is set.
+  std::string obstacle;
+  /// What had to be lowered for them.
+  std::vector<std::string> notes;
+  /// Spikes and potentials, in the program's units.
+  Trace trace;
+};
+
 /// A second way onto the chip, through the vendor's own neurons, which compute differently.
 struct VendorRoute {
   std::string name;
-  /// Returns why those neurons cannot run the program on such input, or an empty string.
-  std::string (*obstacle)(const Program&, bool constant_input) = nullptr;
-  /// Predicts what they compute, in the program's units.
-  Trace (*predict)(const Program&, const Samples<std::int32_t>&, const Recording&) = nullptr;
+  /// Runs the program on a model of those neurons.
+  VendorPrediction (*predict)(const Program&, const Samples<std::int32_t>&,
+                              const Recording&) = nullptr;
 };
 
 struct EmittedFile {

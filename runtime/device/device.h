@@ -9,6 +9,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "runtime/base/samples.h"
 #include "runtime/program/program.h"
@@ -28,6 +29,9 @@ class Device {
 
   /// What the device has measured of its own work so far, by snake_case name.
   virtual std::map<std::string, double> measurements() const { return {}; }
+
+  /// Where the device has said that it computes otherwise than the program.
+  virtual std::vector<std::string> notes() const { return {}; }
 };
 
 struct DeviceRequest {

@@ -19,6 +19,8 @@ using namespace std::chrono_literals;
 
 /// An interpreter that only has to start answers in well under a second.
 constexpr std::chrono::milliseconds probe_timeout = 20s;
+/// Compiling for the chip and queueing for a board report no progress. The length is an assumption.
+constexpr std::chrono::milliseconds chip_timeout = 30min;
 
 void check_tables(const DeviceRequest& request) {
   const auto path = request.directory / "network.json";
@@ -43,31 +45,47 @@ void for_each_variable(Trace& trace, Visit visit) {
   }
 }
 
+enum class Hardware { cpu, chip };
+
+LavaPython find_python(Hardware hardware, std::chrono::milliseconds timeout) {
+  LavaPython python = find_lava_python(timeout);
+  if (hardware == Hardware::cpu || python.has_chip_extension) return python;
+  throw DeviceError(
+      fmt::format("Intel's Loihi extension is missing from {}", quote(python.interpreter.string())),
+      "members of the Intel Neuromorphic Research Community get it from Intel; set "
+      "LIFC_LAVA_PYTHON to a Python that has it, or use --device lava for the CPU's models");
+}
+
 class LavaDevice : public Device {
  public:
-  explicit LavaDevice(DeviceRequest request) : request_(std::move(request)) {
+  LavaDevice(DeviceRequest request, Hardware hardware)
+      : request_(std::move(request)), hardware_(hardware) {
     check_tables(request_);
-    python_ = find_lava_python(request_.timeout.value_or(probe_timeout));
+    python_ = find_python(hardware, request_.timeout.value_or(probe_timeout));
   }
 
   Trace run(const Samples<std::int32_t>& input, const Recording& recording) override {
     const Program& program = *request_.program;
     Trace trace = blank_trace(program, input, recording);
     if (input.count == 0) return trace;
+    const bool on_chip = hardware_ == Hardware::chip;
     const TemporaryDirectory exchange;
     nlohmann::json wanted = nlohmann::json::array();
     for_each_variable(trace, [&](std::size_t p, const char* name, auto&) {
       wanted.push_back({p, name});
     });
-    write_file(exchange.path() / "request.json", nlohmann::json{{"wanted", wanted}}.dump());
+    write_file(exchange.path() / "request.json",
+               nlohmann::json{{"wanted", wanted}, {"on_chip", on_chip}}.dump());
     write_file(exchange.path() / "input.npy",
                npy_bytes<std::int32_t>({input.count, input.constant ? 1 : input.steps, input.width},
                                        input.values));
 
     // Lava reports nothing while it starts an operating-system process for each of its own.
-    const auto start_up = 30s + 500ms * (program.populations.size() + program.projections.size());
-    call_in_worker(python_, {request_.directory / "run.py", "serve", exchange.path(),
-                             request_.timeout.value_or(start_up), request_.progress});
+    const std::chrono::milliseconds start_up =
+        30s + 500ms * (program.populations.size() + program.projections.size());
+    call_in_worker(
+        python_, {request_.directory / "run.py", "serve", exchange.path(),
+                  request_.timeout.value_or(on_chip ? chip_timeout : start_up), request_.progress});
 
     for_each_variable(trace, [&](std::size_t p, const char* name,
                                  std::vector<std::int32_t>& values) {
@@ -86,12 +104,13 @@ class LavaDevice : public Device {
 
  private:
   DeviceRequest request_;
+  Hardware hardware_;
   LavaPython python_;
 };
 
-DeviceStatus lava_status() {
+DeviceStatus status(Hardware hardware) {
   try {
-    return {true, find_lava_python(probe_timeout).interpreter.string()};
+    return {true, find_python(hardware, probe_timeout).interpreter.string()};
   } catch (const DeviceError& error) {
     return {false, fmt::format("{}; {}", error.what(), error.help())};
   }
@@ -103,9 +122,20 @@ DeviceKind lava_device() {
   return {.name = "lava",
           .target = "loihi2",
           .description = "the emitted network on Lava's fixed-point CPU models",
-          .status = lava_status,
+          .status = [] { return status(Hardware::cpu); },
           .open = [](const DeviceRequest& request) -> std::unique_ptr<Device> {
-            return std::make_unique<LavaDevice>(request);
+            return std::make_unique<LavaDevice>(request, Hardware::cpu);
+          }};
+}
+
+DeviceKind chip_device() {
+  return {.name = "loihi2",
+          .target = "loihi2",
+          .description =
+              "the emitted network on a chip, through Intel's extension (untested on hardware)",
+          .status = [] { return status(Hardware::chip); },
+          .open = [](const DeviceRequest& request) -> std::unique_ptr<Device> {
+            return std::make_unique<LavaDevice>(request, Hardware::chip);
           }};
 }
 

@@ -28,6 +28,10 @@ print("executable=" + sys.executable)
 for package in "numpy", "asteval", "lava":
     if importlib.util.find_spec(package) is None:
         print("missing=" + package)
+lava = importlib.util.find_spec("lava")
+for root in lava and lava.submodule_search_locations or []:
+    if os.path.isdir(os.path.join(root, "proc", "embedded_io")):
+        print("extension=" + root)
 for folder in sysconfig.get_config_var("LIBDIR") or "", os.path.join(sys.base_prefix, "lib"):
     library = os.path.join(folder, "libpython%d.%d.so.1.0" % sys.version_info[:2])
     if os.path.exists(library):
@@ -86,7 +90,7 @@ LavaPython find_lava_python(std::chrono::milliseconds timeout) {
   const std::string name = quote(interpreter.string());
   // Python would otherwise import from the working directory.
   ChildProcess probe(python_command(
-      {interpreter, "-c", std::string("import sys; del sys.path[0]") + probe_script}));
+      {interpreter, "-c", fmt::format("import sys; del sys.path[0]{}", probe_script)}));
   std::map<std::string, std::string> facts;
   const auto deadline = Clock::now() + timeout;
   std::string line;
@@ -106,7 +110,7 @@ LavaPython find_lava_python(std::chrono::milliseconds timeout) {
   } else if (!facts.contains("library")) {
     fault = "has no shared libpython";
   } else {
-    return {facts["executable"], facts["library"]};
+    return {facts["executable"], facts["library"], facts.contains("extension")};
   }
   throw DeviceError(fmt::format("Lava is missing: {} {}", name, fault), how_to_get_lava);
 }

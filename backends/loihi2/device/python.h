@@ -11,6 +11,8 @@ struct LavaPython {
   std::filesystem::path interpreter;
   /// The shared libpython that belongs to it.
   std::filesystem::path library;
+  /// Whether it has Intel's closed extension, which runs a network on a chip.
+  bool has_chip_extension = false;
 };
 
 /// Finds the interpreter that LIFC_LAVA_PYTHON names, or else the environment that `bootstrap`

@@ -1,11 +1,11 @@
 """Runs a network that lifc compiled for Loihi 2 on Lava's fixed-point CPU models.
 
-    python run.py INPUT.npy OUTPUT.npy
+    python run.py INPUT.npy OUTPUT.npy [--chip]
 
 The input is float, in the model's units: [samples, features...] to repeat each sample at every
 step, or [samples, steps, features...]. The output equals that of `lifc run`. This needs only Lava
 0.10 and numpy 1.x. The script is the same for every network; network.json and tables/ hold the
-numbers.
+numbers. --chip runs it on a chip instead, through Intel's extension; that is untested on hardware.
 """
 
 from __future__ import annotations
@@ -28,6 +28,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+# lifc's worker does not search this folder, and the folder is to stay as it was compiled.
+sys.path.insert(0, str(Path(__file__).parent))
+sys.dont_write_bytecode = True
+
+from chip import Chip, ChipError  # noqa: E402
 
 Array = NDArray[Any]
 Spec = dict[str, Any]
@@ -153,8 +159,9 @@ def shared_zeros(steps: int, size: int) -> Array:
 class Network:
     """The emitted tables, and the Lava processes that they describe."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, on_chip: bool) -> None:
         self.folder = folder
+        self.on_chip = on_chip
         self.spec: Spec = json.loads((folder / "network.json").read_text(encoding="utf-8"))
         if self.spec["format"] != TABLE_FORMAT:
             raise InputError("network.json comes from another version of lifc; compile again")
@@ -267,6 +274,7 @@ class Network:
         from lava.proc.io.sink import Read
         from lava.proc.io.source import RingBuffer
 
+        chip = Chip() if self.on_chip else None
         latency = max(spec["start_step"] for spec in self.populations)
         total_steps = (len(levels) - 1) * self.period + self.steps + latency
         neurons = [self.make_population(spec) for spec in self.populations]
@@ -275,29 +283,44 @@ class Network:
         for spec in self.spec["connections"]:
             if spec["source"] not in sources:
                 sources[spec["source"]] = RingBuffer(data=stimuli[spec["source"]])
-            self.connect(spec, sources[spec["source"]].s_out, neurons[spec["target"]].a_in)
+            port = sources[spec["source"]].s_out
+            if chip and spec["source"] in stimuli:
+                port = chip.from_host(port, spec)
+            self.connect(spec, port, neurons[spec["target"]].a_in)
 
         buffers = [shared_zeros(total_steps, spec["size"]) for spec in self.populations]
         recorder, recorder_model = make_recorder(buffers, on_step)
         record: Record = {}
         for p, process in enumerate(neurons):
-            process.s_out.connect(getattr(recorder, f"in{p}"))
+            graded = self.populations[p]["process"] == "GradedReluVec"
+            port = chip.to_host(process.s_out, graded) if chip else process.s_out
+            port.connect(getattr(recorder, f"in{p}"))
             record[p, "s"] = buffers[p]
-            if self.populations[p]["process"] == "GradedReluVec":
+            if graded:
                 record[p, "v"] = buffers[p]  # A relay sends its whole potential.
-        probes = {key: Read(buffer=total_steps) for key in sorted(wanted - set(record))}
-        for (p, variable), probe in probes.items():
-            probe.connect_var(getattr(neurons[p], variable))
+        variables = {
+            (p, name): getattr(neurons[p], name) for p, name in sorted(wanted - set(record))
+        }
 
         models = ModelMap({recorder: recorder_model})
-        config = Loihi2SimCfg(select_tag="fixed_pt", exception_proc_model_map=models)
+        if chip:
+            probes = {key: chip.probe(variable) for key, variable in variables.items()}
+            hosted = [recorder, *(sources[name] for name in stimuli if name in sources)]
+            config = chip.configuration({process: models[process] for process in hosted})
+        else:
+            probes = {key: Read(buffer=total_steps) for key in variables}
+            for key, variable in variables.items():
+                probes[key].connect_var(variable)
+            config = Loihi2SimCfg(select_tag="fixed_pt", exception_proc_model_map=models)
         gc.freeze()  # Otherwise each forked process copies all that its collector visits.
         recorder.create_runtime(run_cfg=config)
         gc.unfreeze()
         run_watched(recorder, RunSteps(num_steps=total_steps))
         try:
             for key, probe in probes.items():
-                record[key] = probe.data.get().T.astype(np.int32)
+                record[key] = (
+                    chip.read(probe, total_steps) if chip else probe.data.get().T.astype(np.int32)
+                )
                 on_step(total_steps)
         finally:
             recorder.stop()
@@ -385,7 +408,7 @@ def serve(request_folder: str) -> None:
         os.write(1, f"progress {samples}\n".encode())
 
     progress(0)
-    network = Network(Path(__file__).parent)
+    network = Network(Path(__file__).parent, request["on_chip"])
     for record in network.run(np.load(folder / "input.npy"), wanted, progress):
         for (p, variable), values in record.items():
             with (folder / f"{variable}{p}.bin").open("ab") as file:
@@ -398,12 +421,13 @@ def main() -> int:
     )
     parser.add_argument("input", type=Path, metavar="INPUT.npy")
     parser.add_argument("output", type=Path, metavar="OUTPUT.npy")
+    parser.add_argument("--chip", action="store_true", help="run on a chip, never on the CPU")
     arguments = parser.parse_args()
     temporary = arguments.output.with_name(f".{arguments.output.name}.{os.getpid()}")
     try:
         if arguments.output.exists() and arguments.output.samefile(arguments.input):
             raise InputError(f"the output {arguments.output} is also the input; name another file")
-        network = Network(Path(__file__).parent)
+        network = Network(Path(__file__).parent, arguments.chip)
         data = np.load(arguments.input, allow_pickle=False)
         if not isinstance(data, np.ndarray) or data.dtype.kind not in "biuf" or data.size == 0:
             raise InputError(
@@ -420,6 +444,9 @@ def main() -> int:
         return 2
     except ImportError as error:
         print(f"error: this needs Lava 0.10 on Python 3.10: {error}", file=sys.stderr)
+        return 3
+    except ChipError as error:
+        print(f"error: {error}", file=sys.stderr)
         return 3
     except LavaError as error:
         print(f"error: Lava failed: {error}", file=sys.stderr)

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "runtime/program/program.h"
+
+// A program as py-spinnaker2 is to run it. The weights stay in the program, and the script expands
+// them. The SDK's limits come from the vendor's tutorials in aihpi/workshop-spinnaker2.
+
+namespace lifc::spinnaker2::sdk {
+
+/// A 32-bit synapse has 20 bits of magnitude, a sign, 3 bits of delay and 8 of target.
+inline constexpr double max_weight = (1 << 20) - 1;
+inline constexpr std::size_t max_delay_steps = 8;
+inline constexpr std::size_t max_neurons_per_core = 256;
+
+/// A drive that the host knows before a run. It is a parameter of the neurons, or else the weight
+/// from spike sources that fire in each step of it; several sources share a value too wide for one.
+struct Drive {
+  /// In the population's own steps.
+  std::size_t first_step = 0;
+  std::size_t steps = 0;
+  /// Per neuron, in the program's units.
+  std::vector<double> values;
+  /// Projections whose sums over a constant sample are added to the values.
+  std::vector<std::size_t> inputs;
+  /// Empty for spike sources.
+  std::string parameter;
+  /// How many spike sources any sample may need.
+  std::size_t sources = 0;
+};
+
+/// A synapse from each neuron to itself.
+struct Feedback {
+  std::size_t delay_steps = 1;
+  /// In the program's units.
+  std::vector<double> weights;
+};
+
+struct SdkPopulation {
+  std::string model;
+  /// The SDK's step in which the population takes its own step 0. Until then it rests at zero.
+  std::size_t start_tick = 0;
+  /// A weight of 1 is 2^unit_exponent of the program's units.
+  int unit_exponent = 0;
+  /// Per neuron, under the SDK's names and in its units.
+  std::map<std::string, std::vector<double>> parameters;
+  bool subtracts = false;
+  /// Whether the program's potential is the recorded one plus the threshold for each spike.
+  bool records_early_reset = false;
+  std::vector<Drive> drives;
+  std::vector<Feedback> feedback;
+  /// The projections onto it that become synapses. The input arrives as one spike source for each
+  /// bit of each value.
+  std::vector<std::size_t> projections;
+  std::size_t neurons_per_core = 0;
+};
+
+struct SdkNetwork {
+  /// Why the SDK cannot run the program this way. If there is a reason, nothing else is set.
+  std::string obstacle;
+  /// What was lowered, and how.
+  std::vector<std::string> notes;
+  std::vector<SdkPopulation> populations;
+  std::size_t ticks = 0;
+  /// Without the spike sources.
+  std::size_t cores = 0;
+};
+
+enum class Neurons {
+  stock,    ///< the SDK's own, in float32
+  integer,  ///< the firmware's, as a custom model
+};
+
+/// Takes any valid program, and reports what it cannot lower as the obstacle.
+SdkNetwork lower(const Program& program, Neurons neurons, bool constant_input);
+
+/// Returns the value of each bit of an input level, in two's complement.
+std::vector<std::int64_t> bit_values(const Input& input);
+
+}  // namespace lifc::spinnaker2::sdk
