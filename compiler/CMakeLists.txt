@@ -2,7 +2,7 @@ lifc_library(passes passes USES network target)
 lifc_library(quantize quantize USES passes simulate)
 lifc_library(mapping mapping USES target engine)
 lifc_library(pipeline pipeline USES quantize mapping nir data schema engine reference loihi2
-             loihi2_device spinnaker2)
+             loihi2_device spinnaker2 spinnaker2_device spinnaker2_board)
 lifc_library(verify verify USES pipeline)
 
 lifc_library(cli cli USES verify PRIVATE Boost::program_options nlohmann_json::nlohmann_json)

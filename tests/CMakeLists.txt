@@ -28,7 +28,17 @@ target_link_libraries(test_unit_data PRIVATE ZLIB::ZLIB)
 lifc_test(unit/engine unit engine reference)
 lifc_test(unit/nir unit nir simulate data)
 lifc_test(unit/compiler unit pipeline)
+lifc_test(unit/vendors unit spinnaker2 reference)
+lifc_test(unit/spinnaker2 unit spinnaker2 spinnaker2_device mapping reference)
 lifc_test(conformance device pipeline)
 
 add_executable(bench_large_network EXCLUDE_FROM_ALL bench/large_network.cpp)
 target_link_libraries(bench_large_network PRIVATE lifc_pipeline fmt::fmt)
+
+# The custom neuron for py-spinnaker2, in the stand-in that the end-to-end tests run it in. This
+# gives it the compiler's warnings and the linter its include folders.
+set(custom_neuron ${PROJECT_SOURCE_DIR}/backends/spinnaker2/scripts/custom_neuron)
+add_library(custom_neuron OBJECT ${custom_neuron}/neuron_model_impl.c
+            e2e/stand_ins/sdk/chip_side/neuron.c)
+target_include_directories(custom_neuron PRIVATE ${custom_neuron} e2e/stand_ins/sdk/chip_side
+                           ${PROJECT_SOURCE_DIR}/backends/spinnaker2)

@@ -119,6 +119,7 @@ void add_measurements(Result& result, const Device& device) {
     std::ranges::replace(words, '_', ' ');
     result.text += fmt::format("  measured   {:.0f} {}\n", value, words);
   }
+  result.warn(device.notes());
   result.json.set("device_measurements", Json(std::move(json)));
 }
 

@@ -5,6 +5,7 @@
 #include "compiler/cli/command.h"
 #include "compiler/cli/describe.h"
 #include "compiler/cli/inputs.h"
+#include "compiler/cli/prediction.h"
 #include "compiler/cli/progress.h"
 #include "runtime/base/error.h"
 #include "runtime/base/text.h"
@@ -109,6 +110,7 @@ Result verify_directory(const Arguments& arguments) {
     add_check(result, "device", *device_name, *found.device, compiled.program());
     add_measurements(result, *device);
   }
+  add_prediction(result, compiled.file(), found.some_levels);
   // A changed weight need not move a spike in these few samples, but it will in others.
   for (const std::string& table : changed) {
     result.text +=

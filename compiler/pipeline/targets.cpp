@@ -5,6 +5,8 @@
 #include "backends/loihi2/chip/target.h"
 #include "backends/loihi2/device/devices.h"
 #include "backends/spinnaker2/chip/target.h"
+#include "backends/spinnaker2/device/devices.h"
+#include "backends/spinnaker2/sdk/device/board.h"
 #include "runtime/base/error.h"
 #include "runtime/base/text.h"
 
@@ -16,7 +18,9 @@ const std::vector<const Target*>& all_targets() {
 }
 
 const std::vector<DeviceKind>& all_devices() {
-  static const std::vector<DeviceKind> devices{loihi2::lava_device()};
+  static const std::vector<DeviceKind> devices{
+      loihi2::lava_device(),     loihi2::chip_device(),       spinnaker2::host_device(),
+      spinnaker2::qemu_device(), spinnaker2::serial_device(), spinnaker2::sdk::board_device()};
   return devices;
 }
 

@@ -9,6 +9,7 @@
 #include "backends/spinnaker2/chip/bytes.h"
 #include "backends/spinnaker2/chip/core_table.h"
 #include "backends/spinnaker2/chip/format.h"
+#include "backends/spinnaker2/sdk/tables.h"
 #include "backends/target/links.h"
 #include "runtime/base/error.h"
 #include "runtime/base/interrupt.h"
@@ -118,6 +119,7 @@ std::vector<EmittedFile> emit(const Program& program, const Mapping& mapping,
   std::vector<EmittedFile> files = firmware_sources();
   for (EmittedFile& file : files) file.path = "firmware/" + file.path;
   files.push_back({tables_path, tables(program, mapping, id)});
+  std::ranges::move(sdk::emit(program, id), std::back_inserter(files));
   return files;
 }
 

@@ -3,6 +3,7 @@
 #include "backends/spinnaker2/chip/check.h"
 #include "backends/spinnaker2/chip/emit.h"
 #include "backends/spinnaker2/chip/memory.h"
+#include "backends/spinnaker2/sdk/predict.h"
 
 // "The workshop" is aihpi/workshop-spinnaker2, which holds the vendor's tutorials and measurements.
 
@@ -64,6 +65,7 @@ const Target& target() {
                                  .capabilities = {.max_delay_steps = 255},
                                  .limits = limits(),
                                  .costs = costs(),
+                                 .vendor_route = sdk::stock_route(),
                                  .check = check,
                                  .emit = emit};
   return spinnaker2;
