@@ -106,7 +106,7 @@ struct Position {
 };
 
 struct CoreLimits {
-  /// The place of each of a chip's usable cores on its mesh.
+  /// The place of each of a chip's usable cores on its mesh. The last is in its last column.
   std::vector<Position> slots;
   std::size_t neurons = 0;
   std::size_t memory_bytes = 0;

@@ -7,9 +7,7 @@
 namespace lifc {
 namespace {
 
-int mesh_width(const CoreLimits& limits) {
-  return std::ranges::max(limits.slots, {}, &Position::x).x + 1;
-}
+int mesh_width(const CoreLimits& limits) { return limits.slots.back().x + 1; }
 
 /// What a core exchanges with the cores placed before it, summed by their place. Those on other
 /// chips count at the nearest edge, which ranks the free slots as their true place would.
@@ -34,8 +32,8 @@ std::size_t hops(const Core& a, const Core& b, const CoreLimits& limits) {
   const Position& from = limits.slots.at(a.slot);
   const Position& to = limits.slots.at(b.slot);
   const int chips = static_cast<int>(a.chip) - static_cast<int>(b.chip);
-  const int between_chips = chips == 0 ? 0 : chips * mesh_width(limits);
-  const int distance = std::abs(between_chips + from.x - to.x) + std::abs(from.y - to.y);
+  const int distance =
+      std::abs(chips * mesh_width(limits) + from.x - to.x) + std::abs(from.y - to.y);
   return static_cast<std::size_t>(distance);
 }
 

@@ -93,6 +93,7 @@ class ScaleChooser {
     // Rounded weights can carry a neuron somewhat past the float network's range.
     const double slack = std::ldexp(0.95, -formats.spare_bits);
     const double state_unit = std::exp2(formats.drive_shift);
+    const bool offset = stock && !context_.scales_to_threshold(p);
     std::vector<double> caps(population.size, unconstrained);
     for (std::size_t i = 0; i < population.size; ++i) {
       if (context_.graded[p]) limit(caps[i], formats.graded_span, context_.message_limit(p, i));
@@ -105,7 +106,6 @@ class ScaleChooser {
       for (const auto& bias : population.biases)
         limit(caps[i], sum_limit / 2, std::abs(bias.values[i]));
       if (!population.firing) continue;
-      const bool offset = stock && !context_.scales_to_threshold(p);
       limit(caps[i], offset ? 2 * stock->max_threshold_offset : formats.max_threshold,
             std::max(std::abs(population.firing->threshold[i]),
                      std::abs(population.firing->reset_value[i])));
