@@ -68,7 +68,9 @@ TEST_P(DeviceConformance, MatchesReferenceOnRandomPrograms) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Devices, DeviceConformance,
-                         ::testing::Values(DeviceCase{"lava", "loihi2", 15}),
+                         ::testing::Values(DeviceCase{"lava", "loihi2", 15},
+                                           DeviceCase{"host", "spinnaker2", 200},
+                                           DeviceCase{"qemu", "spinnaker2", 30}),
                          ::testing::PrintToStringParamName());
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "backends/spinnaker2/chip/format.h"
 #include "runtime/base/error.h"
 #include "runtime/base/limits.h"

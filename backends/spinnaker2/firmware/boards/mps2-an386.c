@@ -19,12 +19,14 @@ static uint8_t received[4096];
 static uint32_t held;
 static uint32_t taken;
 
-static uint32_t semihost(uint32_t operation, uintptr_t argument) {
-  register uint32_t r0 __asm__("r0") = operation;
-  register uintptr_t r1 __asm__("r1") = argument;
-  __asm__ volatile("bkpt 0xab" : "+r"(r0) : "r"(r1) : "memory");
-  return r0;
-}
+/// A semihosting call uses the same registers as a function call.
+uint32_t semihost(uint32_t operation, uintptr_t argument);
+__asm__(
+    ".pushsection .text.semihost\n"
+    ".thumb_func\n"
+    "semihost: bkpt 0xab\n"
+    "bx lr\n"
+    ".popsection");
 
 static _Noreturn void leave(uint32_t reason) {
   for (;;) semihost(sys_exit, reason);
