@@ -133,6 +133,9 @@ struct CostModel {
   double barrier_seconds = 0;
   /// Present if steps follow a timer, so that a core that overruns it changes the results.
   std::optional<double> tick_seconds;
+  /// Whether a constant input reaches the chip as biases that the host computes, and so as no
+  /// events.
+  bool host_sums_constant_input = false;
   std::string source;
 };
 

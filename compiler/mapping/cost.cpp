@@ -49,10 +49,11 @@ class Meter {
 
   void add_sample(const Samples<std::int32_t>& input, const Trace& trace) {
     const OperationCosts& seconds = target_.costs.seconds;
+    const bool sends_input = !input.constant || !target_.costs.host_sums_constant_input;
     const std::size_t chip_steps = program_.steps + latency_steps(program_);
     for (std::size_t now = 0; now < chip_steps; ++now) {
       busy_.assign(mapping_.cores.size() + 1, 0.0);
-      if (now < program_.steps) send(index_.first(from_input), input.at(0, now));
+      if (sends_input && now < program_.steps) send(index_.first(from_input), input.at(0, now));
       for (std::size_t c = 0; c < mapping_.cores.size(); ++c) {
         const Core& core = mapping_.cores[c];
         const std::size_t step = now - program_.populations[core.population].start_step;

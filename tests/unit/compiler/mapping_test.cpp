@@ -138,6 +138,8 @@ TEST(Cost, CountsTheWorkAndWarnsOfAnOverrun) {
     target.costs.tick_seconds = 4e-3;
     EXPECT_THAT(overrun_warning(cost, program, mapping, target),
                 Optional(AllOf(HasSubstr("'layer1'"), HasSubstr("5 ms"))));
+    target.costs.host_sums_constant_input = true;
+    EXPECT_EQ(estimate_cost(program, mapping, target, input).synaptic_events, 2 * 5 * 20);
   }
 }
 
