@@ -53,6 +53,8 @@ Result compile_model(const Arguments& arguments) {
   Progress progress;
   CompileOptions options{
       .weight_bits = arguments.count("weight-bits", weights.min_bits, weights.max_bits),
+      .decay_bits = arguments.count("decay-bits", 1, target.formats.voltage.decay_bits),
+      .plain_rounding = arguments.has("plain-rounding"),
       .input_bits = static_cast<int>(arguments.count("input-bits", 1, 15).value_or(8)),
       .input_range = input_range(arguments),
       .decay_groups = arguments.count("decay-groups"),
@@ -84,6 +86,7 @@ Result compile_model(const Arguments& arguments) {
       quote(directory), counted(file.program.steps, "step"), latency_steps(file.program),
       calibrated > 0 ? "calibrated on " + counted(calibrated, "sample") : "not calibrated",
       cores_text(file, 12), notes_text(file));
+  add_tunings(result, file);
   if (options.calibration) {
     add_cost(
         result, file,
@@ -106,6 +109,8 @@ Command compile_command() {
              {"weight-bits", "N", "bits per weight (default 8)"},
              {"max-chips", "N", "refuse a network that needs more chips (default: no limit)"},
              {"neurons-per-core", "N", "put fewer neurons on a core than it could hold"},
+             {"decay-bits", "N", "round decays to N bits, as narrower hardware would"},
+             {"plain-rounding", "", "round each weight and decay to nearest, for comparison"},
              {"input-bits", "N", "bits of the input's magnitude (default 8)"},
              {"input-range", "LOW:HIGH",
               "the input's range (default: from the calibration data, or 0:1)"},

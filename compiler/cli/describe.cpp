@@ -111,6 +111,23 @@ void add_cost(Result& result, const ProgramFile& file, const Samples<std::int32_
   }
 }
 
+void add_tunings(Result& result, const ProgramFile& file) {
+  Json::List nodes;
+  for (const Tuning& tuning : file.tunings) {
+    if (!tuning.shares) continue;
+    if (nodes.empty())
+      result.text += "calibrated drives on which a neuron's spike train differs from float:\n";
+    result.text +=
+        fmt::format("  {:<12} {:.2f}% tuned, {:.2f}% if only rounded\n", quote(tuning.node),
+                    100 * tuning.shares->tuned, 100 * tuning.shares->rounded);
+    nodes.push_back({{"node", tuning.node},
+                     {"neurons", tuning.bias.size()},
+                     {"tuned_share", tuning.shares->tuned},
+                     {"rounded_share", tuning.shares->rounded}});
+  }
+  result.json.set("tuning", nodes);
+}
+
 void add_measurements(Result& result, const Device& device) {
   Json::Object json;
   for (auto [name, value] : device.measurements()) {

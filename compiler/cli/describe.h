@@ -22,6 +22,9 @@ std::string notes_text(const ProgramFile& file);
 /// Adds what such samples cost on the chip, and a warning if a core would overrun its step.
 void add_cost(Result& result, const ProgramFile& file, const Samples<std::int32_t>& levels);
 
+/// Adds the share of drives on which each node's integer spike train differs from its float one.
+void add_tunings(Result& result, const ProgramFile& file);
+
 void add_measurements(Result& result, const Device& device);
 
 }  // namespace lifc::cli

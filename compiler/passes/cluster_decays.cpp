@@ -66,11 +66,12 @@ std::vector<Pair> k_means(const std::map<Pair, double>& points, std::size_t grou
   return centres;
 }
 
-void cluster(FloatPopulation& population, std::size_t groups, std::size_t steps, Notes& notes) {
+void cluster(FloatPopulation& population, bool with_current, std::size_t groups, std::size_t steps,
+             Notes& notes) {
   std::vector<Pair> gains(population.size);
   std::map<Pair, double> points;
   for (std::size_t i = 0; i < population.size; ++i) {
-    gains[i] = {population.has_current() ? log_gain(population.current_decay[i], steps) : 0,
+    gains[i] = {with_current ? log_gain(population.current_decay[i], steps) : 0,
                 log_gain(population.voltage_decay[i], steps)};
     ++points[gains[i]];
   }
@@ -88,7 +89,7 @@ void cluster(FloatPopulation& population, std::size_t groups, std::size_t steps,
   };
   for (std::size_t i = 0; i < population.size; ++i) {
     const Pair& shared = decays[nearest(centres, gains[i])];
-    if (population.has_current()) move(population.current_decay[i], shared[0]);
+    if (with_current) move(population.current_decay[i], shared[0]);
     move(population.voltage_decay[i], shared[1]);
   }
   notes.push_back(
@@ -100,7 +101,12 @@ void cluster(FloatPopulation& population, std::size_t groups, std::size_t steps,
 }  // namespace
 
 void cluster_decays(Network& network, std::size_t groups, std::size_t steps, Notes& notes) {
-  for (FloatPopulation& population : network.populations) cluster(population, groups, steps, notes);
+  for (std::size_t p = 0; p < network.populations.size(); ++p) {
+    const StockForm form = stock_form(network, p);
+    if (form.voltage_in_relay) continue;
+    FloatPopulation& population = network.populations[p];
+    cluster(population, population.has_current() && !form.current_in_relay, groups, steps, notes);
+  }
 }
 
 }  // namespace lifc

@@ -23,12 +23,26 @@ void fuse_junctions(Network& network, Notes& notes);
 /// Makes every gain 1.
 void fold_gains(Network& network, Notes& notes);
 
-/// Rebuilds every population from stock neurons and relays; see `StockNeuron`. Decays and
-/// thresholds may still differ within a population. Requires gains of 1.
-void lower_to_stock_neurons(Network& network, Notes& notes);
+/// The two rewrites for a stock neuron that are not exact: one spike per step at most, and
+/// `subtract` for `subtract-no-delay`.
+void simplify_firing(Network& network, Notes& notes);
 
-/// Moves the decays of each population to at most `groups` shared pairs of values.
+/// Where `lower_to_stock_neurons` keeps a population's state.
+struct StockForm {
+  bool current_in_relay = false;
+  bool voltage_in_relay = false;
+  /// The potential outlasts a spike, so it lives in the stock neuron's current stage.
+  bool voltage_in_current = false;
+};
+StockForm stock_form(const Network& network, std::size_t population);
+
+/// Moves the decays that a stock neuron would hold to at most `groups` pairs of values for each
+/// population.
 void cluster_decays(Network& network, std::size_t groups, std::size_t steps, Notes& notes);
+
+/// Rebuilds every population from stock neurons and relays; see `StockNeuron`. Decays and
+/// thresholds may still differ within a population. Requires gains of 1 and simplified firing.
+void lower_to_stock_neurons(Network& network, Notes& notes);
 
 /// Splits each population into one for every pair of decays that it holds.
 void split_by_decay(Network& network, Notes& notes);

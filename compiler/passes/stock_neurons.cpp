@@ -27,8 +27,7 @@ void add_diagonal(Network& network, const std::string& name, std::size_t source,
   network.projections.push_back({name, source, target, 1, diagonal(weights)});
 }
 
-/// The two rewrites that are not exact.
-void simplify_firing(FloatPopulation& population, Notes& notes) {
+void simplify(FloatPopulation& population, Notes& notes) {
   FloatFiring& firing = *population.firing;
   if (firing.message == Message::count) {
     firing.message = Message::spike;
@@ -163,21 +162,30 @@ void make_relay(Network& network, std::size_t index, Notes& notes) {
 
 }  // namespace
 
+void simplify_firing(Network& network, Notes& notes) {
+  for (FloatPopulation& population : network.populations) {
+    if (population.firing) simplify(population, notes);
+  }
+}
+
+StockForm stock_form(const Network& network, std::size_t population) {
+  const FloatPopulation& neurons = network.populations[population];
+  const bool graded = sends_graded(network, population);
+  const bool outlasts_spike = neurons.firing && neurons.firing->reset != Reset::zero;
+  return {neurons.has_current() && (graded || outlasts_spike), graded, outlasts_spike};
+}
+
 void lower_to_stock_neurons(Network& network, Notes& notes) {
   for (std::size_t p = 0, count = network.populations.size(); p < count; ++p) {
-    const bool fires = network.populations[p].firing.has_value();
-    if (fires) simplify_firing(network.populations[p], notes);
-    const Reset reset = fires ? network.populations[p].firing->reset : Reset::none;
-    const bool graded = sends_graded(network, p);
-    const bool outlasts_spike = fires && reset != Reset::zero;
-    if ((graded || outlasts_spike) && network.populations[p].has_current()) {
-      split_off_current(network, p, notes);
+    const StockForm form = stock_form(network, p);
+    if (form.current_in_relay) split_off_current(network, p, notes);
+    if (form.voltage_in_current && network.populations[p].firing->reset != Reset::none) {
+      subtract_by_feedback(network, p);
     }
-    if (outlasts_spike && reset != Reset::none) subtract_by_feedback(network, p);
-    if (fires) shift_potential(network, p);
+    if (network.populations[p].firing) shift_potential(network, p);
     move_constants_to_drive(network.populations[p]);
-    if (outlasts_spike) keep_potential_in_current(network, p);
-    if (graded) make_relay(network, p, notes);
+    if (form.voltage_in_current) keep_potential_in_current(network, p);
+    if (form.voltage_in_relay) make_relay(network, p, notes);
   }
   sort_populations(network);
 }

@@ -9,6 +9,7 @@
 #include "compiler/pipeline/dataset.h"
 #include "compiler/quantize/profile.h"
 #include "compiler/quantize/quantize.h"
+#include "compiler/tuning/tuning.h"
 #include "models/simulate/simulate.h"
 #include "runtime/base/error.h"
 #include "runtime/base/limits.h"
@@ -30,6 +31,9 @@ void check_options(const Network& network, const Target& target, const CompileOp
   check_range("--steps", options.steps, 1, limits::steps);
   check_range("--weight-bits", options.weight_bits.value_or(weights.default_bits), weights.min_bits,
               weights.max_bits);
+  for (const auto& [name, bits] : options.layer_bits)
+    check_range("a layer's weight bits", bits, weights.min_bits, weights.max_bits);
+  check_range("--decay-bits", options.decay_bits.value_or(1), 1, target.formats.voltage.decay_bits);
   check_range("--input-bits", options.input_bits, 1, 15);
   check_range("--decay-groups", options.decay_groups.value_or(1), 1, 256);
   if (const auto& range = options.input_range; range && !(range->low < range->high)) {
@@ -70,19 +74,31 @@ std::size_t choose_decay_groups(const Network& network, const CompileOptions& op
   return 50 * kept >= 49 * options.calibration->count ? few : many;
 }
 
-void legalise(Network& network, const Target& target, const Input& input,
-              const CompileOptions& options, Notes& notes) {
+/// Rebuilds a network, whose decays are final, from what the target has. Returns the start steps.
+std::vector<std::size_t> legalise(Network& network, const Target& target, const Input& input,
+                                  std::size_t steps, Notes& notes) {
   if (target.capabilities.stock_neuron) {
     lower_to_stock_neurons(network, notes);
-    cluster_decays(network, choose_decay_groups(network, options), options.steps, notes);
     split_by_decay(network, notes);
-    prune(network, options.steps);
+    prune(network, steps);
   }
   if (target.capabilities.rigid_convolution)
     relay_input_convolutions(network, target, input, notes);
+  std::vector<std::size_t> starts = retime(network, target);
+  if (target.capabilities.rigid_convolution) expand_convolutions(network, target, starts, notes);
+  validate(network);
+  return starts;
 }
 
 }  // namespace
+
+Network canonical_form(Network network, std::size_t steps, Notes& notes) {
+  fuse_junctions(network, notes);
+  fold_gains(network, notes);
+  prune(network, steps);
+  validate(network);
+  return network;
+}
 
 Compilation compile(const Network& network, const Target& target, const CompileOptions& options) {
   validate(network);
@@ -94,25 +110,33 @@ Compilation compile(const Network& network, const Target& target, const CompileO
       .steps = options.steps,
       .input = choose_input_levels(network.input_shape, calibration, options.input_range,
                                    options.input_bits),
-      .weight_bits = options.weight_bits.value_or(target.formats.weights.default_bits)};
+      .weight_bits = options.weight_bits.value_or(target.formats.weights.default_bits),
+      .layer_bits = options.layer_bits,
+      .calibration = options.plain_rounding ? nullptr : calibration,
+      .threads = options.threads};
   if (calibration == nullptr) {
     notes.push_back(fmt::format(
         "without --calibrate, scales allow for the worst input{}, which costs precision",
         options.input_range ? "" : " from 0 to 1 (see --input-range)"));
   }
 
-  options.on_stage("lowering");
-  Network lowered = network;
-  fuse_junctions(lowered, notes);
-  fold_gains(lowered, notes);
-  prune(lowered, options.steps);
-  validate(lowered);
-  legalise(lowered, target, formats.input, options, notes);
-  formats.start_steps = retime(lowered, target);
-  if (target.capabilities.rigid_convolution) {
-    expand_convolutions(lowered, target, formats.start_steps, notes);
+  options.on_stage("tuning decays");
+  Network canonical = canonical_form(network, options.steps, notes);
+  if (target.capabilities.stock_neuron) simplify_firing(canonical, notes);
+  Network lowered = canonical;
+  if (target.capabilities.stock_neuron) {
+    cluster_decays(lowered, choose_decay_groups(lowered, options), options.steps, notes);
   }
-  validate(lowered);
+  const TuningOptions tuning{
+      options.steps, options.decay_bits, !options.plain_rounding,
+      calibration != nullptr ? mean_drives(canonical, *calibration) : MeanDrives{}};
+  const std::vector<TuningChoice> choices =
+      choose_tunings(canonical, lowered, target, tuning, notes);
+  for (const TuningChoice& choice : choices)
+    apply_tuning(lowered.populations[choice.population], choice.tuned);
+
+  options.on_stage("lowering");
+  formats.start_steps = legalise(lowered, target, formats.input, options.steps, notes);
 
   options.on_stage("finding ranges");
   const Profile profile =
@@ -123,6 +147,11 @@ Compilation compile(const Network& network, const Target& target, const CompileO
   result.program = quantize(lowered, target, profile, formats, notes);
   validate(result.program);
   target.check(result.program);
+  for (const TuningChoice& choice : choices) {
+    result.tunings.push_back(choice.tuned);
+    result.tunings.back().shares =
+        measure_shares(canonical, choice, result.program, target, tuning.drives);
+  }
 
   options.on_stage("mapping");
   result.mapping = map_to_cores(result.program, target, options.mapping);

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,6 +15,7 @@
 #include "runtime/base/samples.h"
 #include "runtime/program/mapping.h"
 #include "runtime/program/program.h"
+#include "runtime/program/tuning.h"
 
 namespace lifc {
 
@@ -23,6 +25,12 @@ struct CompileOptions {
   std::optional<Samples<float>> calibration;
   /// The target's default if absent.
   std::optional<int> weight_bits;
+  /// By the name of a projection, bits that replace `weight_bits`.
+  std::map<std::string, int> layer_bits;
+  /// Rounds decays as hardware with this few bits would. The target's own width if absent.
+  std::optional<int> decay_bits;
+  /// Rounds every weight and decay to nearest, as a baseline for what fitting and tuning gain.
+  bool plain_rounding = false;
   /// Bits of the input's magnitude.
   int input_bits = 8;
   /// Taken from the calibration data if absent.
@@ -41,7 +49,13 @@ struct Compilation {
   Mapping mapping;
   /// Where a rewrite was not exact, or had a cost.
   std::vector<std::string> notes;
+  /// One for each node with memory or firing.
+  std::vector<Tuning> tunings;
 };
+
+/// Returns the network with its linear nodes fused and its gains folded, which is exact and the
+/// same for every target. Tunings refer to this form.
+Network canonical_form(Network network, std::size_t steps, std::vector<std::string>& notes);
 
 /// Runs every pass in order. Throws if the target cannot run the network.
 Compilation compile(const Network& network, const Target& target, const CompileOptions& options);

@@ -58,7 +58,8 @@ ProgramFile write_directory(const fs::path& path, const Model& model, const Targ
                    .program = std::move(compilation.program),
                    .mapping = std::move(compilation.mapping),
                    .notes = std::move(compilation.notes),
-                   .dt = model.settings.dt};
+                   .dt = model.settings.dt,
+                   .tunings = std::move(compilation.tunings)};
   file.id = program_id(file.program, file.mapping);
   const std::vector<EmittedFile> emitted = target.emit(file.program, file.mapping, file.id);
 

@@ -29,19 +29,12 @@ Integers scaled(const std::vector<float>& values, const std::vector<double>& sca
   return result;
 }
 
-Stage round_stage(const StageFormat& format, const std::vector<float>& decays,
-                  const std::string& name, Notes& notes) {
+Stage round_stage(const StageFormat& format, const std::vector<float>& decays) {
   Stage stage{Integers(decays.size()), format.decay_bits, format.rounding, format.bounds,
               Integers(decays.size())};
-  bool leaks = false;
   for (std::size_t i = 0; i < decays.size(); ++i) {
-    const std::int32_t keep = nearest(std::ldexp(decays[i], format.decay_bits));
-    stage.keep[i] = std::clamp(keep, format.min_keep, format.max_keep);
-    leaks = leaks || keep > format.max_keep;
-  }
-  if (leaks) {
-    notes.push_back(fmt::format("{} has a decay of 1, which becomes {}/{}", quote(name),
-                                format.max_keep, 1 << format.decay_bits));
+    stage.keep[i] = std::clamp(nearest(std::ldexp(decays[i], format.decay_bits)), format.min_keep,
+                               format.max_keep);
   }
   return stage;
 }
@@ -147,11 +140,11 @@ Population round_population(const QuantizeContext& context, const Scales& scales
   population.drive_bounds = formats.drive;
   population.drive_shift = formats.drive_shift;
   if (model.has_current() || stock) {
-    population.current = round_stage(
-        formats.current, model.has_current() ? model.current_decay : std::vector<float>(model.size),
-        model.name, notes);
+    population.current =
+        round_stage(formats.current,
+                    model.has_current() ? model.current_decay : std::vector<float>(model.size));
   }
-  population.voltage = round_stage(formats.voltage, model.voltage_decay, model.name, notes);
+  population.voltage = round_stage(formats.voltage, model.voltage_decay);
   population.voltage.initial = scaled(model.initial_voltage, scale, formats.drive_shift);
   if (model.firing) note_coarse_thresholds(model, scale, notes);
   if (stock) {

@@ -3,35 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/quantize/error_feedback.h"
+#include "compiler/quantize/map_weights.h"
+
 namespace lifc {
 namespace {
-
-/// Returns weights of the same form with value(target, source, weight) in place of each. A kernel's
-/// weight is shown with the first neurons of the channels that it joins.
-template <class To, class From, class Value>
-Weights<To> map_weights(const Weights<From>& weights, Value value) {
-  std::vector<To> values;
-  values.reserve(stored_values(weights).size());
-  if (const auto* conv = std::get_if<ConvWeights<From>>(&weights)) {
-    const ConvGeometry& g = conv->geometry;
-    for (std::size_t k = 0; k < conv->values.size(); ++k) {
-      const std::size_t out = k / g.kernel_size();
-      const std::size_t in = out / (g.out_channels / g.groups) * (g.in_channels / g.groups) +
-                             k % g.kernel_size() / (g.rows.kernel * g.columns.kernel);
-      values.push_back(value(out * g.rows.output * g.columns.output,
-                             in * g.rows.input * g.columns.input, conv->values[k]));
-    }
-    return ConvWeights<To>{g, std::move(values)};
-  }
-  for (std::size_t i = 0; i < target_count(weights); ++i) {
-    for_each_synapse(weights, i, [&](std::size_t j, From w) { values.push_back(value(i, j, w)); });
-  }
-  if (const auto* sparse = std::get_if<SparseWeights<From>>(&weights)) {
-    return SparseWeights<To>{sparse->targets, sparse->sources, sparse->row_starts, sparse->columns,
-                             std::move(values)};
-  }
-  return DenseWeights<To>{target_count(weights), source_count(weights), std::move(values)};
-}
 
 /// Returns the least shift at which the weights fit their grid and their sums cannot wrap.
 int least_shift(const Weights<double>& exact, const WeightGrid& grid, const WeightFormat& format,
@@ -79,51 +55,114 @@ std::vector<Projection> round_feedback(const FloatProjection& projection,
   return {round_to_grid(projection, coarse, grid, shift), round_to_grid(projection, rest, grid, 0)};
 }
 
-}  // namespace
-
-RoundedProjection round_projection(const QuantizeContext& context, const Scales& scales,
-                                   std::size_t index) {
-  const FloatProjection& projection = context.network.projections[index];
-  const WeightGrid& grid = context.grids[index];
-  const std::size_t source = projection.source;
-  const std::vector<double>& target_scale = scales.populations[projection.target].scale;
-  std::vector<double> levels(source_count(projection.weights));
-  std::vector<double> limits(levels.size());
-  std::vector<double> means(levels.size());
-  std::vector<double> zeros(levels.size());
-  for (std::size_t j = 0; j < levels.size(); ++j) {
-    levels[j] = scales.message_scale(context, source, j);
-    limits[j] = levels[j] * context.message_limit(source, j);
-    means[j] = levels[j] * context.profile.of(source).mean[j];
-    if (source != from_input) zeros[j] = scales.populations[source].zero[j];
+/// One projection on its way from the model's units to integers.
+class Rounder {
+ public:
+  Rounder(const QuantizeContext& context, const Scales& scales, std::size_t index,
+          const FeatureSet& features)
+      : context_(context),
+        projection_(context.network.projections[index]),
+        grid_(context.grids[index]),
+        target_scale_(scales.populations[projection_.target].scale),
+        levels_(source_count(projection_.weights)),
+        zeros_(levels_.size()) {
+    const std::size_t source = projection_.source;
+    std::vector<double> limits(levels_.size());
+    for (std::size_t j = 0; j < levels_.size(); ++j) {
+      levels_[j] = scales.message_scale(context, source, j);
+      limits[j] = levels_[j] * context.message_limit(source, j);
+      if (source != from_input) zeros_[j] = scales.populations[source].zero[j];
+    }
+    exact_ = map_weights<double>(projection_.weights, [&](auto i, auto j, double w) {
+      return w * target_scale_[i] / levels_[j];
+    });
+    shift_ = scales.shifts[index]
+                 ? *scales.shifts[index]
+                 : least_shift(exact_, grid_, context.target.formats.weights, limits);
+    const auto found = features.find({source, projection_.delay_steps});
+    if (found != features.end() && !is_diagonal(exact_)) features_ = &found->second;
   }
-  const auto exact = map_weights<double>(
-      projection.weights,
-      [&](std::size_t i, std::size_t j, double w) { return w * target_scale[i] / levels[j]; });
 
-  RoundedProjection result{.correction = std::vector<double>(target_scale.size())};
-  const int shift = scales.shifts[index]
-                        ? *scales.shifts[index]
-                        : least_shift(exact, grid, context.target.formats.weights, limits);
-  if (source == projection.target && !context.graded[source] && is_diagonal(exact)) {
-    result.parts = round_feedback(projection, exact, grid, std::max(shift, 0));
+  bool takes_feedback() const { return features_ != nullptr; }
+
+  RoundingJob job() const {
+    const double step = std::ldexp(grid_.step, shift_);
+    RoundingJob job{map_weights<double>(exact_, [&](auto, auto, double w) { return w / step; }),
+                    1.0 * grid_.min / grid_.step, 1.0 * grid_.max / grid_.step, features_, levels_};
+    for (double& unit : job.unit) unit *= step;
+    return job;
+  }
+
+  /// `job` is absent unless the projection takes feedback.
+  RoundedProjection finish(RoundingJob* job) const {
+    if (projection_.source == projection_.target && !context_.graded[projection_.source] &&
+        is_diagonal(exact_)) {
+      const std::vector<double> none(target_scale_.size());
+      return {round_feedback(projection_, exact_, grid_, std::max(shift_, 0)), projection_.weights,
+              none, none};
+    }
+    const double unit = std::exp2(shift_);
+    if (job != nullptr) {
+      for (double& weight : stored_values(job->weights)) weight *= grid_.step * unit;
+    }
+    RoundedProjection result{
+        {round_to_grid(projection_, job != nullptr ? job->weights : exact_, grid_, shift_)}};
+    const Weights<std::int16_t>& rounded = result.parts[0].weights;
+    result.effective = map_weights<float>(rounded, [&](auto i, auto j, double w) {
+      return static_cast<float>(w * unit * levels_[j] / target_scale_[i]);
+    });
+    const std::vector<double>& mean = context_.profile.of(projection_.source).mean;
+    for (std::size_t i = 0; i < target_scale_.size(); ++i) {
+      double error = 0;
+      double offset = 0;
+      bool floors = false;
+      for_each_synapse(exact_, i,
+                       [&](std::size_t j, double w) { error += w * levels_[j] * mean[j]; });
+      for_each_synapse(rounded, i, [&](std::size_t j, double w) {
+        error -= w * unit * levels_[j] *
+                 (mean[j] + (features_ != nullptr ? features_->mean_shift[j] : 0));
+        offset -= w * unit * zeros_[j];
+        floors = floors || std::floor(w * unit) != w * unit;
+      });
+      result.mean_error.push_back(error);
+      // A negative shift rounds down, by half a unit on average.
+      result.offset.push_back(offset + (floors ? (1 - unit) / 2 : 0));
+    }
     return result;
   }
-  const Projection& rounded =
-      result.parts.emplace_back(round_to_grid(projection, exact, grid, shift));
-  const double unit = std::exp2(shift);
-  for (std::size_t i = 0; i < target_scale.size(); ++i) {
-    double correction = 0;
-    bool floors = false;
-    for_each_synapse(exact, i, [&](std::size_t j, double w) { correction += w * means[j]; });
-    for_each_synapse(rounded.weights, i, [&](std::size_t j, double w) {
-      correction -= w * unit * (means[j] + zeros[j]);
-      floors = floors || std::floor(w * unit) != w * unit;
-    });
-    // A negative shift rounds down, by half a unit on average.
-    result.correction[i] = correction + (floors ? (1 - unit) / 2 : 0);
+
+ private:
+  const QuantizeContext& context_;
+  const FloatProjection& projection_;
+  const WeightGrid& grid_;
+  const std::vector<double>& target_scale_;
+  /// Per source neuron: its integer message is level * value + zero.
+  std::vector<double> levels_;
+  std::vector<double> zeros_;
+  /// In the drive's units per level.
+  Weights<double> exact_;
+  int shift_ = 0;
+  const Features* features_ = nullptr;
+};
+
+}  // namespace
+
+std::vector<RoundedProjection> round_projections(const QuantizeContext& context,
+                                                 const Scales& scales, std::size_t population,
+                                                 const FeatureSet& features) {
+  std::vector<Rounder> rounders;
+  std::vector<RoundingJob> jobs;
+  for (const std::size_t k : context.incoming[population]) {
+    const Rounder& rounder = rounders.emplace_back(context, scales, k, features);
+    if (rounder.takes_feedback()) jobs.push_back(rounder.job());
   }
-  return result;
+  round_with_feedback(jobs);
+  std::vector<RoundedProjection> rounded;
+  rounded.reserve(rounders.size());
+  RoundingJob* job = jobs.data();
+  for (const Rounder& rounder : rounders)
+    rounded.push_back(rounder.finish(rounder.takes_feedback() ? job++ : nullptr));
+  return rounded;
 }
 
 }  // namespace lifc

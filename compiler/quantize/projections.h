@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <vector>
 
+#include "compiler/quantize/features.h"
 #include "compiler/quantize/scales.h"
 #include "runtime/program/program.h"
 
@@ -11,12 +12,19 @@ namespace lifc {
 struct RoundedProjection {
   /// One, or two whose weights add up. Their delays are the model's.
   std::vector<Projection> parts;
-  /// Per target, in the drive's units: the bias that cancels the source's zero points and the mean
-  /// error of rounding.
-  std::vector<double> correction;
+  /// What they amount to, in the model's units.
+  Weights<float> effective;
+  /// Per target, in the drive's units: the mean of what rounding takes away, here and in earlier
+  /// layers.
+  std::vector<double> mean_error;
+  /// Likewise, what the source's zero points and the floor of the shift take away.
+  std::vector<double> offset;
 };
 
-RoundedProjection round_projection(const QuantizeContext& context, const Scales& scales,
-                                   std::size_t index);
+/// Rounds the projections onto a population, in the order of `context.incoming`. Those whose source
+/// is among the features are rounded with error feedback, and the others to nearest.
+std::vector<RoundedProjection> round_projections(const QuantizeContext& context,
+                                                 const Scales& scales, std::size_t population,
+                                                 const FeatureSet& features);
 
 }  // namespace lifc

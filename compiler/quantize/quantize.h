@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
+#include <string>
 #include <vector>
 
 #include "backends/target/target.h"
@@ -15,8 +17,13 @@ struct QuantizeOptions {
   std::size_t steps = 0;
   Input input;
   int weight_bits = 8;
+  /// By the name of a projection, bits that replace `weight_bits`.
+  std::map<std::string, int> layer_bits;
   /// From `retime`.
   std::vector<std::size_t> start_steps;
+  /// The samples to which weights are fitted. Without them each is rounded to nearest.
+  const Samples<float>* calibration = nullptr;
+  std::size_t threads = 1;
 };
 
 /// Turns a network that was lowered for the target into a program in the target's formats.

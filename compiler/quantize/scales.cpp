@@ -6,6 +6,7 @@
 
 #include "compiler/passes/algebra.h"
 #include "compiler/passes/edit.h"
+#include "compiler/quantize/demand.h"
 #include "compiler/quantize/shift_search.h"
 
 namespace lifc {
@@ -56,7 +57,7 @@ class ScaleChooser {
     std::vector<std::size_t> searched;
     for (const std::size_t k : context_.incoming[p]) {
       const FloatProjection& projection = network_.projections[k];
-      Demand demand = demand_of(k);
+      Demand demand = demand_of(context_, k);
       for (std::size_t i = 0; i < problem.caps.size(); ++i) {
         limit(problem.caps[i], sum_limit, demand.reach[i]);
         limit(problem.caps[i], std::ldexp(demand.grid.largest(), demand.max_shift), demand.peak[i]);
@@ -137,39 +138,6 @@ class ScaleChooser {
            context_.has_fixed_shift(network_.projections[context_.incoming[relay][0]]) &&
            is_diagonal(onward.weights) && uniform_per_channel(stored_values(onward.weights), 1) &&
            stored_values(onward.weights).size() == network_.populations[relay].size;
-  }
-
-  Demand demand_of(std::size_t k) const {
-    const FloatProjection& projection = network_.projections[k];
-    const WeightFormat& format = context_.target.formats.weights;
-    const bool fixed = context_.has_fixed_shift(projection);
-    const std::size_t size = target_count(projection.weights);
-    Demand demand{
-        context_.grids[k],         fixed ? 0 : format.min_shift, fixed ? 0 : format.max_shift,
-        std::vector<double>(size), std::vector<double>(size),    std::vector<double>(size)};
-    const bool scaled = !context_.is_graded(projection.source);
-    const double levels = scaled ? scales_.message_scale(context_, projection.source, 0) : 1;
-    const std::vector<double>& mean_square = context_.profile.of(projection.source).mean_square;
-    std::vector<double> limits(mean_square.size());
-    for (std::size_t j = 0; j < limits.size(); ++j)
-      limits[j] = context_.message_limit(projection.source, j);
-    for (std::size_t i = 0; i < size; ++i) {
-      for_each_synapse(projection.weights, i, [&](std::size_t j, double weight) {
-        if (scaled) demand.peak[i] = std::max(demand.peak[i], std::abs(weight) / levels);
-        demand.reach[i] += std::abs(weight) * limits[j];
-        demand.energy[i] += weight != 0 ? mean_square[j] * levels * levels : 0;
-      });
-    }
-    // A tap that only ever reads padding is stored all the same.
-    if (const auto* conv = std::get_if<ConvWeights<float>>(&projection.weights);
-        conv != nullptr && scaled) {
-      const ConvGeometry& g = conv->geometry;
-      for (std::size_t v = 0; v < conv->values.size(); ++v) {
-        double& peak = demand.peak[v / g.kernel_size() * g.rows.output * g.columns.output];
-        peak = std::max(peak, std::abs(conv->values[v]) / levels);
-      }
-    }
-    return demand;
   }
 
   /// Returns, per source neuron, its largest weight at the least shift if its own scale were 1.

@@ -18,6 +18,8 @@ struct QuantizeContext {
   const Target& target;
   const Input& input;
   const Profile& profile;
+  /// Whether weights are fitted to data, which lets them be clipped.
+  bool fits_weights = false;
   /// Per projection.
   std::vector<WeightGrid> grids;
   /// Per population: the indices of the projections onto it, and whether it sends graded values.

@@ -3,22 +3,9 @@
 #include <cstddef>
 #include <vector>
 
-#include "compiler/quantize/grid.h"
+#include "compiler/quantize/demand.h"
 
 namespace lifc {
-
-/// What one projection asks of the scales of its target's neurons. The vectors are per neuron.
-struct Demand {
-  WeightGrid grid;
-  int min_shift = 0;
-  int max_shift = 0;
-  /// The largest weight, in the model's units per level of the source.
-  std::vector<double> peak;
-  /// The largest possible sum, in the model's units.
-  std::vector<double> reach;
-  /// The expected sum of squared messages, in levels.
-  std::vector<double> energy;
-};
 
 struct ScaleProblem {
   /// Per neuron, the largest scale that its ranges allow.

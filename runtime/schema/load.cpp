@@ -117,6 +117,18 @@ lifc::Program load(const Program& message) {
   return program;
 }
 
+lifc::Tuning load(const Tuning& message) {
+  lifc::Tuning tuning{message.node(), copy(message.current_decay()), copy(message.voltage_decay()),
+                      copy(message.threshold_factor()), copy(message.bias())};
+  const std::size_t size = tuning.voltage_decay.size();
+  if (tuning.threshold_factor.size() != size || tuning.bias.size() != size ||
+      (!tuning.current_decay.empty() && tuning.current_decay.size() != size)) {
+    fail("a node's tuning does not have one value per neuron");
+  }
+  if (message.has_tuned_share()) tuning.shares = {message.rounded_share(), message.tuned_share()};
+  return tuning;
+}
+
 lifc::Mapping load(const Mapping& message) {
   lifc::Mapping mapping;
   for (const Core& core : message.cores()) {

@@ -63,6 +63,7 @@ ProgramFile from_message(const schema::ProgramFile& message) {
     }
     file.dt = message.dt();
   }
+  for (const auto& tuning : message.tunings()) file.tunings.push_back(schema::load(tuning));
   validate(file.program);
   validate(file.mapping, file.program);
   return file;
@@ -104,6 +105,7 @@ std::string serialise(const ProgramFile& file) {
     stored.set_table(companion.table);
   }
   if (file.dt) message.set_dt(*file.dt);
+  for (const Tuning& tuning : file.tunings) schema::store(tuning, *message.add_tunings());
   return seal(payload_of(message));
 }
 

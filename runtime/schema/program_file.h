@@ -9,6 +9,7 @@
 
 #include "runtime/program/mapping.h"
 #include "runtime/program/program.h"
+#include "runtime/program/tuning.h"
 
 namespace lifc {
 
@@ -35,6 +36,7 @@ struct ProgramFile {
   std::vector<CompanionFile> files;
   /// The model's time step, if it has one.
   std::optional<double> dt;
+  std::vector<Tuning> tunings;
 
   bool operator==(const ProgramFile&) const = default;
 };

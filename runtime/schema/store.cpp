@@ -127,6 +127,17 @@ void store(const lifc::Program& program, Program& message) {
   message.set_decoder(code(program.output.decoder));
 }
 
+void store(const lifc::Tuning& tuning, Tuning& message) {
+  message.set_node(tuning.node);
+  copy(tuning.current_decay, message.mutable_current_decay());
+  copy(tuning.voltage_decay, message.mutable_voltage_decay());
+  copy(tuning.threshold_factor, message.mutable_threshold_factor());
+  copy(tuning.bias, message.mutable_bias());
+  if (!tuning.shares) return;
+  message.set_rounded_share(tuning.shares->rounded);
+  message.set_tuned_share(tuning.shares->tuned);
+}
+
 void store(const lifc::Mapping& mapping, Mapping& message) {
   for (const lifc::Core& core : mapping.cores) {
     Core& stored = *message.add_cores();

@@ -104,7 +104,7 @@ TEST(Lowering, SaysWhatItApproximatesAndRefusesTheImpossible) {
   Network network = chain(1, Reset::subtract_no_delay);
   network.populations[0].firing->message = Message::count;
   Notes notes;
-  lower_to_stock_neurons(network, notes);
+  simplify_firing(network, notes);
   EXPECT_THAT(notes,
               ElementsAre(HasSubstr("capped at one spike"), HasSubstr("not 'subtract-no-delay'")));
   network = chain(1);

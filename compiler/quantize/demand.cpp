@@ -1,0 +1,106 @@
+#include "compiler/quantize/demand.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace lifc {
+namespace {
+
+/// With more bits than this, clipping gains nothing.
+constexpr int most_clipped_bits = 6;
+
+struct Synapse {
+  double magnitude = 0;
+  /// Of its source's messages.
+  double variance = 0;
+};
+
+/// Returns the magnitude at which to clip weights that get `steps` steps up to it. Clipping a few
+/// large ones makes the steps finer for all the others.
+double best_peak(const std::vector<Synapse>& synapses, double largest, double steps) {
+  double best = largest;
+  double least_error = -1;
+  for (int percent = 100; percent >= 25; percent -= 5) {
+    const double peak = largest * percent / 100;
+    const double step = peak / steps;
+    double error = 0;
+    for (const auto& [magnitude, variance] : synapses) {
+      const double miss = magnitude - std::min(step * std::floor(magnitude / step + 0.5), peak);
+      // Error feedback can make up for rounding, but hardly for a weight that is out of reach.
+      error += variance * miss * miss * (magnitude > peak + step / 2 ? 4 : 1);
+    }
+    if (least_error >= 0 && error >= least_error) continue;
+    least_error = error;
+    best = peak;
+  }
+  return best;
+}
+
+double peak_of(const std::vector<Synapse>& synapses, const WeightGrid& grid, bool clips) {
+  if (synapses.empty()) return 0;
+  const double largest = std::ranges::max(synapses, {}, &Synapse::magnitude).magnitude;
+  if (!clips || grid.bits > most_clipped_bits || largest == 0) return largest;
+  return best_peak(synapses, largest, 1.0 * grid.largest() / grid.step);
+}
+
+std::vector<double> peaks_of(const Weights<float>& weights, const Activity& source,
+                             const WeightGrid& grid, bool clips) {
+  std::vector<double> peaks(target_count(weights));
+  std::vector<Synapse> synapses;
+  if (const auto* conv = std::get_if<ConvWeights<float>>(&weights)) {
+    const ConvGeometry& g = conv->geometry;
+    const std::size_t positions = g.rows.output * g.columns.output;
+    for (std::size_t channel = 0; channel < g.out_channels; ++channel) {
+      synapses.clear();
+      for (std::size_t k = 0; k < g.kernel_size(); ++k)
+        synapses.push_back({std::abs(conv->values[channel * g.kernel_size() + k]), 1});
+      std::fill_n(&peaks[channel * positions], positions, peak_of(synapses, grid, clips));
+    }
+    return peaks;
+  }
+  for (std::size_t i = 0; i < peaks.size(); ++i) {
+    synapses.clear();
+    for_each_synapse(weights, i, [&](std::size_t j, double weight) {
+      synapses.push_back(
+          {std::abs(weight), source.mean_square[j] - source.mean[j] * source.mean[j] + 1e-12});
+    });
+    peaks[i] = peak_of(synapses, grid, clips);
+  }
+  return peaks;
+}
+
+}  // namespace
+
+Demand demand_of(const QuantizeContext& context, std::size_t index) {
+  const FloatProjection& projection = context.network.projections[index];
+  const WeightFormat& format = context.target.formats.weights;
+  const Activity& source = context.profile.of(projection.source);
+  const bool fixed = context.has_fixed_shift(projection);
+  const std::vector<double> zeros(target_count(projection.weights));
+  Demand demand{context.grids[index],
+                fixed ? 0 : format.min_shift,
+                fixed ? 0 : format.max_shift,
+                zeros,
+                zeros,
+                zeros};
+  const double levels = projection.source == from_input ? context.input.levels_per_unit : 1;
+  if (!context.is_graded(projection.source)) {
+    demand.peak = peaks_of(projection.weights, source, demand.grid, context.fits_weights);
+    for (double& peak : demand.peak) peak /= levels;
+  }
+  // Side by side, since a sparse projection reads them in no order.
+  std::vector<std::pair<float, float>> limit_and_energy(source.mean.size());
+  for (std::size_t j = 0; j < limit_and_energy.size(); ++j) {
+    limit_and_energy[j] = {context.message_limit(projection.source, j),
+                           source.mean_square[j] * levels * levels};
+  }
+  for (std::size_t i = 0; i < zeros.size(); ++i) {
+    for_each_synapse(projection.weights, i, [&](std::size_t j, double weight) {
+      demand.reach[i] += std::abs(weight) * limit_and_energy[j].first;
+      demand.energy[i] += weight != 0 ? limit_and_energy[j].second : 0;
+    });
+  }
+  return demand;
+}
+
+}  // namespace lifc

@@ -1,0 +1,203 @@
+#include "compiler/quantize/error_feedback.h"
+
+#include <Eigen/Cholesky>
+#include <Eigen/Core>
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "runtime/base/interrupt.h"
+
+namespace lifc {
+namespace {
+
+using Eigen::Index;
+using Matrix = Eigen::MatrixXf;
+
+/// Errors are shared within blocks of this many inputs, which bounds the cubic cost.
+constexpr std::size_t block_columns = 1024;
+constexpr std::size_t most_patches = 16384;
+constexpr double most_sparse_operations = 1e10;
+
+/// One input of a group of neurons that share their inputs.
+struct Column {
+  RoundingJob* job = nullptr;
+  /// Where its weight for the group's first neuron is stored, and the distance to the next one's.
+  std::size_t first_weight = 0;
+  std::size_t weight_stride = 0;
+};
+
+struct Block {
+  std::vector<Column> columns;
+  std::size_t neurons = 0;
+  /// [feature rows][columns].
+  Matrix exact;
+  Matrix seen;
+
+  void resize(std::size_t rows) {
+    exact.setZero(static_cast<Index>(rows), std::ssize(columns));
+    seen = exact;
+  }
+
+  void set(std::size_t row, std::size_t column, std::size_t feature_row, std::size_t source) {
+    const RoundingJob& job = *columns[column].job;
+    const std::size_t at = feature_row * job.unit.size() + source;
+    const auto unit = static_cast<float>(job.unit[source]);
+    exact(static_cast<Index>(row), static_cast<Index>(column)) = unit * job.features->exact[at];
+    seen(static_cast<Index>(row), static_cast<Index>(column)) = unit * job.features->seen[at];
+  }
+
+  double& weight(Index neuron, std::size_t column) {
+    const Column& c = columns[column];
+    return stored_values(
+        c.job->weights)[c.first_weight + static_cast<std::size_t>(neuron) * c.weight_stride];
+  }
+};
+
+void round_block(Block& block) {
+  throw_if_interrupted();
+  const Index size = std::ssize(block.columns);
+  const auto neurons = static_cast<Index>(block.neurons);
+  // The loudest inputs go last in the factorisation, and so are rounded first.
+  const Eigen::VectorXf energy = block.seen.colwise().squaredNorm();
+  if (!(energy.mean() > 0) || !std::isfinite(energy.mean())) return;
+  std::vector<Index> order(block.columns.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](Index column) { return energy[column]; });
+  const float normal = 1 / std::sqrt(energy.mean());
+  const Matrix seen = normal * block.seen(Eigen::all, order);
+  const Matrix drift = normal * (block.exact - block.seen)(Eigen::all, order);
+  Matrix weights(neurons, size);
+  for (Index j = 0; j < size; ++j) {
+    for (Index i = 0; i < neurons; ++i)
+      weights(i, j) = static_cast<float>(block.weight(i, order[j]));
+  }
+
+  // Few rows for many inputs say little of their covariance, so they are trusted less.
+  const float damping =
+      std::max(0.01F, 0.1F * static_cast<float>(size) / static_cast<float>(seen.rows()));
+  Matrix covariance = damping * Matrix::Identity(size, size);
+  covariance.selfadjointView<Eigen::Lower>().rankUpdate(seen.transpose());
+  const Eigen::LLT<Matrix> factor(covariance);
+  if (factor.info() != Eigen::Success) return;
+  if (!drift.isZero(0)) {
+    const Matrix missing = drift * weights.transpose();
+    const Matrix pull = seen.transpose() * missing;
+    weights += factor.solve(pull).transpose();
+  }
+
+  // With covariance L L', the error is the sum over j of (sum over k >= j of L[k][j] e[k])^2.
+  const Matrix& lower = factor.matrixLLT();
+  Matrix errors(neurons, size);
+  for (Index j = size - 1; j >= 0; --j) {
+    const Index later = size - 1 - j;
+    const Eigen::VectorXf push = errors.rightCols(later) * lower.col(j).tail(later);
+    const RoundingJob& job = *block.columns[order[j]].job;
+    for (Index i = 0; i < neurons; ++i) {
+      const double rounded =
+          std::clamp<double>(std::rint(weights(i, j) + push[i] / lower(j, j)), job.min, job.max);
+      errors(i, j) = weights(i, j) - static_cast<float>(rounded);
+      block.weight(i, order[j]) = rounded;
+    }
+  }
+}
+
+/// Rounds neurons whose inputs are source neurons, one for each column.
+void round_columns(const std::vector<Column>& columns, const std::vector<std::size_t>& sources,
+                   std::size_t neurons, std::size_t rows) {
+  const std::size_t blocks = (columns.size() + block_columns - 1) / block_columns;
+  for (std::size_t b = 0; b < blocks; ++b) {
+    const std::size_t first = b * columns.size() / blocks;
+    Block block{{columns.data() + first, columns.data() + (b + 1) * columns.size() / blocks},
+                neurons};
+    block.resize(rows);
+    const std::size_t stride = columns[0].job->features->rows / rows;
+    for (std::size_t row = 0; row < rows; ++row) {
+      for (std::size_t c = 0; c < block.columns.size(); ++c)
+        block.set(row, c, row * stride, sources[first + c]);
+    }
+    round_block(block);
+  }
+}
+
+void round_sparse(RoundingJob& job) {
+  const auto& sparse = std::get<SparseWeights<double>>(job.weights);
+  double operations_per_row = 1;
+  for (std::size_t i = 0; i < sparse.targets; ++i) {
+    const double count = sparse.row_starts[i + 1] - sparse.row_starts[i];
+    operations_per_row += count * (std::min<double>(count, block_columns) + 100);
+  }
+  const std::size_t rows = std::min(
+      job.features->rows, static_cast<std::size_t>(most_sparse_operations / operations_per_row));
+  if (rows < 64) return;
+  for (std::size_t i = 0; i < sparse.targets; ++i) {
+    std::vector<Column> columns;
+    std::vector<std::size_t> sources;
+    for (std::size_t k = sparse.row_starts[i]; k < sparse.row_starts[i + 1]; ++k) {
+      columns.push_back({&job, k, 0});
+      sources.push_back(sparse.columns[k]);
+    }
+    round_columns(columns, sources, 1, rows);
+  }
+}
+
+/// A kernel's rows are the patches that it is applied to.
+void round_convolution(RoundingJob& job) {
+  const ConvGeometry g = std::get<ConvWeights<double>>(job.weights).geometry;
+  const std::size_t positions = g.rows.output * g.columns.output;
+  const std::size_t all_patches = job.features->rows * positions;
+  const std::size_t patches = std::min(all_patches, most_patches / (1 + g.kernel_size() / 512));
+  const std::size_t taps = g.rows.kernel * g.columns.kernel;
+  const std::size_t outputs = g.out_channels / g.groups;
+  for (std::size_t group = 0; group < g.groups; ++group) {
+    for (std::size_t first = 0; first < g.kernel_size(); first += block_columns) {
+      Block block{.neurons = outputs};
+      for (std::size_t k = first; k < std::min(first + block_columns, g.kernel_size()); ++k) {
+        block.columns.push_back({&job, group * outputs * g.kernel_size() + k, g.kernel_size()});
+      }
+      block.resize(patches);
+      for (std::size_t patch = 0; patch < patches; ++patch) {
+        // A large prime visits every position, whatever the stride between patches.
+        const std::size_t position = patch * 1'000'003 % positions;
+        for (std::size_t c = 0; c < block.columns.size(); ++c) {
+          const std::size_t k = first + c;
+          const std::size_t y =
+              g.rows.position(position / g.columns.output, k % taps / g.columns.kernel);
+          const std::size_t x =
+              g.columns.position(position % g.columns.output, k % g.columns.kernel);
+          if (y >= g.rows.input || x >= g.columns.input) continue;
+          const std::size_t channel = group * (g.in_channels / g.groups) + k / taps;
+          block.set(patch, c, patch * job.features->rows / patches,
+                    (channel * g.rows.input + y) * g.columns.input + x);
+        }
+      }
+      round_block(block);
+    }
+  }
+}
+
+}  // namespace
+
+void round_with_feedback(std::vector<RoundingJob>& jobs) {
+  // Eigen orders its sums by the size of the caches, and the result must not depend on the machine.
+  Eigen::setCpuCacheSizes(32 << 10, 512 << 10, 2 << 20);
+  std::vector<Column> columns;
+  std::vector<std::size_t> sources;
+  for (RoundingJob& job : jobs) {
+    if (const auto* dense = std::get_if<DenseWeights<double>>(&job.weights)) {
+      for (std::size_t j = 0; j < dense->sources; ++j) {
+        columns.push_back({&job, j, dense->sources});
+        sources.push_back(j);
+      }
+    } else if (std::holds_alternative<SparseWeights<double>>(job.weights)) {
+      round_sparse(job);
+    } else {
+      round_convolution(job);
+    }
+  }
+  if (columns.empty()) return;
+  round_columns(columns, sources, target_count(columns[0].job->weights),
+                columns[0].job->features->rows);
+}
+
+}  // namespace lifc
