@@ -8,6 +8,7 @@
 #include "compiler/cli/describe.h"
 #include "compiler/cli/inputs.h"
 #include "compiler/cli/progress.h"
+#include "compiler/pipeline/bit_search.h"
 #include "compiler/pipeline/targets.h"
 #include "runtime/base/error.h"
 #include "runtime/base/text.h"
@@ -28,14 +29,36 @@ std::optional<InputRange> input_range(const Arguments& arguments) {
                     parse_number("input-range", text->substr(colon + 1))};
 }
 
-void read_calibration(const Arguments& arguments, const Model& model, CompileOptions& options,
-                      Progress& progress, Result& result) {
+Batch read_calibration(const Arguments& arguments, const Model& model, Progress& progress,
+                       Result& result) {
   Dataset data = open_data(arguments, "calibrate", model);
   data.on_progress = [&](std::size_t done) { progress.show("reading", done, data.count()); };
-  options.calibration = data.sample_for_calibration().input;
-  options.steps = data.steps();
+  Batch batch = data.sample_for_calibration(arguments.has("max-drop") ? bit_search_samples
+                                                                      : calibration_samples);
   result.warn(data.notes());
-  result.warn(raw_pixel_warnings(arguments, data, *options.calibration));
+  result.warn(raw_pixel_warnings(arguments, data, batch.input));
+  if (data.has_labels() && !arguments.has("max-drop")) {
+    result.warnings.emplace_back("--labels has no effect without --max-drop");
+  }
+  return batch;
+}
+
+void add_search(Result& result, const BitSearch& search) {
+  Json::List layers;
+  std::vector<std::string> texts;
+  for (const auto& [name, bits] : search.layer_bits) {
+    layers.push_back({{"layer", name}, {"weight_bits", bits}});
+    texts.push_back(fmt::format("{} for {}", bits, quote(name)));
+  }
+  result.text += fmt::format(
+      "weight bits: {}\n  loss       {:.2f} points, standard error {:.2f}, on {} not used for "
+      "fitting\n",
+      fmt::join(texts, ", "), 100 * search.drop, 100 * search.standard_error,
+      counted(search.judged_samples, "sample"));
+  result.json.set("bit_search", {{"layers", layers},
+                                 {"drop", search.drop},
+                                 {"standard_error", search.standard_error},
+                                 {"judged_samples", search.judged_samples}});
 }
 
 void warn_of_unused_data_options(const Arguments& arguments, Result& result) {
@@ -64,8 +87,12 @@ Result compile_model(const Arguments& arguments) {
   check_output_directory(directory);
   const Model model = read_model(path, model_settings(arguments));
   Result result;
-  if (arguments.has("calibrate")) {
-    read_calibration(arguments, model, options, progress, result);
+  const std::optional<double> allowed_drop = max_drop(arguments);
+  Batch data;
+  if (arguments.has("calibrate") || allowed_drop) {
+    data = read_calibration(arguments, model, progress, result);
+    options.steps = data.input.steps;
+    if (!allowed_drop) options.calibration = data.input;
   } else if (model.settings.steps) {
     options.steps = *model.settings.steps;
     warn_of_unused_data_options(arguments, result);
@@ -74,23 +101,26 @@ Result compile_model(const Arguments& arguments) {
                 "give --steps T as in training, or --calibrate with sequences");
   }
 
-  Compilation compilation = compile(model.network, target, options);
+  std::optional<BitSearch> search;
+  if (allowed_drop) search = search_bits(model.network, target, options, data, *allowed_drop);
+  Compilation compilation =
+      search ? std::move(search->compilation) : compile(model.network, target, options);
   result.warn(model.warnings);
   progress.show("writing");
   const ProgramFile file = write_directory(directory, model, target, std::move(compilation));
   result.json = program_json(file);
-  const std::size_t calibrated = options.calibration ? options.calibration->count : 0;
+  const std::size_t calibrated = search ? search->fitted_samples : data.input.count;
   result.json.set("calibration_samples", calibrated);
   result.text = fmt::format(
       "compiled {} for {} into {}\n{} per sample, latency {}, {}\n{}{}", quote(path), target.name,
       quote(directory), counted(file.program.steps, "step"), latency_steps(file.program),
       calibrated > 0 ? "calibrated on " + counted(calibrated, "sample") : "not calibrated",
       cores_text(file, 12), notes_text(file));
+  if (search) add_search(result, *search);
   add_tunings(result, file);
-  if (options.calibration) {
-    add_cost(
-        result, file,
-        InputQuantizer(file.program.input, "the calibration data").quantize(*options.calibration));
+  if (calibrated > 0) {
+    add_cost(result, file,
+             InputQuantizer(file.program.input, "the calibration data").quantize(data.input));
   }
   return result;
 }
@@ -107,6 +137,8 @@ Command compile_command() {
             {{"target", "NAME", fmt::format("the chip: {}", fmt::join(targets, " or "))},
              {"output,o", "DIR", "the directory to write"},
              {"weight-bits", "N", "bits per weight (default 8)"},
+             {"max-drop", "POINTS",
+              "find the fewest bits per layer within this loss of accuracy; needs --labels"},
              {"max-chips", "N", "refuse a network that needs more chips (default: no limit)"},
              {"neurons-per-core", "N", "put fewer neurons on a core than it could hold"},
              {"decay-bits", "N", "round decays to N bits, as narrower hardware would"},

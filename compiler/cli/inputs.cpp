@@ -93,11 +93,9 @@ OptionGroup data_options(const Option& source) {
        {"seed", "N", "the seed of rate encoding (default 0)"},
        {"limit", "N", "read only the first N samples"},
        {"threads", "N", "threads to use (default: all); results are the same"}}};
-  if (source.name == "input") {
-    group.options.insert(group.options.begin() + 1,
-                         {{"labels", "FILE", "the samples' classes, to measure accuracy"},
-                          {"labels-array", "NAME", "which array or column holds the labels"}});
-  }
+  group.options.insert(group.options.begin() + 1,
+                       {{"labels", "FILE", "the samples' classes, to measure accuracy"},
+                        {"labels-array", "NAME", "which array or column holds the labels"}});
   return group;
 }
 
@@ -134,6 +132,19 @@ std::vector<std::string> raw_pixel_warnings(const Arguments& arguments, const Da
       fmt::format("{} reaches 255, as raw pixels do; if the model was trained on 0 to 1, add "
                   "--input-scale 1/255",
                   data.name())};
+}
+
+std::optional<double> max_drop(const Arguments& arguments) {
+  const auto points = arguments.number("max-drop");
+  if (!points) return std::nullopt;
+  if (*points < 0 || *points > 100) {
+    throw Error(fmt::format("--max-drop cannot be {}", *points),
+                "give percentage points, from 0 to 100");
+  }
+  if (!arguments.has("labels"))
+    throw Error("--max-drop needs --labels", "name the samples' classes, to measure accuracy");
+  // The margin keeps a loss of exactly that much from failing by rounding.
+  return *points / 100 + 1e-12;
 }
 
 Option device_timeout_option() {

@@ -36,6 +36,9 @@ Dataset open_data(const Arguments& arguments, const CompiledDirectory& compiled)
 std::vector<std::string> raw_pixel_warnings(const Arguments& arguments, const Dataset& data,
                                             const Samples<float>& samples);
 
+/// Returns --max-drop as a fraction of 1.
+std::optional<double> max_drop(const Arguments& arguments);
+
 Option device_timeout_option();
 DeviceRequest device_request(const Arguments& arguments);
 

@@ -11,9 +11,11 @@ namespace {
 
 Result inspect_program(const CompiledDirectory& compiled) {
   const ProgramFile& file = compiled.file();
-  return {fmt::format("target: {}\n{}{}{}", printable(file.target), dump(file.program),
-                      cores_text(file, file.mapping.cores.size()), notes_text(file)),
-          program_json(file)};
+  Result result{fmt::format("target: {}\n{}{}{}", printable(file.target), dump(file.program),
+                            cores_text(file, file.mapping.cores.size()), notes_text(file)),
+                program_json(file)};
+  add_tunings(result, file);
+  return result;
 }
 
 void add_settings(Result& result, const ModelSettings& settings) {

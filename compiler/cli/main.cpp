@@ -7,6 +7,7 @@
 #include <new>
 
 #include "compiler/cli/command.h"
+#include "compiler/pipeline/bit_search.h"
 #include "runtime/base/error.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/text.h"
@@ -14,6 +15,7 @@
 namespace lifc::cli {
 namespace {
 
+constexpr int too_much_loss = 1;
 constexpr int bad_input = 2;
 constexpr int device_failed = 3;
 
@@ -86,6 +88,8 @@ Result run_safely(const std::vector<std::string>& words) {
     return dispatch(words);
   } catch (const Interrupted&) {
     return {};
+  } catch (const LossTooLarge& error) {
+    return failure(too_much_loss, error.what(), error.help());
   } catch (const DeviceError& error) {
     return failure(device_failed, error.what(), error.help());
   } catch (const Error& error) {

@@ -4,6 +4,7 @@
 
 #include "compiler/cli/command.h"
 #include "compiler/cli/describe.h"
+#include "compiler/cli/explanation.h"
 #include "compiler/cli/inputs.h"
 #include "compiler/cli/progress.h"
 #include "runtime/base/error.h"
@@ -66,6 +67,17 @@ void add_check(Result& result, const std::string& key, const std::string& name,
   result.json.set(key, json);
 }
 
+void check_drop(Result& result, const Verification& found, double allowed) {
+  const double drop =
+      (static_cast<double>(*found.float_correct) - static_cast<double>(*found.fixed_correct)) /
+      static_cast<double>(found.samples);
+  if (drop <= allowed) return;
+  result.exit_status = 1;
+  result.text +=
+      fmt::format("TOO MUCH LOSS: accuracy fell by {:.2f} points; --max-drop allows {:.4g}\n",
+                  100 * drop, 100 * allowed);
+}
+
 Result verify_directory(const Arguments& arguments) {
   const std::string& path = arguments.operand("a compiled directory");
   const CompiledDirectory compiled(as_compiled_directory(path).value_or(path));
@@ -75,6 +87,15 @@ Result verify_directory(const Arguments& arguments) {
   VerifyOptions options{
       .exact_samples = std::min(arguments.count("device-samples").value_or(8), data.count()),
       .threads = thread_count(arguments)};
+  const std::optional<double> allowed_drop = max_drop(arguments);
+  const auto sample = arguments.count("sample", 0, data.count() - 1);
+  std::optional<Explainer> explainer;
+  if (arguments.has("explain") || sample) {
+    explainer.emplace(model.network, compiled.file(), sample, options.threads);
+    options.on_batch = [&](const Batch& batch, const auto& levels) {
+      explainer->add(batch, levels);
+    };
+  }
   Progress progress;
   std::size_t position = 0;
   data.on_progress = [&](std::size_t done) {
@@ -103,6 +124,8 @@ Result verify_directory(const Arguments& arguments) {
   Result result{.warnings = found.warnings};
   result.warn(data.notes());
   add_loss(result, found);
+  if (allowed_drop) check_drop(result, found, *allowed_drop);
+  if (explainer) add_explanation(result, explainer->explanation(), found.float_correct);
   add_cost(result, compiled.file(), found.some_levels);
   add_check(result, "engine", "the engine", found.engine, compiled.program());
   if (found.device) {
@@ -130,7 +153,11 @@ Command verify_command() {
            {"Checking",
             {{"device", "NAME", "also run the emitted code there; see 'lifc devices'"},
              {"device-samples", "N", "how many samples to compare with the reference (default 8)"},
-             device_timeout_option()}}},
+             device_timeout_option(),
+             {"max-drop", "POINTS", "exit 1 if accuracy falls by more; needs --labels"},
+             {"explain", "", "show where the loss comes from, by layer and by cause"},
+             {"sample", "K",
+              "explain, and trace this sample (from 0) rather than the first that changes"}}}},
           verify_directory};
 }
 

@@ -10,7 +10,6 @@ namespace lifc {
 namespace {
 
 constexpr std::size_t batch_values = std::size_t{1} << 20;
-constexpr std::size_t calibration_samples = 2048;
 constexpr std::size_t calibration_values = std::size_t{1} << 25;
 
 }  // namespace
@@ -41,9 +40,9 @@ Batch Dataset::next(std::size_t max_count) {
   return batch;
 }
 
-Batch Dataset::sample_for_calibration() {
-  const std::size_t wanted = std::clamp<std::size_t>(calibration_values / sample_size(), 1,
-                                                     std::min(calibration_samples, count()));
+Batch Dataset::sample_for_calibration(std::size_t most) {
+  const std::size_t wanted =
+      std::clamp<std::size_t>(calibration_values / sample_size(), 1, std::min(most, count()));
   Batch kept{0, Samples<float>::zeros(0, steps(), width_, samples_.constant())};
   while (!at_end()) {
     const Batch batch = next(batch_size(0));

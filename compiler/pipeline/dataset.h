@@ -13,6 +13,9 @@
 
 namespace lifc {
 
+/// How many samples calibration needs.
+inline constexpr std::size_t calibration_samples = 2048;
+
 struct Batch {
   /// The index of its first sample.
   std::size_t first = 0;
@@ -43,9 +46,9 @@ class Dataset {
   /// Returns at least one sample and at most `max_count`. Requires that it is not at the end.
   Batch next(std::size_t max_count);
 
-  /// Reads everything, and keeps as many evenly spaced samples as calibration needs, so that a file
-  /// sorted by class is fairly represented.
-  Batch sample_for_calibration();
+  /// Reads everything, and keeps up to `most` samples, as memory allows. They are evenly spaced, so
+  /// that a file sorted by class is fairly represented.
+  Batch sample_for_calibration(std::size_t most = calibration_samples);
 
   /// Called with the number of samples that have been dealt with.
   std::function<void(std::size_t)> on_progress = [](std::size_t) {};

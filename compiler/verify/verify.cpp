@@ -58,6 +58,7 @@ Verification verify(const Network& network, const Program& program, Dataset& dat
       if (result.device)
         add(*result.device, batch, expected, options.device->run(levels, all_spikes));
     }
+    options.on_batch(batch, levels);
     const auto float_classes = floating.run(batch.input).classes;
     const auto fixed_classes = fixed.run(levels).classes;
     result.agreeing += count_equal(float_classes, fixed_classes);

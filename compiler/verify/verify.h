@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,6 +20,8 @@ struct VerifyOptions {
   std::size_t exact_samples = 8;
   Device* device = nullptr;
   std::size_t threads = 1;
+  /// Sees each batch with its quantized input.
+  std::function<void(const Batch&, const Samples<std::int32_t>&)> on_batch = [](auto&, auto&) {};
 };
 
 /// A comparison with the reference, which has no tolerance.

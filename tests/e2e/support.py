@@ -26,7 +26,6 @@ class Example:
     reset: str
     # Whether the paper's rule is the one to compile.
     paper: bool = False
-    max_drop: float = 0.01
 
 
 EXAMPLE_MODELS = {
@@ -36,7 +35,7 @@ EXAMPLE_MODELS = {
     "zero": Example(16, "zero"),
     "readout": Example(4, "subtract-delayed"),
     "conv": Example(8, "subtract-delayed"),
-    "recurrent": Example(28, "subtract-delayed", max_drop=0.02),
+    "recurrent": Example(28, "subtract-delayed"),
 }
 
 

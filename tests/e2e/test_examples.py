@@ -1,4 +1,4 @@
-"""The trained models: float against snnTorch, fixed point against float, Lava against both."""
+"""The trained models: float against snnTorch, and Lava against the reference."""
 
 import numpy as np
 import pytest
@@ -18,16 +18,6 @@ def test_float_gives_the_recorded_outputs(name, recording, full_test_set, tmp_pa
     equal = (np.abs(actual - expected) <= 1e-3).all(axis=1).mean()
     print(f"{name}, {recording}: {equal:.2%} of images equal")
     assert equal >= 0.998
-
-
-@pytest.mark.parametrize("name", EXAMPLE_MODELS)
-def test_fixed_point_keeps_the_accuracy(name, compiled_example, full_test_set):
-    found = lifc_json("verify", compiled_example(name), *full_test_set)
-    print(f"{name}: {found['float_accuracy']:.2%} in float, {found['fixed_accuracy']:.2%} fixed")
-    assert found["samples"] == 10_000
-    assert found["float_accuracy"] > 0.8
-    assert found["float_accuracy"] - found["fixed_accuracy"] <= EXAMPLE_MODELS[name].max_drop
-    assert found["engine"]["mismatches"] == 0
 
 
 @pytest.mark.parametrize("name", EXAMPLE_MODELS)

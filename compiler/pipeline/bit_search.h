@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <string>
+
+#include "compiler/pipeline/compile.h"
+#include "compiler/pipeline/dataset.h"
+#include "runtime/base/error.h"
+
+namespace lifc {
+
+/// How many labelled samples the search can put to use.
+inline constexpr std::size_t bit_search_samples = 10'240;
+
+struct BitSearch {
+  Compilation compilation;
+  /// By the name of a layer's projections.
+  std::map<std::string, int> layer_bits;
+  std::size_t fitted_samples = 0;
+  std::size_t judged_samples = 0;
+  /// The loss of accuracy on the judged samples, as a fraction of 1, and its standard error.
+  double drop = 0;
+  double standard_error = 0;
+};
+
+/// Even the most bits lose more than was allowed.
+class LossTooLarge : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Finds the fewest weight bits for each layer, the largest first, at which the loss plus its
+/// standard error stays within `max_drop`, a fraction of 1. The labelled data is split: one part
+/// calibrates, and only the other judges. `options.weight_bits` is the most that a layer may get.
+BitSearch search_bits(const Network& network, const Target& target, CompileOptions options,
+                      const Batch& data, double max_drop);
+
+}  // namespace lifc

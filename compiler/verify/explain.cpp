@@ -1,0 +1,164 @@
+#include "compiler/verify/explain.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "compiler/pipeline/targets.h"
+#include "runtime/trace/decode.h"
+
+namespace lifc {
+namespace {
+
+/// Every state of every population is recorded, so only this many neuron-steps run at once.
+constexpr std::size_t neuron_steps_at_once = std::size_t{1} << 20;
+
+void add_rasters(LayerAccount& layer, const Samples<float>& in_float,
+                 const Samples<float>& in_fixed) {
+  for (std::size_t first = 0; first < in_float.values.size(); first += in_float.width) {
+    for (std::size_t i = 0; i < in_float.width; ++i) {
+      const double a = in_float.values[first + i];
+      const double b = in_fixed.values[first + i];
+      layer.float_active[i] += a != 0 ? 1 : 0;
+      layer.fixed_active[i] += b != 0 ? 1 : 0;
+      layer.float_total += a;
+      layer.fixed_total += b;
+      layer.difference += std::abs(a - b);
+      layer.larger += std::max(std::abs(a), std::abs(b));
+    }
+  }
+}
+
+bool has_tie(const Samples<float>& outputs, std::size_t sample) {
+  std::vector<double> scores(outputs.width);
+  for (std::size_t step = 0; step < outputs.steps; ++step) {
+    std::ranges::transform(scores, outputs.at(sample, step), scores.begin(), std::plus());
+  }
+  return std::ranges::count(scores, std::ranges::max(scores)) > 1;
+}
+
+/// Reads a spiking node's potentials step by step.
+template <class T>
+Samples<float> potentials(Tap tap, const std::vector<PopulationTrace<T>>& trace) {
+  tap.spiking = false;
+  return decode(tap, Decoder::none, trace);
+}
+
+}  // namespace
+
+Explainer::Explainer(const Network& model, const ProgramFile& file,
+                     std::optional<std::size_t> chosen_sample, std::size_t threads)
+    : model_(model),
+      program_(file.program),
+      chosen_sample_(chosen_sample),
+      threads_(threads),
+      simulator_(model),
+      engine_(file.program),
+      stages_(stage_networks(model, file, find_target(file.target))),
+      explanation_{.steps = file.program.steps} {
+  stage_runners_.reserve(stages_.size());
+  for (const StageNetwork& stage : stages_) {
+    stage_runners_.emplace_back(stage.network, Reading{}, threads);
+    explanation_.causes.push_back({stage.cause});
+  }
+  explanation_.causes.push_back({"arithmetic"});
+  for (const Tap& tap : model.taps) {
+    const std::vector<std::uint64_t> zeros(tap.size);
+    explanation_.layers.push_back({tap.name, tap.spiking, zeros, zeros});
+  }
+}
+
+void Explainer::add(const Batch& batch, const Samples<std::int32_t>& levels) {
+  std::size_t neurons = 0;
+  for (const Population& population : program_.populations) neurons += population.size;
+  const std::size_t at_once =
+      std::max<std::size_t>(neuron_steps_at_once / (neurons * program_.steps), 1);
+  for (std::size_t first = 0; first < levels.count; first += at_once) {
+    const std::size_t count = std::min(at_once, levels.count - first);
+    Batch few{batch.first + first, batch.input.slice(first, count)};
+    if (!batch.labels.empty())
+      few.labels.assign(&batch.labels[first], &batch.labels[first] + count);
+    add_few(few, levels.slice(first, count));
+  }
+}
+
+void Explainer::add_few(const Batch& batch, const Samples<std::int32_t>& levels) {
+  const FloatTrace float_trace =
+      simulator_.run(batch.input, record_everything(model_.populations.size()), threads_);
+  const Trace fixed_trace =
+      engine_.run(levels, record_everything(program_.populations.size()), threads_);
+  for (std::size_t t = 0; t < model_.taps.size(); ++t) {
+    LayerAccount& layer = explanation_.layers[t];
+    const Tap& tap = find_tap(program_.taps, layer.node);
+    add_rasters(layer, decode(model_.taps[t], Decoder::none, float_trace),
+                decode(tap, Decoder::none, fixed_trace));
+    for (const TapPart& part : tap.parts) layer.overflows += fixed_trace[part.population].overflows;
+  }
+  const Outputs in_float =
+      Readout(model_.taps, model_.output, float_trace.size(), {}).read(float_trace);
+  const Outputs in_fixed =
+      Readout(program_.taps, program_.output, fixed_trace.size(), {}).read(fixed_trace);
+  add_causes(batch, levels, in_float, in_fixed);
+  for (std::size_t k = 0; k < levels.count; ++k) {
+    const bool float_tie = has_tie(in_float.values, k);
+    const bool fixed_tie = has_tie(in_fixed.values, k);
+    const bool changed = in_float.classes[k] != in_fixed.classes[k];
+    explanation_.float_ties += float_tie ? 1 : 0;
+    explanation_.fixed_ties += fixed_tie ? 1 : 0;
+    explanation_.changed_by_tie += changed && (float_tie || fixed_tie) ? 1 : 0;
+    if (explanation_.sample || !(chosen_sample_ ? *chosen_sample_ == batch.first + k : changed))
+      continue;
+    explanation_.sample = {batch.first + k, in_float.classes[k], in_fixed.classes[k],
+                           first_divergence(float_trace, fixed_trace, k)};
+  }
+  explanation_.samples += levels.count;
+}
+
+void Explainer::add_causes(const Batch& batch, const Samples<std::int32_t>& levels,
+                           const Outputs& in_float, const Outputs& in_fixed) {
+  Samples<float> raw = batch.input;
+  Samples<float> rounded = batch.input;
+  for (std::size_t k = 0; k < levels.values.size(); ++k) {
+    raw.values[k] = static_cast<float>(levels.values[k]);
+    rounded.values[k] = static_cast<float>(levels.values[k] / program_.input.levels_per_unit);
+  }
+  for (std::size_t s = 0; s < explanation_.causes.size(); ++s) {
+    const auto classes =
+        s < stages_.size() ? stage_runners_[s].run(stages_[s].takes_levels ? raw : rounded).classes
+                           : in_fixed.classes;
+    explanation_.causes[s].agreeing += count_equal(classes, in_float.classes);
+    explanation_.causes[s].correct += count_equal(classes, batch.labels);
+  }
+}
+
+std::optional<Divergence> Explainer::first_divergence(const FloatTrace& float_trace,
+                                                      const Trace& fixed_trace,
+                                                      std::size_t sample) const {
+  std::optional<Divergence> first;
+  std::size_t first_population = 0;
+  for (const Tap& model_tap : model_.taps) {
+    if (!model_tap.spiking) continue;
+    const Tap& tap = find_tap(program_.taps, model_tap.name);
+    const Samples<float> a = decode(model_tap, Decoder::none, float_trace).slice(sample, 1);
+    const Samples<float> b = decode(tap, Decoder::none, fixed_trace).slice(sample, 1);
+    const auto at =
+        static_cast<std::size_t>(std::ranges::mismatch(a.values, b.values).in1 - a.values.begin());
+    const std::size_t step = at / a.width;
+    const std::size_t neuron = at % a.width;
+    // Within a step, spikes flow from earlier populations to later ones.
+    const std::size_t population = model_tap.parts.front().population;
+    if (step == a.steps ||
+        (first && std::pair(first->step, first_population) < std::pair(step, population)))
+      continue;
+    first_population = population;
+    first = {step,
+             tap.name,
+             neuron,
+             a.values[at],
+             b.values[at],
+             potentials(model_tap, float_trace).at(sample, step)[neuron],
+             potentials(tap, fixed_trace).at(sample, step)[neuron]};
+  }
+  return first;
+}
+
+}  // namespace lifc

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler/pipeline/dataset.h"
+#include "compiler/pipeline/runner.h"
+#include "compiler/verify/stages.h"
+#include "runtime/engine/engine.h"
+
+namespace lifc {
+
+/// How one of the model's nodes behaves in float and in fixed point. Its values are spikes, or the
+/// potentials of a node that does not spike.
+struct LayerAccount {
+  std::string node;
+  bool spiking = true;
+  /// Per neuron, the steps in which its value was not zero.
+  std::vector<std::uint64_t> float_active;
+  std::vector<std::uint64_t> fixed_active;
+  /// Sums over samples, steps and neurons: of each value, of the magnitude of their difference, and
+  /// of the larger magnitude.
+  double float_total = 0;
+  double fixed_total = 0;
+  double difference = 0;
+  double larger = 0;
+  std::uint64_t overflows = 0;
+};
+
+/// The predictions once a cause of loss has joined those before it.
+struct CauseAccount {
+  std::string cause;
+  std::size_t agreeing = 0;
+  std::size_t correct = 0;
+};
+
+/// The first spike in which a sample's two runs differ.
+struct Divergence {
+  std::size_t step = 0;
+  std::string node;
+  std::size_t neuron = 0;
+  double float_spikes = 0;
+  double fixed_spikes = 0;
+  /// What that step left, in the model's units.
+  double float_potential = 0;
+  double fixed_potential = 0;
+};
+
+struct SampleAccount {
+  std::size_t sample = 0;
+  std::int64_t float_class = 0;
+  std::int64_t fixed_class = 0;
+  /// Absent if all its spikes are the same.
+  std::optional<Divergence> divergence;
+};
+
+struct Explanation {
+  std::size_t samples = 0;
+  std::size_t steps = 0;
+  std::vector<LayerAccount> layers;
+  /// "input", "lowering", "decay", "threshold", "weights" and "arithmetic".
+  std::vector<CauseAccount> causes;
+  /// Samples whose largest output is shared by several classes.
+  std::size_t float_ties = 0;
+  std::size_t fixed_ties = 0;
+  /// Samples whose prediction changed, and on which either run ties.
+  std::size_t changed_by_tie = 0;
+  /// The chosen sample, or else the first whose prediction changed.
+  std::optional<SampleAccount> sample;
+};
+
+/// Finds where a program's loss comes from. The model and the file must outlive it.
+class Explainer {
+ public:
+  Explainer(const Network& model, const ProgramFile& file, std::optional<std::size_t> chosen_sample,
+            std::size_t threads);
+
+  /// `levels` is the batch's quantized input.
+  void add(const Batch& batch, const Samples<std::int32_t>& levels);
+
+  const Explanation& explanation() const { return explanation_; }
+
+ private:
+  void add_few(const Batch& batch, const Samples<std::int32_t>& levels);
+  void add_causes(const Batch& batch, const Samples<std::int32_t>& levels, const Outputs& in_float,
+                  const Outputs& in_fixed);
+  std::optional<Divergence> first_divergence(const FloatTrace& float_trace,
+                                             const Trace& fixed_trace, std::size_t sample) const;
+
+  const Network& model_;
+  const Program& program_;
+  std::optional<std::size_t> chosen_sample_;
+  std::size_t threads_;
+  FloatSimulator simulator_;
+  Engine engine_;
+  std::vector<StageNetwork> stages_;
+  std::vector<FloatRunner> stage_runners_;
+  Explanation explanation_;
+};
+
+}  // namespace lifc
