@@ -124,7 +124,7 @@ class Rounder {
         offset -= w * unit * zeros_[j];
         floors = floors || std::floor(w * unit) != w * unit;
       });
-      result.mean_error.push_back(error);
+      result.mean_error.push_back(context_.fits_weights ? error : 0);
       // A negative shift rounds down, by half a unit on average.
       result.offset.push_back(offset + (floors ? (1 - unit) / 2 : 0));
     }

@@ -53,7 +53,7 @@ def test_fixed_point_keeps_the_spike_counts(case, directory, tmp_path):
     singly = np.abs(difference).sum() / counts.sum()
     print(f"{case['name']}: counts differ by {overall:.1%} overall, {singly:.1%} singly")
     assert overall <= 0.1
-    assert singly <= 0.15
+    assert singly <= 0.1
 
 
 @cases("runs")
