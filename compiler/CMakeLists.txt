@@ -2,7 +2,8 @@ lifc_library(passes passes USES network target)
 lifc_library(tuning tuning USES passes simulate engine)
 lifc_library(quantize quantize USES passes simulate PRIVATE Eigen3::Eigen)
 lifc_library(mapping mapping USES target engine)
-lifc_library(pipeline pipeline USES tuning quantize mapping nir data schema engine reference
+lifc_library(proof proof USES quantize engine)
+lifc_library(pipeline pipeline USES proof tuning quantize mapping nir data schema engine reference
              loihi2 loihi2_device spinnaker2)
 lifc_library(verify verify USES pipeline)
 

@@ -37,5 +37,6 @@ Command run_command();
 Command verify_command();
 Command deploy_command();
 Command devices_command();
+Command certify_command();
 
 }  // namespace lifc::cli

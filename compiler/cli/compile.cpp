@@ -78,6 +78,7 @@ Result compile_model(const Arguments& arguments) {
       .weight_bits = arguments.count("weight-bits", weights.min_bits, weights.max_bits),
       .decay_bits = arguments.count("decay-bits", 1, target.formats.voltage.decay_bits),
       .plain_rounding = arguments.has("plain-rounding"),
+      .no_overflow = arguments.has("no-overflow"),
       .input_bits = static_cast<int>(arguments.count("input-bits", 1, 15).value_or(8)),
       .input_range = input_range(arguments),
       .decay_groups = arguments.count("decay-groups"),
@@ -118,6 +119,7 @@ Result compile_model(const Arguments& arguments) {
       cores_text(file, 12), notes_text(file));
   if (search) add_search(result, *search);
   add_tunings(result, file);
+  add_safety(result, file, 8);
   if (calibrated > 0) {
     add_cost(result, file,
              InputQuantizer(file.program.input, "the calibration data").quantize(data.input));
@@ -143,6 +145,7 @@ Command compile_command() {
              {"neurons-per-core", "N", "put fewer neurons on a core than it could hold"},
              {"decay-bits", "N", "round decays to N bits, as narrower hardware would"},
              {"plain-rounding", "", "round each weight and decay to nearest, for comparison"},
+             {"no-overflow", "", "pick scales that are proven safe for any input in range"},
              {"input-bits", "N", "bits of the input's magnitude (default 8)"},
              {"input-range", "LOW:HIGH",
               "the input's range (default: from the calibration data, or 0:1)"},

@@ -25,6 +25,9 @@ void add_cost(Result& result, const ProgramFile& file, const Samples<std::int32_
 /// Adds the share of drives on which each node's integer spike train differs from its float one.
 void add_tunings(Result& result, const ProgramFile& file);
 
+/// Adds each population's overflow proof or headroom. The text lists the least safe first.
+void add_safety(Result& result, const ProgramFile& file, std::size_t max_lines);
+
 void add_measurements(Result& result, const Device& device);
 
 }  // namespace lifc::cli

@@ -14,6 +14,8 @@ namespace {
 
 constexpr std::size_t shown_classes = 20;
 
+}  // namespace
+
 void refuse_to_overwrite_input(const Arguments& arguments, const std::string& output) {
   std::error_code ignored;
   for (const auto& input :
@@ -24,8 +26,6 @@ void refuse_to_overwrite_input(const Arguments& arguments, const std::string& ou
     }
   }
 }
-
-}  // namespace
 
 OptionGroup output_options() {
   return {"Output",

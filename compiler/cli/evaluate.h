@@ -10,6 +10,9 @@
 
 namespace lifc::cli {
 
+/// Throws if `output` is the operand, or the file of --input or --labels.
+void refuse_to_overwrite_input(const Arguments& arguments, const std::string& output);
+
 OptionGroup output_options();
 Reading reading_of(const Arguments& arguments);
 

@@ -15,6 +15,7 @@ Result inspect_program(const CompiledDirectory& compiled) {
                             cores_text(file, file.mapping.cores.size()), notes_text(file)),
                 program_json(file)};
   add_tunings(result, file);
+  add_safety(result, file, file.safety.size());
   return result;
 }
 

@@ -54,7 +54,8 @@ Result overview(const std::vector<Command>& commands) {
 
 Result dispatch(const std::vector<std::string>& words) {
   const std::vector<Command> commands{inspect_command(), compile_command(), run_command(),
-                                      verify_command(),  deploy_command(),  devices_command()};
+                                      verify_command(),  deploy_command(),  devices_command(),
+                                      certify_command()};
   std::vector<std::string> names;
   names.reserve(commands.size());
   for (const Command& command : commands) names.push_back(command.name);

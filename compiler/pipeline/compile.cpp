@@ -7,6 +7,7 @@
 #include "compiler/mapping/mapping.h"
 #include "compiler/passes/passes.h"
 #include "compiler/pipeline/dataset.h"
+#include "compiler/proof/safety.h"
 #include "compiler/quantize/profile.h"
 #include "compiler/quantize/quantize.h"
 #include "compiler/tuning/tuning.h"
@@ -19,6 +20,9 @@
 
 namespace lifc {
 namespace {
+
+/// Weights fitted to fewer samples follow their noise.
+constexpr std::size_t fewest_samples_to_fit = 16;
 
 void check_range(const char* option, std::size_t value, std::size_t low, std::size_t high) {
   if (low <= value && value <= high) return;
@@ -106,18 +110,25 @@ Compilation compile(const Network& network, const Target& target, const CompileO
   Compilation result;
   Notes& notes = result.notes;
   const Samples<float>* calibration = options.calibration ? &*options.calibration : nullptr;
+  const bool too_few = calibration != nullptr && calibration->count < fewest_samples_to_fit;
   QuantizeOptions formats{
       .steps = options.steps,
       .input = choose_input_levels(network.input_shape, calibration, options.input_range,
                                    options.input_bits),
       .weight_bits = options.weight_bits.value_or(target.formats.weights.default_bits),
       .layer_bits = options.layer_bits,
-      .calibration = options.plain_rounding ? nullptr : calibration,
+      .calibration = options.plain_rounding || too_few ? nullptr : calibration,
       .threads = options.threads};
   if (calibration == nullptr) {
     notes.push_back(fmt::format(
         "without --calibrate, scales allow for the worst input{}, which costs precision",
         options.input_range ? "" : " from 0 to 1 (see --input-range)"));
+  }
+
+  if (too_few) {
+    notes.push_back(fmt::format(
+        "fewer than {} calibration samples give only ranges, so weights are rounded to nearest",
+        fewest_samples_to_fit));
   }
 
   options.on_stage("tuning decays");
@@ -144,7 +155,14 @@ Compilation compile(const Network& network, const Target& target, const CompileO
           ? calibrated_profile(lowered, formats.input, *calibration, options.threads)
           : worst_case_profile(lowered, formats.input, options.steps);
   options.on_stage("quantizing");
-  result.program = quantize(lowered, target, profile, formats, notes);
+  const auto quantize_for = [&](const Profile& ranges, Notes& remarks) {
+    return quantize(lowered, target, ranges, formats, remarks);
+  };
+  result.program =
+      options.no_overflow
+          ? quantize_without_overflow(worst_case_profile(lowered, formats.input, options.steps),
+                                      profile, quantize_for, notes)
+          : quantize_for(profile, notes);
   validate(result.program);
   target.check(result.program);
   for (const TuningChoice& choice : choices) {
@@ -152,6 +170,9 @@ Compilation compile(const Network& network, const Target& target, const CompileO
     result.tunings.back().shares =
         measure_shares(canonical, choice, result.program, target, tuning.drives);
   }
+
+  options.on_stage("bounding overflow");
+  result.safety = assess_safety(result.program, calibration, options.threads, notes);
 
   options.on_stage("mapping");
   result.mapping = map_to_cores(result.program, target, options.mapping);

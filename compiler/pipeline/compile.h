@@ -15,6 +15,7 @@
 #include "runtime/base/samples.h"
 #include "runtime/program/mapping.h"
 #include "runtime/program/program.h"
+#include "runtime/program/safety.h"
 #include "runtime/program/tuning.h"
 
 namespace lifc {
@@ -31,6 +32,8 @@ struct CompileOptions {
   std::optional<int> decay_bits;
   /// Rounds every weight and decay to nearest, as a baseline for what fitting and tuning gain.
   bool plain_rounding = false;
+  /// Picks scales at which no input within its range can overflow, at a cost in precision.
+  bool no_overflow = false;
   /// Bits of the input's magnitude.
   int input_bits = 8;
   /// Taken from the calibration data if absent.
@@ -51,6 +54,8 @@ struct Compilation {
   std::vector<std::string> notes;
   /// One for each node with memory or firing.
   std::vector<Tuning> tunings;
+  /// One per population.
+  std::vector<Safety> safety;
 };
 
 /// Returns the network with its linear nodes fused and its gains folded, which is exact and the

@@ -59,7 +59,8 @@ ProgramFile write_directory(const fs::path& path, const Model& model, const Targ
                    .mapping = std::move(compilation.mapping),
                    .notes = std::move(compilation.notes),
                    .dt = model.settings.dt,
-                   .tunings = std::move(compilation.tunings)};
+                   .tunings = std::move(compilation.tunings),
+                   .safety = std::move(compilation.safety)};
   file.id = program_id(file.program, file.mapping);
   const std::vector<EmittedFile> emitted = target.emit(file.program, file.mapping, file.id);
 

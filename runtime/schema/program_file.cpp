@@ -64,6 +64,12 @@ ProgramFile from_message(const schema::ProgramFile& message) {
     file.dt = message.dt();
   }
   for (const auto& tuning : message.tunings()) file.tunings.push_back(schema::load(tuning));
+  for (const auto& safety : message.safety()) {
+    file.safety.push_back(
+        {safety.proven(), safety.has_headroom() ? std::optional(safety.headroom()) : std::nullopt});
+  }
+  if (!file.safety.empty() && file.safety.size() != file.program.populations.size())
+    throw Error("the overflow proofs do not match the populations", remedy);
   validate(file.program);
   validate(file.mapping, file.program);
   return file;
@@ -106,6 +112,11 @@ std::string serialise(const ProgramFile& file) {
   }
   if (file.dt) message.set_dt(*file.dt);
   for (const Tuning& tuning : file.tunings) schema::store(tuning, *message.add_tunings());
+  for (const Safety& safety : file.safety) {
+    schema::Safety& stored = *message.add_safety();
+    stored.set_proven(safety.proven);
+    if (safety.headroom) stored.set_headroom(*safety.headroom);
+  }
   return seal(payload_of(message));
 }
 

@@ -9,6 +9,7 @@
 
 #include "runtime/program/mapping.h"
 #include "runtime/program/program.h"
+#include "runtime/program/safety.h"
 #include "runtime/program/tuning.h"
 
 namespace lifc {
@@ -37,6 +38,8 @@ struct ProgramFile {
   /// The model's time step, if it has one.
   std::optional<double> dt;
   std::vector<Tuning> tunings;
+  /// One per population, or none.
+  std::vector<Safety> safety;
 
   bool operator==(const ProgramFile&) const = default;
 };

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from support import EXAMPLES, PIXELS, ROOT, command, example_arguments, lifc, lifc_json
 
-COMMANDS = ["inspect", "compile", "run", "verify", "deploy", "devices"]
+COMMANDS = ["inspect", "compile", "run", "verify", "deploy", "devices", "certify"]
 IMAGES = ("--input", EXAMPLES / "test-images.idx.gz", *PIXELS)
 
 

@@ -1,0 +1,108 @@
+#include "compiler/proof/certify.h"
+
+#include <cmath>
+
+#include "runtime/trace/decode.h"
+
+namespace lifc {
+namespace {
+
+using proof::LayerBounds;
+
+/// A float holds every count below this exactly.
+constexpr std::int64_t exact_counts = std::int64_t{1} << 24;
+
+std::int64_t end_of(Range range, bool upper) { return upper ? range.high : range.low; }
+
+/// Returns a record of the part's population that decodes to its least or greatest output. Each of
+/// the decoder's operations is monotonic, rounding included, so its own arithmetic gives the bound.
+PopulationTrace<std::int32_t> extreme_trace(const Program& program, const TapPart& part,
+                                            const LayerBounds& layer, bool upper) {
+  const bool potential =
+      program.output.decoder == Decoder::potential || !program.taps[program.output.tap].spiking;
+  const bool counts = !potential && program.populations[part.population].firing;
+  auto trace =
+      blank_trace<std::int32_t>({true, true, true}, 1, program.steps, layer.neurons.size(), true);
+  for (std::size_t i = 0; i < layer.neurons.size(); ++i) {
+    const proof::NeuronBounds& neuron = layer.neurons[i];
+    const bool upper_state = upper == (part.gain[i] >= 0);
+    const bool upper_message = potential ? upper == (part.spike_gain[i] >= 0) : upper;
+    for (std::size_t t = 0; t < program.steps; ++t) {
+      const StateRange& state = neuron.states[t];
+      std::int64_t message = end_of(state.message, upper_message);
+      if (counts && neuron.totals.back().high < exact_counts)
+        message =
+            end_of(neuron.totals[t], upper) - (t > 0 ? end_of(neuron.totals[t - 1], upper) : 0);
+      trace.messages.at(0, t)[i] = static_cast<std::int32_t>(message);
+      trace.voltages.at(0, t)[i] = static_cast<std::int32_t>(end_of(state.voltage, upper_state));
+      trace.currents.at(0, t)[i] = static_cast<std::int32_t>(end_of(state.current, upper_state));
+    }
+  }
+  return trace;
+}
+
+/// Returns a lower or upper bound on each score that `predict` compares.
+std::vector<double> extreme_scores(const Program& program, const std::vector<LayerBounds>& layers,
+                                   bool upper) {
+  const Tap& tap = program.taps[program.output.tap];
+  std::vector<double> scores(tap.size);
+  for (const TapPart& part : tap.parts) {
+    Tap alone{tap.name, tap.size, tap.spiking, {part}};
+    alone.parts[0].population = 0;
+    const Samples<float> output =
+        decode(alone, program.output.decoder,
+               Trace{extreme_trace(program, part, layers[part.population], upper)});
+    for (std::size_t step = 0; step < output.steps; ++step) {
+      for (const std::uint32_t position : part.positions)
+        scores[position] += output.at(0, step)[position];
+    }
+  }
+  return scores;
+}
+
+/// The first step with a message is not monotonic in messages that can be negative.
+bool times_graded_messages(const Program& program) {
+  return program.output.decoder == Decoder::first_spike &&
+         std::ranges::any_of(program.taps[program.output.tap].parts, [&](const TapPart& part) {
+           return !program.populations[part.population].firing;
+         });
+}
+
+}  // namespace
+
+std::vector<Range> input_box(const Input& input, std::span<const float> sample, double radius) {
+  const auto level = [&](double value) {
+    return static_cast<std::int64_t>(
+        std::clamp<double>(std::rint(value * input.levels_per_unit), input.min, input.max));
+  };
+  std::vector<Range> box;
+  box.reserve(sample.size());
+  for (const double value : sample) {
+    // The sample and its neighbours are each rounded to float before they become levels.
+    const double reach = radius > 0 ? radius + 0x1p-22 * (std::abs(value) + radius) : 0;
+    box.push_back({level(value - reach), level(value + reach)});
+  }
+  return box;
+}
+
+Certifier::Certifier(const Program& program) : program_(program), propagator_(program) {
+  Recording unused(program.populations.size());
+  watch_tap(program.taps[program.output.tap], program.output.decoder, unused);
+}
+
+std::int64_t Certifier::certify(std::span<const Range> box) const {
+  if (times_graded_messages(program_) && !std::ranges::all_of(box, &Range::is_point))
+    return unknown_class;
+  const std::vector<LayerBounds> layers = propagator_.propagate(box);
+  const std::vector<double> lower = extreme_scores(program_, layers, false);
+  const std::vector<double> upper = extreme_scores(program_, layers, true);
+  const auto best = static_cast<std::size_t>(std::ranges::max_element(lower) - lower.begin());
+  for (std::size_t k = 0; k < upper.size(); ++k) {
+    // A tie goes to the first class.
+    const bool beaten = k < best ? lower[best] > upper[k] : lower[best] >= upper[k];
+    if (k != best && !beaten) return unknown_class;
+  }
+  return static_cast<std::int64_t>(best);
+}
+
+}  // namespace lifc

@@ -1,0 +1,125 @@
+#include "compiler/proof/train_table.h"
+
+// Once its decisions to fire and to reset are fixed, a neuron that does not overflow only applies
+// nondecreasing functions. So if two drives lead to the same decisions, every drive between them
+// does too, with states between theirs, and bisection finds every train.
+
+namespace lifc::proof {
+namespace {
+
+constexpr std::size_t most_runs = 8192;
+
+struct Decisions {
+  std::vector<std::int32_t> train;
+  /// Per step: the thresholds that `subtract_no_delay` holds back from the comparison.
+  std::vector<std::int32_t> withheld;
+
+  bool operator==(const Decisions&) const = default;
+};
+
+class Tabulator {
+ public:
+  Tabulator(const Population& population, const Incoming& incoming, std::size_t neuron,
+            std::size_t steps)
+      : population_(population),
+        incoming_(incoming),
+        neuron_(neuron),
+        steps_(steps),
+        clears_later_(clears_later(population, steps)) {
+    spike_feedback_ = feedback_term(incoming, neuron, exactly(1), failed_).low;
+    for (std::size_t step = 0; step < steps; ++step) {
+      biases_.push_back(bias_at(population, neuron, step));
+    }
+  }
+
+  std::optional<NeuronBounds> tabulate(Range arriving) && {
+    const Decisions lowest = run(arriving.low);
+    bounds_.trains.push_back(lowest.train);
+    if (!arriving.is_point()) bisect(arriving, lowest, run(arriving.high));
+    if (failed_) return std::nullopt;
+    return std::move(bounds_);
+  }
+
+ private:
+  void bisect(Range drives, const Decisions& low, const Decisions& high) {
+    if (failed_ || low == high) return;
+    if (drives.high - drives.low == 1) {
+      bounds_.trains.push_back(high.train);
+      return;
+    }
+    const std::int64_t middle = drives.low + (drives.high - drives.low) / 2;
+    const Decisions between = run(middle);
+    bisect({drives.low, middle}, low, between);
+    bisect({middle, drives.high}, between, high);
+  }
+
+  std::int64_t within(std::int64_t value, const Bounds& bounds) {
+    if (bounds.min <= value && value <= bounds.max) return value;
+    failed_ = true;
+    return 0;
+  }
+
+  Decisions run(std::int64_t arriving) {
+    const bool first = runs_++ == 0;
+    failed_ |= runs_ > most_runs;
+    const std::size_t i = neuron_;
+    const Firing& firing = population_.firing.value();
+    const Bounds& bounds = population_.voltage.bounds;
+    const std::int64_t threshold = firing.threshold[i];
+    const bool withholds = firing.reset == Reset::subtract_no_delay;
+    std::int64_t current = population_.current ? population_.current->initial[i] : 0;
+    std::int64_t v = population_.voltage.initial[i];
+    std::int64_t spikes = 0;
+    std::int64_t total = 0;
+    Decisions decisions{std::vector<std::int32_t>(steps_)};
+    for (std::size_t step = 0; step < steps_; ++step) {
+      if ((step == 0 || clears_later_) && clears_at(population_, step)) current = v = 0;
+      const std::int64_t feedback = spikes <= 1
+                                        ? spikes * spike_feedback_
+                                        : feedback_term(incoming_, i, exactly(spikes), failed_).low;
+      std::int64_t inflow =
+          shift_floor(within(arriving + biases_[step] + feedback, population_.drive_bounds),
+                      population_.drive_shift);
+      if (const auto& stage = population_.current)
+        inflow = current = within(decayed(*stage, i, current) + inflow, stage->bounds);
+      const std::int64_t owed = spikes_at(firing, i, v);
+      v = within(decayed(population_.voltage, i, v) + inflow + population_.voltage_bias[i], bounds);
+      if (firing.reset == Reset::subtract_delayed) v = within(v - threshold * owed, bounds);
+      spikes = spikes_at(firing, i, withholds ? v - threshold * owed : v);
+      if (spikes > 0 && firing.reset == Reset::zero) v = firing.reset_value[i];
+      if (withholds || firing.reset == Reset::subtract) v = within(v - threshold * spikes, bounds);
+
+      decisions.train[step] = static_cast<std::int32_t>(spikes);
+      if (withholds) decisions.withheld.push_back(static_cast<std::int32_t>(owed));
+      total += spikes;
+      const StateRange state{exactly(current), exactly(v), exactly(spikes)};
+      if (first) {
+        bounds_.states.push_back(state);
+        bounds_.totals.push_back(exactly(total));
+      }
+      bounds_.states[step] = hull(bounds_.states[step], state);
+      bounds_.totals[step] = hull(bounds_.totals[step], exactly(total));
+    }
+    return decisions;
+  }
+
+  const Population& population_;
+  const Incoming& incoming_;
+  std::size_t neuron_;
+  std::size_t steps_;
+  bool clears_later_;
+  std::vector<std::int64_t> biases_;
+  std::int64_t spike_feedback_ = 0;
+  std::size_t runs_ = 0;
+  bool failed_ = false;
+  NeuronBounds bounds_;
+};
+
+}  // namespace
+
+std::optional<NeuronBounds> tabulate_trains(const Population& population, const Incoming& incoming,
+                                            std::size_t neuron, Range arriving, std::size_t steps) {
+  return Tabulator(population, incoming, neuron, steps).tabulate(arriving);
+}
+
+}  // namespace lifc::proof
