@@ -30,6 +30,7 @@ lifc_test(unit/nir unit nir simulate data)
 lifc_test(unit/compiler unit pipeline)
 lifc_test(unit/vendors unit spinnaker2 reference)
 lifc_test(unit/spinnaker2 unit spinnaker2 spinnaker2_device mapping reference)
+lifc_test(unit/proof unit pipeline)
 lifc_test(conformance device pipeline)
 
 add_executable(bench_large_network EXCLUDE_FROM_ALL bench/large_network.cpp)

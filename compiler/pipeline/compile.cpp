@@ -7,8 +7,10 @@
 #include "compiler/mapping/mapping.h"
 #include "compiler/passes/passes.h"
 #include "compiler/pipeline/dataset.h"
+#include "compiler/proof/safety.h"
 #include "compiler/quantize/profile.h"
 #include "compiler/quantize/quantize.h"
+#include "compiler/tuning/tuning.h"
 #include "models/simulate/simulate.h"
 #include "runtime/base/error.h"
 #include "runtime/base/limits.h"
@@ -18,6 +20,9 @@
 
 namespace lifc {
 namespace {
+
+/// Weights fitted to fewer samples follow their noise.
+constexpr std::size_t fewest_samples_to_fit = 16;
 
 void check_range(const char* option, std::size_t value, std::size_t low, std::size_t high) {
   if (low <= value && value <= high) return;
@@ -30,6 +35,9 @@ void check_options(const Network& network, const Target& target, const CompileOp
   check_range("--steps", options.steps, 1, limits::steps);
   check_range("--weight-bits", options.weight_bits.value_or(weights.default_bits), weights.min_bits,
               weights.max_bits);
+  for (const auto& [name, bits] : options.layer_bits)
+    check_range("a layer's weight bits", bits, weights.min_bits, weights.max_bits);
+  check_range("--decay-bits", options.decay_bits.value_or(1), 1, target.formats.voltage.decay_bits);
   check_range("--input-bits", options.input_bits, 1, 15);
   check_range("--decay-groups", options.decay_groups.value_or(1), 1, 256);
   if (const auto& range = options.input_range; range && !(range->low < range->high)) {
@@ -70,19 +78,31 @@ std::size_t choose_decay_groups(const Network& network, const CompileOptions& op
   return 50 * kept >= 49 * options.calibration->count ? few : many;
 }
 
-void legalise(Network& network, const Target& target, const Input& input,
-              const CompileOptions& options, Notes& notes) {
+/// Rebuilds a network, whose decays are final, from what the target has. Returns the start steps.
+std::vector<std::size_t> legalise(Network& network, const Target& target, const Input& input,
+                                  std::size_t steps, Notes& notes) {
   if (target.capabilities.stock_neuron) {
     lower_to_stock_neurons(network, notes);
-    cluster_decays(network, choose_decay_groups(network, options), options.steps, notes);
     split_by_decay(network, notes);
-    prune(network, options.steps);
+    prune(network, steps);
   }
   if (target.capabilities.rigid_convolution)
     relay_input_convolutions(network, target, input, notes);
+  std::vector<std::size_t> starts = retime(network, target);
+  if (target.capabilities.rigid_convolution) expand_convolutions(network, target, starts, notes);
+  validate(network);
+  return starts;
 }
 
 }  // namespace
+
+Network canonical_form(Network network, std::size_t steps, Notes& notes) {
+  fuse_junctions(network, notes);
+  fold_gains(network, notes);
+  prune(network, steps);
+  validate(network);
+  return network;
+}
 
 Compilation compile(const Network& network, const Target& target, const CompileOptions& options) {
   validate(network);
@@ -90,29 +110,44 @@ Compilation compile(const Network& network, const Target& target, const CompileO
   Compilation result;
   Notes& notes = result.notes;
   const Samples<float>* calibration = options.calibration ? &*options.calibration : nullptr;
+  const bool too_few = calibration != nullptr && calibration->count < fewest_samples_to_fit;
   QuantizeOptions formats{
       .steps = options.steps,
       .input = choose_input_levels(network.input_shape, calibration, options.input_range,
                                    options.input_bits),
-      .weight_bits = options.weight_bits.value_or(target.formats.weights.default_bits)};
+      .weight_bits = options.weight_bits.value_or(target.formats.weights.default_bits),
+      .layer_bits = options.layer_bits,
+      .calibration = options.plain_rounding || too_few ? nullptr : calibration,
+      .threads = options.threads};
   if (calibration == nullptr) {
     notes.push_back(fmt::format(
         "without --calibrate, scales allow for the worst input{}, which costs precision",
         options.input_range ? "" : " from 0 to 1 (see --input-range)"));
   }
 
-  options.on_stage("lowering");
-  Network lowered = network;
-  fuse_junctions(lowered, notes);
-  fold_gains(lowered, notes);
-  prune(lowered, options.steps);
-  validate(lowered);
-  legalise(lowered, target, formats.input, options, notes);
-  formats.start_steps = retime(lowered, target);
-  if (target.capabilities.rigid_convolution) {
-    expand_convolutions(lowered, target, formats.start_steps, notes);
+  if (too_few) {
+    notes.push_back(fmt::format(
+        "fewer than {} calibration samples give only ranges, so weights are rounded to nearest",
+        fewest_samples_to_fit));
   }
-  validate(lowered);
+
+  options.on_stage("tuning decays");
+  Network canonical = canonical_form(network, options.steps, notes);
+  if (target.capabilities.stock_neuron) simplify_firing(canonical, notes);
+  Network lowered = canonical;
+  if (target.capabilities.stock_neuron) {
+    cluster_decays(lowered, choose_decay_groups(lowered, options), options.steps, notes);
+  }
+  const TuningOptions tuning{
+      options.steps, options.decay_bits, !options.plain_rounding,
+      calibration != nullptr ? mean_drives(canonical, *calibration) : MeanDrives{}};
+  const std::vector<TuningChoice> choices =
+      choose_tunings(canonical, lowered, target, tuning, notes);
+  for (const TuningChoice& choice : choices)
+    apply_tuning(lowered.populations[choice.population], choice.tuned);
+
+  options.on_stage("lowering");
+  formats.start_steps = legalise(lowered, target, formats.input, options.steps, notes);
 
   options.on_stage("finding ranges");
   const Profile profile =
@@ -120,9 +155,24 @@ Compilation compile(const Network& network, const Target& target, const CompileO
           ? calibrated_profile(lowered, formats.input, *calibration, options.threads)
           : worst_case_profile(lowered, formats.input, options.steps);
   options.on_stage("quantizing");
-  result.program = quantize(lowered, target, profile, formats, notes);
+  const auto quantize_for = [&](const Profile& ranges, Notes& remarks) {
+    return quantize(lowered, target, ranges, formats, remarks);
+  };
+  result.program =
+      options.no_overflow
+          ? quantize_without_overflow(worst_case_profile(lowered, formats.input, options.steps),
+                                      profile, quantize_for, notes)
+          : quantize_for(profile, notes);
   validate(result.program);
   target.check(result.program);
+  for (const TuningChoice& choice : choices) {
+    result.tunings.push_back(choice.tuned);
+    result.tunings.back().shares =
+        measure_shares(canonical, choice, result.program, target, tuning.drives);
+  }
+
+  options.on_stage("bounding overflow");
+  result.safety = assess_safety(result.program, calibration, options.threads, notes);
 
   options.on_stage("mapping");
   result.mapping = map_to_cores(result.program, target, options.mapping);

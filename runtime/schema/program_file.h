@@ -9,6 +9,8 @@
 
 #include "runtime/program/mapping.h"
 #include "runtime/program/program.h"
+#include "runtime/program/safety.h"
+#include "runtime/program/tuning.h"
 
 namespace lifc {
 
@@ -35,6 +37,9 @@ struct ProgramFile {
   std::vector<CompanionFile> files;
   /// The model's time step, if it has one.
   std::optional<double> dt;
+  std::vector<Tuning> tunings;
+  /// One per population, or none.
+  std::vector<Safety> safety;
 
   bool operator==(const ProgramFile&) const = default;
 };
