@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "compiler/pipeline/runner.h"
+#include "compiler/quantize/grid.h"
 #include "runtime/base/random.h"
 #include "runtime/base/text.h"
 
@@ -47,11 +48,11 @@ std::vector<bool> correct_answers(Runner&& runner, const Batch& data) {
   return correct;
 }
 
-/// Returns the layers, the one with the most weights first. Diagonals always keep their bits.
+/// Returns the layers, the one with the most weights first. One-to-one weights keep their bits.
 std::vector<std::string> layers_by_size(const Program& program) {
   std::map<std::string, std::size_t> sizes;
   for (const Projection& projection : program.projections) {
-    if (!is_diagonal(projection.weights))
+    if (!is_one_to_one(projection.weights))
       sizes[projection.name] += stored_values(projection.weights).size();
   }
   std::vector<std::string> names;

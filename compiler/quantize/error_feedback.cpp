@@ -17,6 +17,7 @@ using Matrix = Eigen::MatrixXf;
 /// Errors are shared within blocks of this many inputs, which bounds the cubic cost.
 constexpr std::size_t block_columns = 1024;
 constexpr std::size_t most_patches = 16384;
+constexpr std::size_t most_sparse_rows = 1024;
 constexpr double most_sparse_operations = 1e10;
 
 /// One input of a group of neurons that share their inputs.
@@ -113,29 +114,36 @@ void round_columns(const std::vector<Column>& columns, const std::vector<std::si
     block.resize(rows);
     const std::size_t stride = columns[0].job->features->rows / rows;
     for (std::size_t row = 0; row < rows; ++row) {
+      // Rows take a sample's steps in turn, so a fixed stride could meet only its first step.
+      const std::size_t taken = row * stride + row % stride;
       for (std::size_t c = 0; c < block.columns.size(); ++c)
-        block.set(row, c, row * stride, sources[first + c]);
+        block.set(row, c, taken, sources[first + c]);
     }
     round_block(block);
   }
 }
 
-void round_sparse(RoundingJob& job) {
-  const auto& sparse = std::get<SparseWeights<double>>(job.weights);
-  double operations_per_row = 1;
-  for (std::size_t i = 0; i < sparse.targets; ++i) {
-    const double count = sparse.row_starts[i + 1] - sparse.row_starts[i];
-    operations_per_row += count * (std::min<double>(count, block_columns) + 100);
-  }
-  const std::size_t rows = std::min(
-      job.features->rows, static_cast<std::size_t>(most_sparse_operations / operations_per_row));
-  if (rows < 64) return;
-  for (std::size_t i = 0; i < sparse.targets; ++i) {
+/// Each neuron has inputs of its own, so each is a problem of its own.
+void round_sparse(const std::vector<RoundingJob*>& jobs) {
+  if (jobs.empty()) return;
+  const std::size_t neurons = target_count(jobs[0]->weights);
+  double synapses = 1;
+  for (const RoundingJob* job : jobs)
+    synapses += static_cast<double>(stored_values(job->weights).size());
+  const double fan_in = std::min<double>(synapses / static_cast<double>(neurons), block_columns);
+  const auto affordable =
+      static_cast<std::size_t>(most_sparse_operations / (synapses * (fan_in + 100)));
+  const std::size_t rows = std::min({jobs[0]->features->rows, affordable, most_sparse_rows});
+  if (rows < std::min<std::size_t>(jobs[0]->features->rows, 64)) return;
+  for (std::size_t i = 0; i < neurons; ++i) {
     std::vector<Column> columns;
     std::vector<std::size_t> sources;
-    for (std::size_t k = sparse.row_starts[i]; k < sparse.row_starts[i + 1]; ++k) {
-      columns.push_back({&job, k, 0});
-      sources.push_back(sparse.columns[k]);
+    for (RoundingJob* job : jobs) {
+      const auto& sparse = std::get<SparseWeights<double>>(job->weights);
+      for (std::size_t k = sparse.row_starts[i]; k < sparse.row_starts[i + 1]; ++k) {
+        columns.push_back({job, k, 0});
+        sources.push_back(sparse.columns[k]);
+      }
     }
     round_columns(columns, sources, 1, rows);
   }
@@ -183,6 +191,7 @@ void round_with_feedback(std::vector<RoundingJob>& jobs) {
   Eigen::setCpuCacheSizes(32 << 10, 512 << 10, 2 << 20);
   std::vector<Column> columns;
   std::vector<std::size_t> sources;
+  std::vector<RoundingJob*> sparse;
   for (RoundingJob& job : jobs) {
     if (const auto* dense = std::get_if<DenseWeights<double>>(&job.weights)) {
       for (std::size_t j = 0; j < dense->sources; ++j) {
@@ -190,11 +199,12 @@ void round_with_feedback(std::vector<RoundingJob>& jobs) {
         sources.push_back(j);
       }
     } else if (std::holds_alternative<SparseWeights<double>>(job.weights)) {
-      round_sparse(job);
+      sparse.push_back(&job);
     } else {
       round_convolution(job);
     }
   }
+  round_sparse(sparse);
   if (columns.empty()) return;
   round_columns(columns, sources, target_count(columns[0].job->weights),
                 columns[0].job->features->rows);

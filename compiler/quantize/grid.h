@@ -23,10 +23,21 @@ struct WeightGrid {
   }
 };
 
-/// Returns the grid for weights of `bits` bits. A diagonal has one weight per neuron, and often
-/// stands for a threshold or a decay, so it gets all the bits that the target has.
+/// Returns whether the weights are sparse with at most one synapse per target: a diagonal, or a
+/// block of one. Such a weight often stands for a threshold or a decay, and no other can make up
+/// for its error.
+template <class T>
+bool is_one_to_one(const Weights<T>& weights) {
+  const auto* sparse = std::get_if<SparseWeights<T>>(&weights);
+  return sparse != nullptr &&
+         std::ranges::adjacent_find(sparse->row_starts, [](auto first, auto next) {
+           return next - first > 1;
+         }) == sparse->row_starts.end();
+}
+
+/// Returns the grid for weights of `bits` bits. One-to-one weights get all the target's bits.
 inline WeightGrid weight_grid(const WeightFormat& format, int bits, const Weights<float>& weights) {
-  if (is_diagonal(weights)) bits = format.max_bits;
+  if (is_one_to_one(weights)) bits = format.max_bits;
   const int signed_steps = (1 << (bits - 1)) - 1;
   if (!format.magnitude_bits) return {bits, 1, -signed_steps, signed_steps};
   const int step = 1 << (*format.magnitude_bits - bits);

@@ -80,7 +80,7 @@ class Rounder {
                  ? *scales.shifts[index]
                  : least_shift(exact_, grid_, context.target.formats.weights, limits);
     const auto found = features.find({source, projection_.delay_steps});
-    if (found != features.end() && !is_diagonal(exact_)) features_ = &found->second;
+    if (found != features.end() && !is_one_to_one(exact_)) features_ = &found->second;
   }
 
   bool takes_feedback() const { return features_ != nullptr; }

@@ -81,7 +81,7 @@ Program quantize(const Network& network, const Target& target, const Profile& pr
     std::vector<std::size_t> matrices;
     for (const std::size_t p : layer) {
       std::ranges::copy_if(context.incoming[p], std::back_inserter(matrices), [&](std::size_t k) {
-        return !is_diagonal(network.projections[k].weights);
+        return !is_one_to_one(network.projections[k].weights);
       });
     }
     FeatureSet features;

@@ -157,7 +157,7 @@ class ScaleChooser {
   void limit_by_target(const FloatProjection& projection, double least_weight,
                        std::vector<double>& caps) const {
     std::vector<double> weights = unit_weights(projection);
-    if (!is_diagonal(projection.weights)) {
+    if (!is_one_to_one(projection.weights)) {
       std::ranges::fill(weights, std::ranges::max(weights));
       least_weight = std::exp2(context_.target.formats.weights.max_bits);
     }

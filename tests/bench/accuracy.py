@@ -10,7 +10,14 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "tests/e2e"))
 
-from support import BINARY, EXAMPLE_MODELS, EXAMPLES, FASHION, PIXELS, example_arguments  # noqa: E402
+from support import (  # noqa: E402
+    BINARY,
+    EXAMPLE_MODELS,
+    EXAMPLES,
+    FASHION,
+    PIXELS,
+    example_arguments,
+)
 
 TARGETS = ("loihi2", "spinnaker2")
 

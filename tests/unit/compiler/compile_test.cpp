@@ -57,6 +57,23 @@ TEST(Compile, KeepsRandomNetworksCloseToFloatWithoutOverflow) {
   }
 }
 
+TEST(Compile, KeepsARelaysDecayPreciseAtFewWeightBits) {
+  Network network{
+      .input_shape = {2}, .populations = {junction("n", 3)}, .taps = {whole_tap("n", 0, 3, true)}};
+  network.projections = {
+      {"fc", from_input, 0, 0, DenseWeights<float>{3, 2, {1, -1, 0.5F, 0.2F, 0.3F, 0.1F}}}};
+  network.populations[0].current_decay = {0.6F, 0.7F, 0.5F};
+  network.populations[0].voltage_decay = {0.5F, 0.9F, 0.5F};
+  network.populations[0].firing =
+      FloatFiring{{1, 1, 1}, Comparison::gt, Reset::subtract, {0, 0, 0}};
+  const Program program =
+      compile(network, loihi2::target(), {.steps = 5, .weight_bits = 3}).program;
+  EXPECT_EQ(program.populations.size(), 3U);
+  for (const Projection& projection : program.projections) {
+    EXPECT_EQ(projection.weight_bits, projection.name == "fc" ? 3 : 8) << projection.name;
+  }
+}
+
 TEST(Compile, DoesNotDependOnThreads) {
   const auto [network, input] = testing::random_network(3, 50);
   const auto with = [&, &network = network, &input = input](std::size_t threads) {
