@@ -3,6 +3,7 @@
 #include "compiler/pipeline/compile.h"
 #include "compiler/pipeline/targets.h"
 #include "compiler/proof/safety.h"
+#include "models/network/network.h"
 #include "runtime/program/ranges.h"
 #include "runtime/reference/reference.h"
 #include "tests/support/errors.h"
@@ -124,6 +125,26 @@ TEST(Safety, MeasuresHeadroomOnTheDriveAndBeforeAReset) {
   EXPECT_DOUBLE_EQ(headroom(program, 5), 120.0 / 105);
   program.populations[0].drive_bounds = {-9, 9};
   EXPECT_DOUBLE_EQ(headroom(program, 2), 9.0 / 6);
+}
+
+TEST(NoOverflow, RefusesWhatOnlyZeroWeightsOrNoScaleMakeSafe) {
+  const Network network{.input_shape = {1}, .populations = {junction("sum", 1)}};
+  Profile typical(network);
+  typical.populations[0].voltage[0].include(1);
+  Profile worst(network);
+  worst.populations[0].voltage[0].include(1000);
+  const auto error_with = [&](const Quantizer& quantize) {
+    std::vector<std::string> notes;
+    return testing::error_of([&] { quantize_without_overflow(worst, typical, quantize, notes); });
+  };
+  EXPECT_THAT(error_with([](const Profile&, auto&) { return integrator(3, 100); }),
+              HasSubstr("no safe scale for 'sum': its bounds outgrow"));
+  EXPECT_THAT(error_with([](const Profile& ranges, auto&) {
+                Program program = integrator(3, 100);
+                if (ranges.populations[0].voltage[0].high > 1) program.projections.clear();
+                return program;
+              }),
+              HasSubstr("round to zero"));
 }
 
 TEST(NoOverflow, GivesProgramsThatExtremeInputCannotOverflow) {
