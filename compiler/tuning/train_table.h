@@ -18,6 +18,7 @@ struct UnitNeuron {
   double reset_value = 0;
   Reset reset = Reset::subtract;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 mistakes the comparison with 0.
   auto operator<=>(const UnitNeuron&) const = default;
 };
 
