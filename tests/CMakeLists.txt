@@ -32,3 +32,5 @@ lifc_test(conformance device pipeline)
 
 add_executable(bench_large_network EXCLUDE_FROM_ALL bench/large_network.cpp)
 target_link_libraries(bench_large_network PRIVATE lifc_pipeline fmt::fmt)
+add_executable(bench_library EXCLUDE_FROM_ALL bench/library.cpp)
+target_link_libraries(bench_library PRIVATE lifc_pipeline fmt::fmt)
