@@ -1,89 +1,195 @@
+// Highway compiles this file once per SIMD target. Each lane takes one neuron through the same
+// operations, none of them fused, so every target rounds alike.
+
 #include "models/simulate/neurons.h"
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
-namespace lifc {
+// The kernels take vectors of at most 256 bits.
+#define HWY_DISABLED_TARGETS \
+  (HWY_SSSE3 | HWY_AVX3 | HWY_AVX3_DL | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "models/simulate/neurons.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+
+namespace lifc::simulate::HWY_NAMESPACE {
 namespace {
 
-/// `spikes_at(potential, threshold)` gives the message. A loop per rule lets each vectorise.
-template <class SpikesAt>
-void fire(const FloatFiring& firing, FloatState& state, std::span<float> messages,
-          SpikesAt spikes_at) {
-  const float* __restrict threshold = firing.threshold.data();
-  const float* __restrict reset_value = firing.reset_value.data();
-  const float* __restrict v = state.peak_voltage.data();
-  float* __restrict u = state.voltage.data();  // The previous step's, until it is assigned.
-  float* __restrict s = messages.data();
-  const std::size_t size = messages.size();
-  switch (firing.reset) {
-    case Reset::subtract:
-      for (std::size_t i = 0; i < size; ++i) s[i] = spikes_at(v[i], threshold[i]);
-      for (std::size_t i = 0; i < size; ++i) u[i] = v[i] - threshold[i] * s[i];
-      break;
-    case Reset::subtract_delayed:
-      for (std::size_t i = 0; i < size; ++i) s[i] = spikes_at(u[i], threshold[i]);
-      for (std::size_t i = 0; i < size; ++i) u[i] = v[i] - threshold[i] * s[i];
-      for (std::size_t i = 0; i < size; ++i) s[i] = spikes_at(u[i], threshold[i]);
-      break;
-    case Reset::subtract_no_delay:
+namespace hn = hwy::HWY_NAMESPACE;
+
+constexpr hn::CappedTag<float, float_lanes> d;
+constexpr std::size_t lanes = hn::MaxLanes(d);
+using Vector = hn::Vec<decltype(d)>;
+
+/// Takes the voltage stage's step. `fire(i, v, u)` gets the new potential and the previous step's,
+/// sets `u` to what this step leaves, and returns the message.
+template <class Fire>
+HWY_INLINE void integrate(const Neurons& neurons, const float* current, NeuronState& state,
+                          float* messages, Fire fire) {
+  const float* decay = neurons.voltage_decay.data();
+  const float* bias = neurons.voltage_bias.data();
+  float* peak = state.peak_voltage.data();
+  float* voltage = state.voltage.data();
+  const std::size_t size = neurons.size;
+  for (std::size_t i = 0; i < size; i += lanes) {
+    Vector u = hn::Load(d, voltage + i);
+    const Vector v = hn::Load(d, decay + i) * u + hn::Load(d, current + i) + hn::Load(d, bias + i);
+    const Vector message = fire(i, v, u);
+    hn::Store(v, d, peak + i);
+    hn::Store(u, d, voltage + i);
+    hn::Store(message, d, messages + i);
+  }
+}
+
+template <Reset Rule, Message Kind>
+struct Fire {
+  const float* thresholds;
+  const float* quiet_voltages;
+  const float* reset_values;
+
+  static HWY_INLINE Vector spikes(Vector v, Vector quiet, Vector threshold) {
+    return hn::IfThenElseZero(hn::Gt(v, quiet),
+                              Kind == Message::count ? hn::Floor(v / threshold) : hn::Set(d, 1));
+  }
+
+  HWY_INLINE Vector operator()(std::size_t i, Vector v, Vector& u) const {
+    const Vector threshold = hn::Load(d, thresholds + i);
+    const Vector quiet = hn::Load(d, quiet_voltages + i);
+    if constexpr (Rule == Reset::subtract_delayed) {
+      u = v - threshold * spikes(u, quiet, threshold);
+      return spikes(u, quiet, threshold);
+    } else if constexpr (Rule == Reset::subtract_no_delay) {
       // snnTorch's order of operations, which decides the rounding.
-      for (std::size_t i = 0; i < size; ++i) {
-        const float owed = spikes_at(u[i], threshold[i]);
-        const float w = v[i] - threshold[i] * owed;
-        s[i] = spikes_at(w, threshold[i]);
-        u[i] = w - threshold[i] * (s[i] - owed);
+      const Vector owed = spikes(u, quiet, threshold);
+      const Vector w = v - threshold * owed;
+      const Vector s = spikes(w, quiet, threshold);
+      u = w - threshold * (s - owed);
+      return s;
+    } else {
+      const Vector s = spikes(v, quiet, threshold);
+      u = v;
+      if constexpr (Rule == Reset::subtract) u = v - threshold * s;
+      if constexpr (Rule == Reset::zero) {
+        u = hn::IfThenElse(hn::Eq(s, hn::Zero(d)), v, hn::Load(d, reset_values + i));
       }
-      break;
-    case Reset::zero:
-      for (std::size_t i = 0; i < size; ++i) s[i] = spikes_at(v[i], threshold[i]);
-      for (std::size_t i = 0; i < size; ++i) u[i] = s[i] != 0 ? reset_value[i] : v[i];
-      break;
-    case Reset::none:
-      for (std::size_t i = 0; i < size; ++i) s[i] = spikes_at(u[i] = v[i], threshold[i]);
-      break;
+      return s;
+    }
+  }
+};
+
+struct SendVoltage {
+  HWY_INLINE Vector operator()(std::size_t /*i*/, Vector v, Vector& u) const { return u = v; }
+};
+
+template <Reset Rule>
+void integrate_and_fire(const Neurons& neurons, const float* current, NeuronState& state,
+                        float* messages) {
+  const float* threshold = neurons.threshold.data();
+  const float* quiet = neurons.quiet_voltage.data();
+  const float* reset_value = neurons.reset_value.data();
+  if (neurons.message == Message::count) {
+    integrate(neurons, current, state, messages,
+              Fire<Rule, Message::count>{threshold, quiet, reset_value});
+  } else {
+    integrate(neurons, current, state, messages,
+              Fire<Rule, Message::spike>{threshold, quiet, reset_value});
   }
 }
 
 }  // namespace
 
-void FloatState::restart(const FloatPopulation& population) {
-  current.assign(population.size, 0.0F);
-  peak_voltage.resize(population.size);
-  voltage = population.initial_voltage;
-}
-
-void step_neurons(const FloatPopulation& population, std::span<const float> drive,
-                  FloatState& state, std::span<float> messages) {
-  if (population.has_current()) {
-    for (std::size_t i = 0; i < population.size; ++i) {
-      state.current[i] = population.current_decay[i] * state.current[i] + drive[i];
+void finish_lanes(const Neurons& neurons, std::size_t step, float* drive) {
+  const std::size_t size = neurons.size;
+  for (const Neurons::Bias& bias : neurons.biases) {
+    if (step < bias.first_step) break;
+    const float* values = bias.values.data();
+    for (std::size_t i = 0; i < size; i += lanes) {
+      hn::Store(hn::Load(d, drive + i) + hn::Load(d, values + i), d, drive + i);
     }
-  } else {
-    std::ranges::copy(drive, state.current.begin());
   }
-  for (std::size_t i = 0; i < population.size; ++i) {
-    state.peak_voltage[i] = population.voltage_decay[i] * state.voltage[i] + state.current[i] +
-                            population.voltage_bias[i];
-  }
-  if (!population.firing) {
-    state.voltage = state.peak_voltage;
-    std::ranges::copy(state.voltage, messages.begin());
-    return;
-  }
-  const FloatFiring& firing = *population.firing;
-  const bool strict = firing.comparison == Comparison::gt;
-  if (firing.message == Message::count) {
-    fire(firing, state, messages, [strict](float v, float threshold) {
-      return (strict ? v > threshold : v >= threshold) ? std::floor(v / threshold) : 0.0F;
-    });
-  } else if (strict) {
-    fire(firing, state, messages,
-         [](float v, float threshold) { return v > threshold ? 1.0F : 0; });
-  } else {
-    fire(firing, state, messages,
-         [](float v, float threshold) { return v >= threshold ? 1.0F : 0; });
+  const float* gain = neurons.gain.data();
+  for (std::size_t i = 0; i < size; i += lanes) {
+    hn::Store(hn::Load(d, drive + i) * hn::Load(d, gain + i), d, drive + i);
   }
 }
 
-}  // namespace lifc
+void step_lanes(const Neurons& neurons, const float* drive, NeuronState& state, float* messages) {
+  const float* current = drive;
+  if (!state.current.empty()) {
+    const float* decay = neurons.current_decay.data();
+    float* kept = state.current.data();
+    for (std::size_t i = 0, size = neurons.size; i < size; i += lanes) {
+      hn::Store(hn::Load(d, decay + i) * hn::Load(d, kept + i) + hn::Load(d, drive + i), d,
+                kept + i);
+    }
+    current = kept;
+  }
+  if (!neurons.reset) return integrate(neurons, current, state, messages, SendVoltage{});
+  switch (*neurons.reset) {
+    case Reset::subtract:
+      return integrate_and_fire<Reset::subtract>(neurons, current, state, messages);
+    case Reset::subtract_delayed:
+      return integrate_and_fire<Reset::subtract_delayed>(neurons, current, state, messages);
+    case Reset::subtract_no_delay:
+      return integrate_and_fire<Reset::subtract_no_delay>(neurons, current, state, messages);
+    case Reset::zero:
+      return integrate_and_fire<Reset::zero>(neurons, current, state, messages);
+    case Reset::none:
+      return integrate_and_fire<Reset::none>(neurons, current, state, messages);
+  }
+}
+
+}  // namespace lifc::simulate::HWY_NAMESPACE
+
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+
+namespace lifc::simulate {
+
+Neurons::Neurons(const FloatPopulation& population)
+    : size(population.size),
+      gain(to_floats(population.gain)),
+      current_decay(to_floats(population.current_decay)),
+      voltage_decay(to_floats(population.voltage_decay)),
+      voltage_bias(to_floats(population.voltage_bias)),
+      initial_voltage(to_floats(population.initial_voltage)) {
+  for (const auto& bias : population.biases) {
+    biases.push_back({bias.first_step, to_floats(bias.values)});
+  }
+  if (!population.firing) return;
+  const FloatFiring& firing = *population.firing;
+  reset = firing.reset;
+  message = firing.message;
+  threshold = to_floats(firing.threshold, 1);
+  reset_value = to_floats(firing.reset_value);
+  quiet_voltage = threshold;
+  if (firing.comparison == Comparison::gt) return;
+  for (float& v : quiet_voltage) v = std::nextafter(v, -std::numeric_limits<float>::infinity());
+}
+
+void NeuronState::restart(const Neurons& neurons) {
+  current.assign(neurons.current_decay.size(), 0.0F);
+  peak_voltage.resize(neurons.initial_voltage.size());
+  voltage = neurons.initial_voltage;
+}
+
+HWY_EXPORT(finish_lanes);
+HWY_EXPORT(step_lanes);
+
+void finish_drive(const Neurons& neurons, std::size_t step, float* drive) {
+  HWY_DYNAMIC_DISPATCH(finish_lanes)(neurons, step, drive);
+}
+
+void step_neurons(const Neurons& neurons, const float* drive, NeuronState& state, float* messages) {
+  HWY_DYNAMIC_DISPATCH(step_lanes)(neurons, drive, state, messages);
+}
+
+}  // namespace lifc::simulate
+
+#endif

@@ -1,24 +1,55 @@
 #pragma once
 
-#include <span>
+#include <cstddef>
+#include <optional>
 #include <vector>
 
 #include "models/network/network.h"
+#include "models/simulate/lanes.h"
 
-namespace lifc {
+namespace lifc::simulate {
 
-/// The state of one population in one sample.
-struct FloatState {
-  std::vector<float> current;
-  std::vector<float> peak_voltage;
-  std::vector<float> voltage;
+/// A population's parameters, padded with neurons that stay at rest.
+struct Neurons {
+  explicit Neurons(const FloatPopulation& population);
 
-  /// Returns to the state before the first step.
-  void restart(const FloatPopulation& population);
+  struct Bias {
+    std::size_t first_step = 0;
+    Floats values;
+  };
+
+  std::size_t size;
+  std::vector<Bias> biases;
+  Floats gain;
+  /// Empty without a current stage.
+  Floats current_decay;
+  Floats voltage_decay;
+  Floats voltage_bias;
+  Floats initial_voltage;
+  /// Absent, with the arrays below, unless the neurons fire.
+  std::optional<Reset> reset;
+  Message message = Message::spike;
+  Floats threshold;
+  /// The largest potential that does not fire, which makes both comparisons strict.
+  Floats quiet_voltage;
+  Floats reset_value;
 };
 
-/// Takes one step with the given drive, which includes the gain, and writes the messages.
-void step_neurons(const FloatPopulation& population, std::span<const float> drive,
-                  FloatState& state, std::span<float> messages);
+/// The state of one population in one sample.
+struct NeuronState {
+  /// Empty without a current stage.
+  Floats current;
+  Floats peak_voltage;
+  Floats voltage;
 
-}  // namespace lifc
+  /// Returns to the state before the first step.
+  void restart(const Neurons& neurons);
+};
+
+/// Adds the biases of `step` to the projections' sums, and applies the gain.
+void finish_drive(const Neurons& neurons, std::size_t step, float* drive);
+
+/// Takes one step with the given drive, and writes the messages. Both are padded and aligned.
+void step_neurons(const Neurons& neurons, const float* drive, NeuronState& state, float* messages);
+
+}  // namespace lifc::simulate

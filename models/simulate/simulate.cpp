@@ -15,61 +15,153 @@
 namespace lifc {
 namespace {
 
+using simulate::Floats;
+using simulate::padded;
+
+/// How many samples of a constant input share one pass over the first dense weights.
+constexpr std::size_t block_samples = 32;
+
 struct Incoming {
   std::size_t source;
   std::size_t delay_steps;
-  FloatSynapses synapses;
+  simulate::Layout weights;
 };
 
 struct Unit {
-  FloatPopulation population;
+  simulate::Neurons neurons;
+  bool junction = false;
   std::vector<Incoming> incoming;
   /// The longest delay of the projections that leave it.
   std::size_t longest_delay = 0;
   /// From this step on, a constant input gives it a constant drive. Absent if it never does.
   std::optional<std::size_t> steady_from;
+
+  /// Returns the first projection's weights, if they are dense and read the input. Since that sum
+  /// starts from zero, computing it ahead changes no rounding.
+  const simulate::DenseTiles* leading_input() const {
+    if (incoming.empty() || incoming.front().source != from_input) return nullptr;
+    return std::get_if<simulate::DenseTiles>(&incoming.front().weights);
+  }
 };
 
-/// One population's buffers in one thread.
-struct Buffers {
-  FloatState state;
-  std::vector<float> drive;
-  /// Its latest messages, in a ring over steps.
-  Samples<float> sent;
-};
-
-void gather_drive(const Unit& unit, const Samples<float>& input, std::size_t sample,
-                  std::size_t step, const std::vector<Buffers>& buffers, std::vector<float>& drive,
-                  std::vector<float>& scratch) {
-  const FloatPopulation& population = unit.population;
-  drive.assign(population.size, 0.0F);
-  for (const Incoming& incoming : unit.incoming) {
-    if (step < incoming.delay_steps) continue;
-    const std::size_t then = step - incoming.delay_steps;
-    if (incoming.source == from_input) {
-      incoming.synapses.add_to(drive, input.at(sample, then), scratch);
-    } else {
-      const Samples<float>& sent = buffers[incoming.source].sent;
-      incoming.synapses.add_to(drive, sent.at(0, then % sent.steps), scratch);
+/// One thread's simulation of the samples of one input.
+class Simulation {
+ public:
+  Simulation(const std::vector<Unit>& units, const Samples<float>& input)
+      : units_(units), input_(input), buffers_(units.size()) {
+    for (std::size_t p = 0; p < units.size(); ++p) {
+      Buffers& own = buffers_[p];
+      own.drive.resize(padded(units[p].neurons.size));
+      own.ring_steps = std::min(units[p].longest_delay, input.steps) + 1;
+      own.sent.resize(own.ring_steps * own.drive.size());
     }
   }
-  for (const auto& bias : population.biases) {
-    if (step < bias.first_step) break;
-    for (std::size_t i = 0; i < population.size; ++i) drive[i] += bias.values[i];
+
+  template <class Observer>
+  void run(std::size_t begin, std::size_t end, const Observer& observer) {
+    for (std::size_t sample = begin; sample < end; ++sample) {
+      const std::size_t slot = (sample - begin) % block_samples;
+      if (slot == 0 && input_.constant) sum_ahead(sample, std::min(block_samples, end - sample));
+      for (std::size_t p = 0; p < units_.size(); ++p) buffers_[p].state.restart(units_[p].neurons);
+      for (std::size_t step = 0; step < input_.steps; ++step) {
+        throw_if_interrupted();
+        for (std::size_t p = 0; p < units_.size(); ++p) observer(advance(p, sample, slot, step));
+      }
+    }
   }
-  for (std::size_t i = 0; i < population.size; ++i) drive[i] *= population.gain[i];
+
+ private:
+  struct Buffers {
+    simulate::NeuronState state;
+    Floats drive;
+    /// The latest messages, in a ring over steps.
+    Floats sent;
+    std::size_t ring_steps = 1;
+    /// The leading input's sums for each sample of a block. Empty if they are not computed ahead.
+    Floats ahead;
+
+    float* sent_in(std::size_t step) {
+      return &sent[ring_steps == 1 ? 0 : step % ring_steps * drive.size()];
+    }
+  };
+
+  void sum_ahead(std::size_t first, std::size_t count) {
+    for (std::size_t p = 0; p < units_.size(); ++p) {
+      const simulate::DenseTiles* tiles = units_[p].leading_input();
+      if (tiles == nullptr) continue;
+      Floats& ahead = buffers_[p].ahead;
+      ahead.assign(count * tiles->padded_targets, 0.0F);
+      add_samples(*tiles, input_.at(first, 0).data(), count, ahead.data(), scratch_);
+    }
+  }
+
+  void gather_drive(const Unit& unit, Buffers& own, std::size_t sample, std::size_t slot,
+                    std::size_t step) {
+    std::span<const Incoming> remaining = unit.incoming;
+    if (!own.ahead.empty() && step >= remaining.front().delay_steps) {
+      std::copy_n(&own.ahead[slot * own.drive.size()], own.drive.size(), own.drive.data());
+      remaining = remaining.subspan(1);
+    } else {
+      std::ranges::fill(own.drive, 0.0F);
+    }
+    for (const Incoming& incoming : remaining) {
+      if (step < incoming.delay_steps) continue;
+      const std::size_t then = step - incoming.delay_steps;
+      const std::span<const float> messages =
+          incoming.source == from_input
+              ? input_.at(sample, then)
+              : std::span<const float>(buffers_[incoming.source].sent_in(then),
+                                       units_[incoming.source].neurons.size);
+      add_messages(incoming.weights, messages, own.drive.data(), scratch_);
+    }
+    finish_drive(unit.neurons, step, own.drive.data());
+  }
+
+  FloatStep advance(std::size_t p, std::size_t sample, std::size_t slot, std::size_t step) {
+    const Unit& unit = units_[p];
+    Buffers& own = buffers_[p];
+    const bool steady = input_.constant && unit.steady_from && step > *unit.steady_from;
+    if (!steady) gather_drive(unit, own, sample, slot, step);
+    float* messages = own.sent_in(step);
+    // Once its ring is full of one message, a junction with a steady drive has nothing to add.
+    if (!steady || !unit.junction || step < *unit.steady_from + own.ring_steps) {
+      step_neurons(unit.neurons, own.drive.data(), own.state, messages);
+    }
+    const std::size_t size = unit.neurons.size;
+    const Floats& current = own.state.current.empty() ? own.drive : own.state.current;
+    return {.population = p,
+            .sample = sample,
+            .step = step,
+            .drive = {own.drive.data(), size},
+            .current = {current.data(), size},
+            .peak_voltage = {own.state.peak_voltage.data(), size},
+            .voltage = {own.state.voltage.data(), size},
+            .messages = {messages, size}};
+  }
+
+  const std::vector<Unit>& units_;
+  const Samples<float>& input_;
+  std::vector<Buffers> buffers_;
+  simulate::Scratch scratch_;
+};
+
+void check_width(const Samples<float>& input, std::size_t input_size) {
+  if (input.width == input_size) return;
+  throw Error(fmt::format("the input has {} values per step; the network takes {}", input.width,
+                          input_size),
+              "pass samples of the network's input shape");
 }
 
 /// Finds the populations that only the input feeds, directly or through junctions.
 void find_steady_drives(std::vector<Unit>& units) {
   for (Unit& unit : units) {
-    const auto& biases = unit.population.biases;
+    const auto& biases = unit.neurons.biases;
     std::optional<std::size_t> steady = biases.empty() ? 0 : biases.back().first_step;
     for (const Incoming& incoming : unit.incoming) {
       std::optional<std::size_t> source_steady = 0;
       if (incoming.source != from_input) {
         const Unit& source = units[incoming.source];
-        source_steady = is_junction(source.population) ? source.steady_from : std::nullopt;
+        source_steady = source.junction ? source.steady_from : std::nullopt;
       }
       if (!source_steady) {
         steady.reset();
@@ -91,10 +183,12 @@ struct FloatSimulator::Plan {
 FloatSimulator::FloatSimulator(const Network& network) {
   auto plan = std::make_unique<Plan>();
   plan->input_size = network.input_size();
-  for (const FloatPopulation& population : network.populations) plan->units.push_back({population});
+  for (const FloatPopulation& population : network.populations) {
+    plan->units.push_back({simulate::Neurons(population), is_junction(population)});
+  }
   for (const FloatProjection& projection : network.projections) {
     plan->units[projection.target].incoming.push_back(
-        {projection.source, projection.delay_steps, FloatSynapses(projection.weights)});
+        {projection.source, projection.delay_steps, simulate::arrange(projection.weights)});
     if (projection.source == from_input) continue;
     std::size_t& longest = plan->units[projection.source].longest_delay;
     longest = std::max(longest, projection.delay_steps);
@@ -108,35 +202,8 @@ FloatSimulator::~FloatSimulator() = default;
 
 void FloatSimulator::observe(const Samples<float>& input, std::size_t begin, std::size_t end,
                              const std::function<void(const FloatStep&)>& observer) const {
-  if (input.width != plan_->input_size) {
-    throw Error(fmt::format("the input has {} values per step; the network takes {}", input.width,
-                            plan_->input_size),
-                "pass samples of the network's input shape");
-  }
-  const std::vector<Unit>& units = plan_->units;
-  std::vector<Buffers> buffers(units.size());
-  for (std::size_t p = 0; p < units.size(); ++p) {
-    buffers[p].sent = Samples<float>::zeros(1, std::min(units[p].longest_delay, input.steps) + 1,
-                                            units[p].population.size);
-  }
-  std::vector<float> scratch;
-  for (std::size_t sample = begin; sample < end; ++sample) {
-    for (std::size_t p = 0; p < units.size(); ++p) buffers[p].state.restart(units[p].population);
-    for (std::size_t step = 0; step < input.steps; ++step) {
-      throw_if_interrupted();
-      for (std::size_t p = 0; p < units.size(); ++p) {
-        const Unit& unit = units[p];
-        Buffers& own = buffers[p];
-        if (!input.constant || !unit.steady_from || step <= *unit.steady_from) {
-          gather_drive(unit, input, sample, step, buffers, own.drive, scratch);
-        }
-        const std::span<float> messages = own.sent.at(0, step % own.sent.steps);
-        step_neurons(unit.population, own.drive, own.state, messages);
-        observer({p, sample, step, own.drive, own.state.current, own.state.peak_voltage,
-                  own.state.voltage, messages});
-      }
-    }
-  }
+  check_width(input, plan_->input_size);
+  Simulation(plan_->units, input).run(begin, end, observer);
 }
 
 FloatTrace FloatSimulator::run(const Samples<float>& input, const Recording& recording,
@@ -144,14 +211,15 @@ FloatTrace FloatSimulator::run(const Samples<float>& input, const Recording& rec
   if (recording.size() != plan_->units.size()) {
     throw std::invalid_argument("a recording needs one entry per population");
   }
+  check_width(input, plan_->input_size);
   FloatTrace trace;
   for (std::size_t p = 0; p < recording.size(); ++p) {
-    const FloatPopulation& population = plan_->units[p].population;
-    trace.push_back(blank_trace<float>(recording[p], input.count, input.steps, population.size,
-                                       population.has_current()));
+    const simulate::Neurons& neurons = plan_->units[p].neurons;
+    trace.push_back(blank_trace<float>(recording[p], input.count, input.steps, neurons.size,
+                                       !neurons.current_decay.empty()));
   }
   parallel_ranges(input.count, threads, [&](std::size_t begin, std::size_t end) {
-    observe(input, begin, end, [&](const FloatStep& now) {
+    Simulation(plan_->units, input).run(begin, end, [&](const FloatStep& now) {
       const auto record = [&](Samples<float>& into, std::span<const float> values) {
         if (into.count > 0) std::ranges::copy(values, into.at(now.sample, now.step).begin());
       };

@@ -26,7 +26,7 @@ struct FloatStep {
 };
 
 /// Simulates a network in float32, as the training libraries do. Samples do not affect each
-/// other's rounding, so results depend on neither batches nor threads.
+/// other's rounding, so results depend on neither batches nor threads, nor on the CPU.
 class FloatSimulator {
  public:
   /// Prepares a valid network, and keeps no reference to it.

@@ -1,121 +1,231 @@
+// Highway compiles this file once per SIMD target. Lanes hold different targets and no product is
+// fused, so a target's sum has one order and one rounding on every CPU.
+
 #include "models/simulate/synapses.h"
 
-#include <Eigen/Core>
-
+#include <algorithm>
 #include <array>
+#include <utility>
 
-#include "runtime/program/transpose.h"
+// The kernels take vectors of at most 256 bits.
+#define HWY_DISABLED_TARGETS \
+  (HWY_SSSE3 | HWY_AVX3 | HWY_AVX3_DL | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "models/simulate/synapses.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
 
-namespace lifc {
+HWY_BEFORE_NAMESPACE();
+
+namespace lifc::simulate::HWY_NAMESPACE {
 namespace {
 
-using Vector = Eigen::Map<Eigen::VectorXf>;
-using ConstVector = Eigen::Map<const Eigen::VectorXf>;
+namespace hn = hwy::HWY_NAMESPACE;
 
-Eigen::Index index(std::size_t value) { return static_cast<Eigen::Index>(value); }
+constexpr hn::CappedTag<float, float_lanes> d;
+constexpr std::size_t lanes = hn::MaxLanes(d);
+using Vector = hn::Vec<decltype(d)>;
 
-ConvWeights<float> outputs_innermost(const ConvWeights<float>& conv) {
-  const ConvGeometry& g = conv.geometry;
-  const std::size_t outputs = g.out_channels / g.groups;
-  ConvWeights<float> result = conv;
-  for (std::size_t channel = 0; channel < g.out_channels; ++channel) {
-    for (std::size_t k = 0; k < g.kernel_size(); ++k) {
-      result.values[(channel / outputs * g.kernel_size() + k) * outputs + channel % outputs] =
-          conv.values[channel * g.kernel_size() + k];
+/// For each byte, the positions of its set bits.
+constexpr auto set_bits = [] {
+  std::array<std::array<std::uint8_t, 8>, 256> table{};
+  for (unsigned byte = 0; byte < table.size(); ++byte) {
+    std::size_t count = 0;
+    for (std::uint8_t bit = 0; bit < 8; ++bit) {
+      if ((byte >> bit & 1U) != 0) table[byte][count++] = bit;
     }
   }
-  return result;
-}
+  return table;
+}();
 
-void add_dense(const DenseWeights<float>& by_source, std::span<const float> messages,
-               std::span<float> drive) {
-  Vector sum(drive.data(), index(drive.size()));
-  const auto row = [&](std::size_t source) {
-    return messages[source] * ConstVector(&by_source.values[source * drive.size()], sum.size());
-  };
-  // Four rows at a time keep the sum in registers; they are still added in order.
-  std::array<std::size_t, 4> active{};
-  std::size_t waiting = 0;
-  for (std::size_t source = 0; source < messages.size(); ++source) {
-    active[waiting] = source;
-    waiting += messages[source] != 0 ? 1 : 0;
-    if (waiting < active.size()) continue;
-    sum = sum + row(active[0]) + row(active[1]) + row(active[2]) + row(active[3]);
-    waiting = 0;
+/// Lists the messages that are not zero, without a branch on them. `active` has room for all.
+std::size_t find_active(std::span<const float> messages, std::uint32_t* active) {
+  const hn::RebindToUnsigned<decltype(d)> indices;
+  const hn::Rebind<std::uint8_t, decltype(d)> bytes;
+  std::size_t count = 0;
+  std::size_t i = 0;
+  auto first = hn::Zero(indices);
+  for (; i + lanes <= messages.size(); i += lanes) {
+    std::array<std::uint8_t, 8> silent{};
+    hn::StoreMaskBits(d, hn::Eq(hn::LoadU(d, &messages[i]), hn::Zero(d)), silent.data());
+    const unsigned sent = silent[0] ^ ((1U << lanes) - 1);
+    hn::StoreU(first + hn::PromoteTo(indices, hn::LoadU(bytes, set_bits[sent].data())), indices,
+               active + count);
+    count += hwy::PopCount(sent);
+    first = first + hn::Set(indices, lanes);
   }
-  for (std::size_t k = 0; k < waiting; ++k) sum += row(active[k]);
+  for (; i < messages.size(); ++i) {
+    active[count] = static_cast<std::uint32_t>(i);
+    count += messages[i] != 0 ? 1 : 0;
+  }
+  return count;
 }
 
-void add_sparse(const SparseWeights<float>& by_source, std::span<const float> messages,
-                std::span<float> drive) {
-  for (std::size_t source = 0; source < messages.size(); ++source) {
-    if (messages[source] == 0) continue;
-    for (std::size_t k = by_source.row_starts[source]; k < by_source.row_starts[source + 1]; ++k) {
-      drive[by_source.columns[k]] += messages[source] * by_source.values[k];
+std::span<const std::uint32_t> find_active(std::span<const float> messages, Scratch& scratch) {
+  if (scratch.active.size() < messages.size()) scratch.active.resize(messages.size());
+  return {scratch.active.data(), find_active(messages, scratch.active.data())};
+}
+
+/// Adds the active rows to one vector of the drive for each K, which stays in a register.
+template <std::size_t... K>
+HWY_INLINE std::size_t add_rows(std::index_sequence<K...> /*vectors*/, const float* rows,
+                                std::size_t width, const float* messages,
+                                std::span<const std::uint32_t> active, float* drive) {
+  Vector sums[] = {hn::Load(d, drive + K * lanes)...};  // NOLINT(*-avoid-c-arrays)
+  for (const std::uint32_t source : active) {
+    const Vector message = hn::Set(d, messages[source]);
+    const float* row = rows + source * width;
+    ((sums[K] = sums[K] + message * hn::Load(d, row + K * lanes)), ...);
+  }
+  (hn::Store(sums[K], d, drive + K * lanes), ...);
+  return sizeof...(K) * lanes;
+}
+
+/// Adds the tile whose first target is `first`.
+void add_tile(const DenseTiles& tiles, std::size_t first, const float* messages,
+              std::span<const std::uint32_t> active, float* drive) {
+  const std::size_t width = std::min(DenseTiles::tile_targets, tiles.padded_targets - first);
+  for (std::size_t i = 0; i < width;) {
+    const float* rows = tiles.values.data() + first * tiles.sources + i;
+    float* sums = drive + first + i;
+    const std::size_t vectors = (width - i) / lanes;
+    if (vectors >= 8) {
+      i += add_rows(std::make_index_sequence<8>(), rows, width, messages, active, sums);
+    } else if (vectors >= 4) {
+      i += add_rows(std::make_index_sequence<4>(), rows, width, messages, active, sums);
+    } else if (vectors >= 2) {
+      i += add_rows(std::make_index_sequence<2>(), rows, width, messages, active, sums);
+    } else {
+      i += add_rows(std::make_index_sequence<1>(), rows, width, messages, active, sums);
     }
   }
 }
 
-/// Calls visit(tap, output) for each tap through which an input position reaches an output.
-template <class Visit>
-void for_each_reach(const ConvAxis& axis, std::size_t position, Visit visit) {
-  const std::size_t padded = position + axis.padding;
-  for (std::size_t tap = 0; tap < axis.kernel && tap * axis.dilation <= padded; ++tap) {
-    const std::size_t distance = padded - tap * axis.dilation;
-    if (axis.stride > 1 && distance % axis.stride != 0) continue;
-    const std::size_t output = axis.stride > 1 ? distance / axis.stride : distance;
-    if (output < axis.output) visit(tap, output);
+void add(const DenseTiles& tiles, std::span<const float> messages, float* drive, Scratch& scratch) {
+  const std::span<const std::uint32_t> active = find_active(messages, scratch);
+  for (std::size_t first = 0; first < tiles.padded_targets; first += DenseTiles::tile_targets) {
+    add_tile(tiles, first, messages.data(), active, drive);
   }
 }
 
-void add_conv(const ConvWeights<float>& conv, std::span<const float> messages,
-              std::span<float> drive, std::vector<float>& sums) {
-  const ConvGeometry& g = conv.geometry;
-  const std::size_t outputs = g.out_channels / g.groups;
-  sums.assign(drive.size(), 0.0F);  // [position][channel]
-  const float* message = messages.data();
-  for (std::size_t channel = 0; channel < g.in_channels; ++channel) {
-    float* group = &sums[channel / (g.in_channels / g.groups) * outputs];
-    for (std::size_t y = 0; y < g.rows.input; ++y) {
-      for (std::size_t x = 0; x < g.columns.input; ++x, ++message) {
-        if (*message == 0) continue;
-        for_each_reach(g.rows, y, [&](std::size_t i, std::size_t row) {
-          for_each_reach(g.columns, x, [&](std::size_t j, std::size_t column) {
-            const std::size_t tap = (channel * g.rows.kernel + i) * g.columns.kernel + j;
-            Vector(group + (row * g.columns.output + column) * g.out_channels, index(outputs)) +=
-                *message * ConstVector(&conv.values[tap * outputs], index(outputs));
-          });
-        });
+void add(const SparseRows& rows, std::span<const float> messages, float* HWY_RESTRICT drive,
+         Scratch& scratch) {
+  const SparseWeights<float>& weights = rows.by_source;
+  for (const std::uint32_t source : find_active(messages, scratch)) {
+    const float message = messages[source];
+    for (std::size_t k = weights.row_starts[source]; k < weights.row_starts[source + 1]; ++k) {
+      drive[weights.columns[k]] += message * weights.values[k];
+    }
+  }
+}
+
+/// Adds one message's products with its input channel's kernels.
+HWY_INLINE void scatter(float message, std::span<const ConvScatter::Reach> rows,
+                        std::span<const ConvScatter::Reach> columns, const float* kernels,
+                        float* sums) {
+  const Vector factor = hn::Set(d, message);
+  for (const ConvScatter::Reach column : columns) {
+    for (const ConvScatter::Reach& row : rows) {
+      const float* from = kernels + row.weights + column.weights;
+      float* to = sums + row.sums + column.sums;
+      std::size_t i = 0;
+      for (; i + lanes <= column.length; i += lanes) {
+        hn::StoreU(hn::LoadU(d, to + i) + factor * hn::LoadU(d, from + i), d, to + i);
       }
+      for (; i < column.length; ++i) to[i] += message * from[i];
     }
   }
-  const Eigen::Index channels = index(g.out_channels);
-  const Eigen::Index positions = index(drive.size()) / channels;
-  Eigen::Map<Eigen::MatrixXf>(drive.data(), positions, channels) +=
-      Eigen::Map<const Eigen::MatrixXf>(sums.data(), channels, positions).transpose();
+}
+
+void add(const ConvScatter& conv, std::span<const float> messages, float* HWY_RESTRICT drive,
+         Scratch& scratch) {
+  const ConvGeometry& g = conv.geometry;
+  const std::size_t outputs = g.out_channels / g.groups;
+  const std::size_t plane = g.rows.input * g.columns.input;
+  const auto width = static_cast<std::uint32_t>(g.columns.input);
+  if (scratch.sums.size() < g.targets()) scratch.sums.resize(g.targets());
+  float* sums = scratch.sums.data();
+  std::fill_n(sums, g.targets(), 0.0F);
+  for (std::size_t channel = 0; channel < g.in_channels; ++channel) {
+    const std::span<const float> sent = messages.subspan(channel * plane, plane);
+    const float* kernels = &conv.values[channel * g.rows.kernel * g.columns.kernel * outputs];
+    float* group = sums + channel / (g.in_channels / g.groups) * outputs;
+    for (const std::uint32_t at : find_active(sent, scratch)) {
+      scatter(sent[at], conv.rows[at / width], conv.columns[at % width], kernels, group);
+    }
+  }
+  const std::size_t channels = g.out_channels;
+  const std::size_t positions = g.rows.output * g.columns.output;
+  for (std::size_t channel = 0; channel < channels; ++channel) {
+    for (std::size_t at = 0; at < positions; ++at) {
+      drive[channel * positions + at] += sums[at * channels + channel];
+    }
+  }
+}
+
+void add(const ConvGather& conv, std::span<const float> messages, float* drive,
+         Scratch& /*scratch*/) {
+  const hn::RebindToSigned<decltype(d)> indices;
+  const std::int32_t* sources = conv.sources.data();
+  const float* values = conv.values.data();
+  for (std::size_t i = 0; i < conv.padded_targets; i += lanes) {
+    std::size_t at = (i - i % float_lanes) * conv.taps + i % float_lanes;
+    Vector sum = hn::Zero(d);
+    for (std::size_t tap = 0; tap < conv.taps; ++tap, at += float_lanes) {
+      const Vector weight = hn::Load(d, values + at);
+      const Vector message = hn::GatherIndex(d, messages.data(), hn::Load(indices, sources + at));
+      // A tap in the padding must add zero, even if it reads an infinite message.
+      sum = sum + hn::IfThenZeroElse(hn::Eq(weight, hn::Zero(d)), message * weight);
+    }
+    hn::Store(hn::Load(d, drive + i) + sum, d, drive + i);
+  }
 }
 
 }  // namespace
 
-FloatSynapses::FloatSynapses(const Weights<float>& weights) {
-  if (const auto* dense = std::get_if<DenseWeights<float>>(&weights)) {
-    by_source_ = transpose(*dense);
-  } else if (const auto* sparse = std::get_if<SparseWeights<float>>(&weights)) {
-    by_source_ = transpose(*sparse);
-  } else {
-    by_source_ = outputs_innermost(std::get<ConvWeights<float>>(weights));
+void add_layout(const Layout& layout, std::span<const float> messages, float* drive,
+                Scratch& scratch) {
+  std::visit([&](const auto& form) { add(form, messages, drive, scratch); }, layout);
+}
+
+void add_by_tile(const DenseTiles& tiles, const float* messages, std::size_t count, float* drives,
+                 Scratch& scratch) {
+  const std::size_t size = tiles.sources;
+  if (scratch.active.size() < count * size) scratch.active.resize(count * size);
+  scratch.active_counts.resize(count);
+  for (std::size_t k = 0; k < count; ++k) {
+    scratch.active_counts[k] = find_active({messages + k * size, size}, &scratch.active[k * size]);
+  }
+  for (std::size_t first = 0; first < tiles.padded_targets; first += DenseTiles::tile_targets) {
+    for (std::size_t k = 0; k < count; ++k) {
+      add_tile(tiles, first, messages + k * size,
+               {&scratch.active[k * size], scratch.active_counts[k]},
+               drives + k * tiles.padded_targets);
+    }
   }
 }
 
-void FloatSynapses::add_to(std::span<float> drive, std::span<const float> messages,
-                           std::vector<float>& scratch) const {
-  if (const auto* dense = std::get_if<DenseWeights<float>>(&by_source_)) {
-    add_dense(*dense, messages, drive);
-  } else if (const auto* sparse = std::get_if<SparseWeights<float>>(&by_source_)) {
-    add_sparse(*sparse, messages, drive);
-  } else {
-    add_conv(std::get<ConvWeights<float>>(by_source_), messages, drive, scratch);
-  }
+}  // namespace lifc::simulate::HWY_NAMESPACE
+
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+
+namespace lifc::simulate {
+
+HWY_EXPORT(add_layout);
+HWY_EXPORT(add_by_tile);
+
+void add_messages(const Layout& layout, std::span<const float> messages, float* drive,
+                  Scratch& scratch) {
+  HWY_DYNAMIC_DISPATCH(add_layout)(layout, messages, drive, scratch);
 }
 
-}  // namespace lifc
+void add_samples(const DenseTiles& tiles, const float* messages, std::size_t count, float* drives,
+                 Scratch& scratch) {
+  HWY_DYNAMIC_DISPATCH(add_by_tile)(tiles, messages, count, drives, scratch);
+}
+
+}  // namespace lifc::simulate
+
+#endif

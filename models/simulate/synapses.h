@@ -1,26 +1,31 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <vector>
 
-#include "runtime/program/weights.h"
+#include "models/simulate/lanes.h"
+#include "models/simulate/layouts.h"
 
-namespace lifc {
+namespace lifc::simulate {
 
-/// A projection's weights, arranged by source so that silent sources cost nothing.
-class FloatSynapses {
- public:
-  explicit FloatSynapses(const Weights<float>& weights);
-
-  /// Adds the weighted messages to `drive`. `scratch` is any vector that the caller keeps.
-  void add_to(std::span<float> drive, std::span<const float> messages,
-              std::vector<float>& scratch) const;
-
- private:
-  /// Dense and sparse weights are transposed. A convolution's kernels are ordered
-  /// [in_channels][rows][columns][out_channels / groups].
-  Weights<float> by_source_;
+/// Room that a thread keeps between calls.
+struct Scratch {
+  std::vector<std::uint32_t> active;
+  std::vector<std::size_t> active_counts;
+  Floats sums;
 };
 
-}  // namespace lifc
+/// Adds the weighted messages to `drive`, which is padded and aligned. Each target adds its
+/// products in ascending order of source: straight onto its drive, or for a convolution from zero
+/// first.
+void add_messages(const Layout& layout, std::span<const float> messages, float* drive,
+                  Scratch& scratch);
+
+/// Does the same for `count` samples' consecutive messages and drives, with each tile of weights
+/// fetched once for all of them.
+void add_samples(const DenseTiles& tiles, const float* messages, std::size_t count, float* drives,
+                 Scratch& scratch);
+
+}  // namespace lifc::simulate
