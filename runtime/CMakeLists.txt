@@ -1,5 +1,5 @@
 lifc_library(base base PRIVATE Threads::Threads)
-lifc_library(program program USES base)
+lifc_library(program program USES base PRIVATE PkgConfig::Highway)
 lifc_library(trace trace USES program)
 lifc_library(reference reference USES trace)
 lifc_library(engine engine USES trace PRIVATE PkgConfig::Highway)

@@ -27,6 +27,8 @@ lifc_test(unit/data unit data)
 target_link_libraries(test_unit_data PRIVATE ZLIB::ZLIB)
 lifc_test(unit/engine unit engine reference)
 lifc_test(unit/nir unit nir simulate data)
+lifc_test(unit/simulate unit pipeline)
+target_link_libraries(test_unit_simulate PRIVATE PkgConfig::Highway)
 lifc_test(unit/compiler unit pipeline)
 lifc_test(conformance device pipeline)
 

@@ -2,15 +2,46 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <memory>
+#include <mutex>
 #include <numeric>
+#include <type_traits>
 
+#include "runtime/base/parallel.h"
 #include "runtime/base/text.h"
 #include "runtime/engine/engine.h"
 #include "runtime/reference/reference.h"
 #include "runtime/trace/decode.h"
 
 namespace lifc {
+namespace {
+
+/// About this many values of input and trace stay in a core's cache from rounding to decoding.
+constexpr std::size_t part_values = std::size_t{1} << 16;
+/// The engine shares work among this many samples.
+constexpr std::size_t part_multiple = 4;
+
+/// Returns how many of a batch's samples a thread takes at a time.
+std::size_t part_size(std::size_t count, std::size_t values_per_sample, std::size_t threads) {
+  const std::size_t multiples = part_values / (part_multiple * values_per_sample);
+  return std::min(part_multiple * std::max<std::size_t>(multiples, 1),
+                  (count + threads - 1) / threads);
+}
+
+Outputs join(std::vector<Outputs> parts) {
+  Outputs all = std::move(parts.front());
+  all.values.values.reserve(parts.size() * all.values.values.size());
+  for (const Outputs& part : std::span(parts).subspan(1)) {
+    all.values.count += part.values.count;
+    all.values.values.insert(all.values.values.end(), part.values.values.begin(),
+                             part.values.values.end());
+    all.classes.insert(all.classes.end(), part.classes.begin(), part.classes.end());
+  }
+  return all;
+}
+
+}  // namespace
 
 Readout::Readout(const std::vector<Tap>& taps, const Output& output, std::size_t populations,
                  const Reading& reading)
@@ -49,10 +80,11 @@ Outputs FloatRunner::run(const Samples<float>& input) const {
 }
 
 Executor engine_executor(const Program& program, std::size_t threads) {
-  return [engine = std::make_shared<const Engine>(program), threads](
-             const Samples<std::int32_t>& input, const Recording& recording) {
-    return engine->run(input, recording, threads);
+  const auto run = [engine = std::make_shared<const Engine>(program)](
+                       const Samples<std::int32_t>& input, const Recording& recording) {
+    return engine->run(input, recording);
   };
+  return {run, std::max<std::size_t>(threads, 1)};
 }
 
 Executor reference_executor(const Program& program) {
@@ -67,9 +99,45 @@ FixedRunner::FixedRunner(const Program& program, const Reading& reading, Executo
       readout_(program.taps, program.output, program.populations.size(), reading),
       executor_(std::move(executor)),
       quantizer_(program.input, std::move(origin)),
-      overflows_(program.populations.size()) {}
+      overflows_(program.populations.size()),
+      levels_(executor_.threads().value_or(1)) {}
+
+template <class T>
+Outputs FixedRunner::run_in_parts(const Samples<T>& input) {
+  const std::size_t threads = levels_.size();
+  const std::size_t size = part_size(
+      input.count, input.sample_size() + readout_.values_per_step() * input.steps, threads);
+  std::vector<Outputs> parts((input.count + size - 1) / size);
+  std::vector<InputQuantizer::Tally> tallies(parts.size());
+  std::mutex counting;
+  parallel_tasks(parts.size(), threads, [&](std::size_t part, std::size_t thread) {
+    const std::size_t first = part * size;
+    const std::size_t count = std::min(size, input.count - first);
+    if constexpr (std::is_same_v<T, float>) {
+      tallies[part] = quantizer_.quantize_part(input, first, count, levels_[thread]);
+    } else {
+      levels_[thread] = input.slice(first, count);
+    }
+    const Trace trace = executor_(levels_[thread], readout_.recording());
+    parts[part] = readout_.read(trace);
+    const std::lock_guard lock(counting);
+    for (std::size_t p = 0; p < trace.size(); ++p) overflows_[p] += trace[p].overflows;
+  });
+  for (const InputQuantizer::Tally& tally : tallies) quantizer_.add(tally);
+  return join(std::move(parts));
+}
+
+Outputs FixedRunner::run(const Samples<float>& input) {
+  if (executor_.threads() && input.count > 1) return run_in_parts(input);
+  quantizer_.add(quantizer_.quantize_part(input, 0, input.count, levels_.front()));
+  return run_whole(levels_.front());
+}
 
 Outputs FixedRunner::run(const Samples<std::int32_t>& levels) {
+  return executor_.threads() && levels.count > 1 ? run_in_parts(levels) : run_whole(levels);
+}
+
+Outputs FixedRunner::run_whole(const Samples<std::int32_t>& levels) {
   const Trace trace = executor_(levels, readout_.recording());
   for (std::size_t p = 0; p < trace.size(); ++p) overflows_[p] += trace[p].overflows;
   return readout_.read(trace);

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "models/network/network.h"
@@ -70,7 +72,23 @@ class FloatRunner {
 };
 
 /// The engine, the reference or a device.
-using Executor = std::function<Trace(const Samples<std::int32_t>&, const Recording&)>;
+class Executor {
+ public:
+  /// Up to `threads` threads may call `run` at once, each with some of a batch's samples. Without
+  /// that, `run` gets whole batches, as a device needs.
+  template <std::invocable<const Samples<std::int32_t>&, const Recording&> Run>
+  Executor(Run run, std::optional<std::size_t> threads = {})  // NOLINT(*-explicit-*)
+      : run_(std::move(run)), threads_(threads) {}
+
+  Trace operator()(const Samples<std::int32_t>& levels, const Recording& recording) const {
+    return run_(levels, recording);
+  }
+  std::optional<std::size_t> threads() const { return threads_; }
+
+ private:
+  std::function<Trace(const Samples<std::int32_t>&, const Recording&)> run_;
+  std::optional<std::size_t> threads_;
+};
 
 Executor engine_executor(const Program& program, std::size_t threads);
 /// The program must outlive the result.
@@ -86,7 +104,7 @@ class FixedRunner {
   const Readout& readout() const { return readout_; }
   Samples<std::int32_t> quantize(const Samples<float>& input) { return quantizer_.quantize(input); }
   Outputs run(const Samples<std::int32_t>& levels);
-  Outputs run(const Samples<float>& input) { return run(quantize(input)); }
+  Outputs run(const Samples<float>& input);
 
   /// Neuron-steps that overflowed so far.
   std::uint64_t overflows() const;
@@ -94,11 +112,17 @@ class FixedRunner {
   std::vector<std::string> warnings() const;
 
  private:
+  Outputs run_whole(const Samples<std::int32_t>& levels);
+  template <class T>
+  Outputs run_in_parts(const Samples<T>& input);
+
   const Program& program_;
   Readout readout_;
   Executor executor_;
   InputQuantizer quantizer_;
   std::vector<std::uint64_t> overflows_;
+  /// Each thread's levels, kept so that later batches allocate nothing for them.
+  std::vector<Samples<std::int32_t>> levels_;
 };
 
 }  // namespace lifc

@@ -13,6 +13,15 @@ namespace lifc {
 /// Turns a model's input into a program's integer levels, and notices data that does not suit them.
 class InputQuantizer {
  public:
+  /// What quantizing some samples found.
+  struct Tally {
+    std::size_t samples = 0;
+    std::size_t values = 0;
+    std::size_t clipped = 0;
+    std::size_t between_levels = 0;
+    std::int32_t largest_level = 0;
+  };
+
   /// `origin` names the data in messages.
   InputQuantizer(Input input, std::string origin);
 
@@ -20,20 +29,23 @@ class InputQuantizer {
   /// widths of the range outside it, which means that the data has other units.
   Samples<std::int32_t> quantize(const Samples<float>& samples);
 
+  /// Quantizes `count` samples from `first` on into `levels`, whose memory it reuses. Several
+  /// threads may call this at once. Pass the tallies to `add` when the whole batch is done.
+  Tally quantize_part(const Samples<float>& samples, std::size_t first, std::size_t count,
+                      Samples<std::int32_t>& levels) const;
+  void add(const Tally& tally);
+
   /// Describes what was clipped or coarsely rounded in all calls so far.
   std::vector<std::string> warnings() const;
 
  private:
   std::string range_text() const;
-  void check_outliers(const Samples<float>& samples);
+  std::size_t count_clipped(const Samples<float>& samples, std::size_t first,
+                            std::size_t count) const;
 
   Input input_;
   std::string origin_;
-  std::size_t samples_ = 0;
-  std::size_t values_ = 0;
-  std::size_t clipped_ = 0;
-  std::size_t between_levels_ = 0;
-  std::int32_t largest_level_ = 0;
+  Tally total_;
 };
 
 }  // namespace lifc

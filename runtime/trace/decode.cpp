@@ -14,18 +14,60 @@ bool reads_potential(const Tap& tap, Decoder decoder) {
   return decoder == Decoder::potential || !tap.spiking;
 }
 
-/// Reduces one neuron's values over time. Sums run in double, in step order, as the emitted
-/// scripts' do.
-template <class ValueAt>
-double reduce(Decoder decoder, std::size_t steps, const ValueAt& value_at) {
-  if (decoder == Decoder::first_spike) {
-    std::size_t step = 0;
-    while (step < steps && value_at(step) == 0) ++step;
-    return 1.0 / static_cast<double>(step + 1);
+/// Writes a part's values in one step of one sample.
+template <class T>
+void read_step(const TapPart& part, const PopulationTrace<T>& recorded, bool potential,
+               std::size_t sample, std::size_t step, std::span<double> values) {
+  const T* messages = recorded.messages.at(sample, step).data();
+  if (!potential) {
+    std::copy_n(messages, values.size(), values.begin());
+    return;
   }
-  double sum = 0;
-  for (std::size_t step = 0; step < steps; ++step) sum += value_at(step);
-  return decoder == Decoder::rate ? sum / static_cast<double>(steps) : sum;
+  const Samples<T>& states =
+      part.variable == Variable::voltage ? recorded.voltages : recorded.currents;
+  const T* state = states.at(sample, step).data();
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    values[i] = part.gain[i] * state[i] + part.offset[i] + part.spike_gain[i] * messages[i];
+  }
+}
+
+/// Adds every step's messages to `sums`. This is the usual decoder, so it takes no detour.
+template <class T>
+void count_messages(const Samples<T>& messages, std::size_t sample, std::span<double> sums) {
+  for (std::size_t step = 0; step < messages.steps; ++step) {
+    const T* row = messages.at(sample, step).data();
+    for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += row[i];
+  }
+}
+
+/// Reduces a part's values over one sample's steps. Sums run in double, in step order, as the
+/// emitted scripts' do. `row` is scratch of the size of `result`.
+template <class T>
+void reduce(const TapPart& part, const PopulationTrace<T>& recorded, Decoder decoder,
+            bool potential, std::size_t sample, std::span<double> row, std::span<double> result) {
+  const std::size_t steps = recorded.messages.steps;
+  if (decoder == Decoder::first_spike) {
+    std::ranges::fill(result, static_cast<double>(steps + 1));
+    for (std::size_t step = steps; step > 0; --step) {
+      read_step(part, recorded, potential, sample, step - 1, row);
+      for (std::size_t i = 0; i < row.size(); ++i) {
+        result[i] = row[i] != 0 ? static_cast<double>(step) : result[i];
+      }
+    }
+    for (double& first : result) first = 1 / first;
+    return;
+  }
+  std::ranges::fill(result, 0.0);
+  if (potential) {
+    for (std::size_t step = 0; step < steps; ++step) {
+      read_step(part, recorded, potential, sample, step, row);
+      for (std::size_t i = 0; i < row.size(); ++i) result[i] += row[i];
+    }
+  } else {
+    count_messages(recorded.messages, sample, result);
+  }
+  if (decoder != Decoder::rate) return;
+  for (double& sum : result) sum /= static_cast<double>(steps);
 }
 
 }  // namespace
@@ -55,20 +97,19 @@ Samples<float> decode(const Tap& tap, Decoder decoder,
   auto output = Samples<float>::zeros(samples, raster ? steps : 1, tap.size);
   for (const TapPart& part : tap.parts) {
     const PopulationTrace<T>& recorded = trace.at(part.population);
-    const Samples<T>& state =
-        part.variable == Variable::voltage ? recorded.voltages : recorded.currents;
+    const std::size_t size = part.positions.size();
+    std::vector<double> room(2 * size);
+    const std::span values = std::span(room).first(size);
     for (std::size_t sample = 0; sample < samples; ++sample) {
-      for (std::size_t i = 0; i < part.positions.size(); ++i) {
-        const auto value_at = [&](std::size_t step) -> double {
-          const double message = recorded.messages.at(sample, step)[i];
-          if (!potential) return message;
-          return part.gain[i] * state.at(sample, step)[i] + part.offset[i] +
-                 part.spike_gain[i] * message;
-        };
-        for (std::size_t step = 0; step < output.steps; ++step) {
-          output.at(sample, step)[part.positions[i]] =
-              static_cast<float>(raster ? value_at(step) : reduce(decoder, steps, value_at));
+      for (std::size_t step = 0; step < output.steps; ++step) {
+        if (raster) {
+          read_step(part, recorded, potential, sample, step, values);
+        } else {
+          reduce(part, recorded, decoder, potential, sample, std::span(room).last(size), values);
         }
+        const std::span<float> into = output.at(sample, step);
+        for (std::size_t i = 0; i < size; ++i)
+          into[part.positions[i]] = static_cast<float>(values[i]);
       }
     }
   }
@@ -81,6 +122,11 @@ std::vector<std::int64_t> predict(const Samples<float>& output) {
   std::vector<std::int64_t> classes(output.count);
   std::vector<double> scores;
   for (std::size_t sample = 0; sample < output.count; ++sample) {
+    if (output.steps == 1) {
+      const std::span<const float> values = output.at(sample, 0);
+      classes[sample] = std::ranges::max_element(values) - values.begin();
+      continue;
+    }
     scores.assign(output.width, 0.0);
     for (std::size_t step = 0; step < output.steps; ++step) {
       for (std::size_t i = 0; i < output.width; ++i) scores[i] += output.at(sample, step)[i];
