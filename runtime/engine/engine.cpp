@@ -1,19 +1,19 @@
 #include "runtime/engine/engine.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <mutex>
 #include <set>
 
+#include "runtime/base/error.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/parallel.h"
-#include "runtime/engine/hoisted_input.h"
-#include "runtime/engine/plan.h"
-#include "runtime/engine/simulation.h"
+#include "runtime/base/text.h"
+#include "runtime/engine/shared.h"
 
 namespace lifc {
 namespace {
 
-/// Returns as much of a program as `blank_trace` reads.
 Program outline_of(const Program& program) {
   Program outline{.steps = program.steps, .input = program.input};
   for (const Population& population : program.populations) {
@@ -24,53 +24,58 @@ Program outline_of(const Program& program) {
   return outline;
 }
 
-/// Steps a restarted simulation through one sample, and records what `trace` has room for.
-void run_sample(engine::Simulation& simulation, const Samples<std::int32_t>& input,
-                std::size_t sample, Trace& trace) {
-  for (std::size_t step = 0; step < input.steps; ++step) {
-    throw_if_interrupted();
-    simulation.step(input.at(sample, step));
-    const auto record = [&](Samples<std::int32_t>& room, const std::int32_t* values) {
-      if (room.count > 0) std::copy_n(values, room.width, room.at(sample, step).data());
-    };
-    for (std::size_t p = 0; p < trace.size(); ++p) {
-      record(trace[p].messages, simulation.messages(p));
-      record(trace[p].currents, simulation.currents(p));
-      record(trace[p].voltages, simulation.voltages(p));
-    }
+const std::string& checked_kernel(const EngineOptions& options) {
+  if (options.forced_kernel.empty()) return options.forced_kernel;
+  const std::vector<std::string> names = engine_kernels(options.simd_target);
+  if (!std::ranges::binary_search(names, options.forced_kernel)) {
+    throw Error(fmt::format("the kernel {} is not available on this SIMD target",
+                            quote(options.forced_kernel)),
+                fmt::format("choose one of {}", fmt::join(names, ", ")));
   }
+  return options.forced_kernel;
 }
 
-/// Runs samples `begin` to `end`, and returns the simulation for its overflow counts.
-engine::Simulation run_samples(const engine::Plan& plan, const Samples<std::int32_t>& input,
-                               std::size_t begin, std::size_t end, Trace& trace) {
-  engine::Simulation simulation(plan, input.constant);
-  if (!input.constant) {
-    for (std::size_t sample = begin; sample < end; ++sample) {
-      simulation.restart();
-      run_sample(simulation, input, sample, trace);
-    }
-    return simulation;
-  }
-  engine::HoistedInput hoisted(plan, end - begin);
+/// Runs samples `begin` to `end`, and leaves their overflows in the workspace.
+void run_samples(const engine::Plan& plan, engine::Workspace& workspace,
+                 const Samples<std::int32_t>& input, std::size_t begin, std::size_t end,
+                 Trace& trace) {
+  auto& [simulation, hoisted, sinks, overflows] = workspace;
+  std::ranges::fill(overflows, 0);
   for (std::size_t sample = begin; sample < end; ++sample) {
-    const std::size_t slot = (sample - begin) % hoisted.batch_size();
-    if (slot == 0) hoisted.compute(input, sample, std::min(hoisted.batch_size(), end - sample));
-    simulation.restart(hoisted.terms(slot));
-    run_sample(simulation, input, sample, trace);
+    if (hoisted) {
+      const std::size_t slot = (sample - begin) % hoisted->batch_size();
+      if (slot == 0) hoisted->compute(input, sample, std::min(hoisted->batch_size(), end - sample));
+      simulation.restart(hoisted->terms(slot));
+    } else {
+      simulation.restart();
+    }
+    for (std::size_t step = 0; step < input.steps; step += plan.block_steps) {
+      throw_if_interrupted();
+      for (std::size_t p = 0; p < trace.size(); ++p)
+        sinks[p] = engine::sink_of(trace[p], sample, step);
+      simulation.advance(std::min(plan.block_steps, input.steps - step),
+                         input.at(sample, step).data(), sinks);
+    }
+    for (std::size_t p = 0; p < trace.size(); ++p) overflows[p] += simulation.overflows(p);
   }
-  return simulation;
 }
 
 }  // namespace
 
-struct Engine::Plan {
-  Program outline;
-  engine::Plan network;
-};
+std::vector<std::string> engine_kernels(const std::string& simd_target) {
+  const engine::Kernels& kernels = engine::kernels_for(simd_target);
+  std::set names{engine::lane_kernel, engine::wide_kernel, engine::wide_drive_kernel};
+  if (kernels.choose_burst != nullptr)
+    names.insert({engine::burst_kernel, engine::feedback_kernel});
+  for (const auto& kernel : kernels.convolutions) names.insert(kernel.name);
+  for (const auto& kernel : kernels.matrices) names.insert(kernel.name);
+  return {names.begin(), names.end()};
+}
 
 Engine::Engine(const Program& program, const EngineOptions& options)
-    : plan_(new Plan{outline_of(program), {program, engine::kernels_for(options.simd_target)}}) {}
+    : shared_(new Shared{
+          outline_of(program),
+          {program, engine::kernels_for(options.simd_target), checked_kernel(options)}}) {}
 
 Engine::Engine(Engine&&) noexcept = default;
 Engine& Engine::operator=(Engine&&) noexcept = default;
@@ -78,23 +83,43 @@ Engine::~Engine() = default;
 
 Trace Engine::run(const Samples<std::int32_t>& input, const Recording& recording,
                   std::size_t threads) const {
-  Trace trace = blank_trace(plan_->outline, input, recording);
-  std::mutex counting;
+  Shared& shared = *shared_;
+  Trace trace = blank_trace(shared.outline, input, recording);
   parallel_ranges(input.count, threads, [&](std::size_t begin, std::size_t end) {
-    const engine::Simulation simulation = run_samples(plan_->network, input, begin, end, trace);
-    const std::lock_guard lock(counting);
-    for (std::size_t p = 0; p < trace.size(); ++p) trace[p].overflows += simulation.overflows(p);
+    std::unique_ptr<engine::Workspace> workspace;
+    std::unique_lock lock(shared.mutex);
+    const auto idle = std::ranges::find(shared.idle, input.constant,
+                                        [](const auto& item) { return item->hoisted.has_value(); });
+    if (idle != shared.idle.end()) {
+      workspace = std::move(*idle);
+      shared.idle.erase(idle);
+    }
+    lock.unlock();
+    if (!workspace) workspace = std::make_unique<engine::Workspace>(shared.plan, input.constant);
+    run_samples(shared.plan, *workspace, input, begin, end, trace);
+    lock.lock();
+    for (std::size_t p = 0; p < trace.size(); ++p) trace[p].overflows += workspace->overflows[p];
+    shared.idle.push_back(std::move(workspace));
   });
   return trace;
 }
 
 std::vector<std::string> Engine::kernels() const {
   std::set<std::string_view> names;
-  for (const engine::Layer& layer : plan_->network.layers) {
-    names.insert(layer.lanes ? "neurons" : "wide-neurons");
-    if (layer.wide_drive) names.insert("wide-drive");
+  for (const engine::Layer& layer : shared_->plan.layers) {
+    names.insert(layer.lanes ? engine::lane_kernel : engine::wide_kernel);
+    if (layer.bursts) names.insert(engine::burst_kernel);
+    if (layer.has_feedback) names.insert(engine::feedback_kernel);
+    if (layer.wide_drive) names.insert(engine::wide_drive_kernel);
     for (const engine::Link& link : layer.links) names.insert(link.kernel);
   }
+  return {names.begin(), names.end()};
+}
+
+std::vector<std::string> Engine::kernels_run() const {
+  std::set<std::string_view> names;
+  const std::lock_guard lock(shared_->mutex);
+  for (const auto& workspace : shared_->idle) workspace->simulation.list_kernels_run(names);
   return {names.begin(), names.end()};
 }
 

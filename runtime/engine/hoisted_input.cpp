@@ -15,10 +15,9 @@ std::size_t affordable_samples(const Plan& plan) {
 
 }  // namespace
 
-HoistedInput::HoistedInput(const Plan& plan, std::size_t samples)
+HoistedInput::HoistedInput(const Plan& plan)
     : plan_(plan),
-      messages_(std::min(samples, affordable_samples(plan)),
-                Messages(plan.input.size, plan.input.forms)),
+      messages_(affordable_samples(plan), Messages(plan.input.size, plan.input.forms)),
       terms_(messages_.size() * plan.hoisted_size),
       scratch_(plan.scratch_size) {}
 
@@ -26,9 +25,10 @@ void HoistedInput::compute(const Samples<std::int32_t>& input, std::size_t first
                            std::size_t count) {
   for (std::size_t slot = 0; slot < count; ++slot) {
     std::copy_n(input.at(first + slot, 0).data(), input.width, messages_[slot].values.data());
-    plan_.kernels->index_messages(messages_[slot]);
+    messages_[slot].ready = form::values;
+    plan_.kernels->derive(messages_[slot], plan_.input.forms);
   }
-  std::fill(terms_.begin(), terms_.end(), 0);
+  std::fill_n(terms_.begin(), count * plan_.hoisted_size, 0);
   for (const Layer& layer : plan_.layers) {
     for (const Link& link : layer.links) {
       if (link.source != from_input) continue;

@@ -13,8 +13,8 @@ namespace lifc::engine {
 /// for a batch of samples at a time, so that they share each fetch of the weights.
 class HoistedInput {
  public:
-  /// `plan` must outlive this. `samples` caps the size of a batch.
-  HoistedInput(const Plan& plan, std::size_t samples);
+  /// `plan` must outlive this.
+  explicit HoistedInput(const Plan& plan);
 
   std::size_t batch_size() const { return messages_.size(); }
 

@@ -6,18 +6,35 @@
 #include <span>
 #include <string_view>
 
+#include "runtime/engine/burst.h"
 #include "runtime/engine/messages.h"
 #include "runtime/engine/neurons.h"
+#include "runtime/engine/order.h"
 #include "runtime/engine/synapses.h"
 #include "runtime/program/program.h"
 
 namespace lifc::engine {
 
+/// A projection, as a kernel sees it.
+struct Connection {
+  const Weights<std::int16_t>& weights;
+  int shift = 0;
+  MessageRange range;
+  /// Only convolution kernels read the orders. The others get weights that are already reordered.
+  Order source_order;
+  Order target_order;
+};
+
+enum class Fit {
+  none,   ///< the kernel would not be exact
+  exact,  ///< a later kernel is likely to be faster
+  good,
+};
+
 struct SynapseKernel {
   std::string_view name;
-  /// Returns whether the kernel is exact for a projection, and worth using.
-  bool (*suits)(const Projection& projection, MessageRange range);
-  std::unique_ptr<const Synapses> (*prepare)(const Projection& projection);
+  Fit (*fit)(const Connection& connection);
+  std::unique_ptr<const Synapses> (*prepare)(const Connection& connection);
 };
 
 /// Takes one step of a population and returns its overflows. `scratch` has the padded size, and is
@@ -26,18 +43,34 @@ using NeuronKernel = std::size_t (*)(const Population& population, const LaneNeu
                                      const std::int32_t* drive, const NeuronArrays& arrays,
                                      std::int32_t* scratch);
 
+/// Takes several steps of a population. Returns false, and its output is void, unless it can vouch
+/// that nothing overflowed.
+using BurstKernel = bool (*)(const BurstNeurons& neurons, const Burst& burst);
+
 /// The kernels of one SIMD target.
 struct Kernels {
-  /// In order of preference. The last suits every projection.
-  std::span<const SynapseKernel> synapses;
+  /// Both lists are in order of preference. The last of `matrices` is good for every projection.
+  std::span<const SynapseKernel> convolutions;
+  std::span<const SynapseKernel> matrices;
   NeuronKernel (*choose_neurons)(const Population& population);
-  /// Derives the other forms from the values.
-  void (*index_messages)(Messages& messages);
+  /// Null on a target without vectors.
+  BurstKernel (*choose_burst)(const Population& population);
+  /// Derives those of the `wanted` forms that are not ready.
+  void (*derive)(Messages& messages, Forms wanted);
+  /// Makes messages of values that are 0 or 1.
+  void (*pack_bits)(std::span<const std::int32_t> values, Messages& messages);
   /// Adds `term` to `sums`, modulo 2^32. The count is padded.
   void (*add_term)(const std::int32_t* term, std::size_t count, std::int32_t* sums);
 };
 
 /// Returns the kernels of one of `simd_targets()`, or for an empty name of the best.
 const Kernels& kernels_for(std::string_view simd_target);
+
+// The kernels that are in neither list.
+inline constexpr std::string_view burst_kernel = "neuron-bursts";
+inline constexpr std::string_view feedback_kernel = "fused-feedback";
+inline constexpr std::string_view lane_kernel = "neurons";
+inline constexpr std::string_view wide_kernel = "wide-neurons";
+inline constexpr std::string_view wide_drive_kernel = "wide-drive";
 
 }  // namespace lifc::engine

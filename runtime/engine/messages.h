@@ -12,40 +12,62 @@ namespace lifc::engine {
 struct MessageRange {
   std::int32_t min = 0;
   std::int32_t max = 0;
+
+  bool binary() const { return min == 0 && max <= 1; }
 };
 
-/// The forms, beside the plain values, in which kernels read a source's messages.
-struct MessageForms {
-  bool events = false;
-  bool pairs = false;
-};
+/// A set of the forms in which kernels read messages, each named after its member of `Messages`.
+using Forms = unsigned;
+
+namespace form {
+inline constexpr Forms values = 1;
+inline constexpr Forms bits = 2;
+inline constexpr Forms events = 4;
+inline constexpr Forms pairs = 8;
+inline constexpr Forms quads = 16;
+}  // namespace form
 
 /// The positions of an array's non-zero values.
 struct Events {
   /// This many copies of the array's size follow the last position.
   static constexpr std::size_t end_marks = 4;
 
+  Events() = default;
+  explicit Events(std::size_t size) : positions(size + end_marks) {}
+
   std::size_t count = 0;
   /// In ascending order.
   std::vector<std::uint32_t> positions;
 };
 
-/// What the input or a population sent in one step.
+/// Neighbouring values, packed into words.
+struct Words {
+  Words() = default;
+  explicit Words(std::size_t size) : words(padded(size)), events(padded(size)) {}
+
+  Lanes<std::int32_t> words;
+  Events events;
+};
+
+/// What the input or a population sent in one step. The sender writes the values or the bits, and
+/// the other forms are derived when a reader first needs them.
 struct Messages {
-  Messages(std::size_t size, MessageForms wanted) : forms(wanted), values(padded(size)) {
-    if (forms.events) events.positions.resize(values.size() + Events::end_marks);
-    if (forms.pairs) {
-      pairs.resize(values.size() / 2);
-      pair_events.positions.resize(pairs.size() + Events::end_marks);
-    }
+  /// Makes room for the values, the bits and the `wanted` forms.
+  Messages(std::size_t size, Forms wanted) : values(padded(size)), bits(values.size() / 8 + 1) {
+    if ((wanted & form::events) != 0) events = Events(values.size());
+    if ((wanted & form::pairs) != 0) pairs = Words(values.size() / 2);
+    if ((wanted & form::quads) != 0) quads = Words(values.size() / 4);
   }
 
-  MessageForms forms;
+  Forms ready = 0;
   Lanes<std::int32_t> values;
+  /// Messages of 0 or 1, from the lowest bit on. A spare byte lets readers take two at a time.
+  std::vector<std::uint8_t> bits;
   Events events;
-  /// Values 2i and 2i + 1, as 16 bits each.
-  Lanes<std::int32_t> pairs;
-  Events pair_events;
+  /// Two signed values of 16 bits per word.
+  Words pairs;
+  /// Four unsigned values of 8 bits per word.
+  Words quads;
 };
 
 }  // namespace lifc::engine

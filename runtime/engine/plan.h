@@ -15,19 +15,31 @@ namespace lifc::engine {
 /// The input or a population, as the projections see it.
 struct Source {
   std::size_t size = 0;
-  MessageForms forms;
+  MessageRange range;
+  Order order;
+  Forms forms = 0;
   std::size_t longest_lag_steps = 0;
 };
 
 /// A projection that arrives within the program's steps.
 struct Link {
+  enum class Role {
+    inflow,    ///< from elsewhere, so its terms are known for a whole block of steps
+    loop,      ///< from its own target
+    feedback,  ///< a loop that is part of the burst kernel
+  };
+
   /// A population's index, or `from_input`.
   std::size_t source = from_input;
   std::size_t lag_steps = 0;
+  Role role = Role::inflow;
   std::string_view kernel;
   std::unique_ptr<const Synapses> synapses;
+  Forms forms = 0;
   /// For a link from the input: where its term starts among the hoisted terms of a sample.
   std::size_t hoisted_offset = 0;
+  /// Counts through all links of the plan.
+  std::size_t index = 0;
 };
 
 /// Joins the drive from `first_step` on.
@@ -37,7 +49,7 @@ struct Bias {
 };
 
 struct Layer {
-  /// Without its biases.
+  /// In the order of `source`, and without its biases.
   Population population;
   std::vector<Bias> biases;
   std::vector<Link> links;
@@ -46,18 +58,30 @@ struct Layer {
   /// Absent if every step needs `step_wide`.
   std::optional<LaneNeurons> lanes;
   NeuronKernel step_lanes = nullptr;
+  /// Absent if the population takes its steps one by one.
+  std::optional<BurstNeurons> bursts;
+  BurstKernel run_burst = nullptr;
+  /// The shortest lag of a loop limits a burst.
+  std::size_t burst_steps = Burst::max_steps;
+  bool has_feedback = false;
   Source source;
 };
 
 /// A program with its kernels chosen and its constants laid out. It runs in the model's time, in
-/// which all populations take step t together. Threads share it and never change it.
+/// which all populations count the same steps. Threads share it and never change it.
 struct Plan {
-  Plan(const Program& program, const Kernels& target_kernels);
+  /// Uses the kernel named `forced`, if any, wherever it is exact.
+  Plan(const Program& program, const Kernels& target_kernels, std::string_view forced);
 
   const Kernels* kernels;
   Source input;
   /// One per population.
   std::vector<Layer> layers;
+  std::size_t link_count = 0;
+  /// How many steps a population takes before the next one has its turn.
+  std::size_t block_steps = 1;
+  /// The first step that would need a projection which the plan leaves out.
+  std::size_t step_limit;
   /// The values in the hoisted terms of one sample.
   std::size_t hoisted_size = 0;
   /// The most that any kernel needs, and at least the padded size of each population.

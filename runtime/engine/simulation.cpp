@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <limits>
 
 namespace lifc::engine {
 namespace {
@@ -15,23 +16,33 @@ void add_widened(const std::int32_t* term, std::size_t count, std::int64_t* sums
   for (std::size_t i = 0; i < count; ++i) sums[i] += term[i];
 }
 
+Sink after(Sink sink, std::size_t values) {
+  const auto skip = [&](std::int32_t* room) { return room != nullptr ? room + values : room; };
+  return {skip(sink.messages), skip(sink.currents), skip(sink.voltages)};
+}
+
 }  // namespace
 
-Simulation::History::History(const Source& source)
-    : mask_(std::bit_ceil(source.longest_lag_steps + 1) - 1),
+Simulation::History::History(const Source& source, std::size_t block_steps)
+    : mask_(std::bit_ceil(source.longest_lag_steps + block_steps) - 1),
       ring_(mask_ + 1, Messages(source.size, source.forms)) {}
 
 Simulation::Simulation(const Plan& plan, bool hoisted)
-    : plan_(plan), hoisted_(hoisted), scratch_(plan.scratch_size) {
-  if (!hoisted) input_ = History(plan.input);
+    : plan_(plan), hoisted_(hoisted), scratch_(plan.scratch_size), link_ran_(plan.link_count) {
+  if (!hoisted) input_ = History(plan.input, plan.block_steps);
   layers_.reserve(plan.layers.size());
   for (const Layer& layer : plan.layers) {
     const std::size_t width = padded(layer.population.size);
     LayerState& state = layers_.emplace_back();
-    state.sent = History(layer.source);
+    state.sent = History(layer.source, plan.block_steps);
     state.voltages.resize(width);
     if (layer.population.current) state.currents.resize(width);
-    drive_.resize(std::max(drive_.size(), width));
+    if (layer.bursts) {
+      state.next_currents = state.currents;
+      state.next_voltages = state.voltages;
+    }
+    // The extra block keeps the rows from competing for the same sets of the cache.
+    drive_pitch_ = std::max(drive_pitch_, width + block_lanes);
     if (layer.wide_drive) {
       state.wide_steady_drive.resize(width);
       wide_drive_.resize(std::max(wide_drive_.size(), width));
@@ -39,6 +50,7 @@ Simulation::Simulation(const Plan& plan, bool hoisted)
       state.steady_drive.resize(width);
     }
   }
+  drive_rows_.resize(plan.block_steps * drive_pitch_);
 }
 
 void Simulation::restart(std::span<const std::int32_t> hoisted_terms) {
@@ -55,31 +67,157 @@ void Simulation::restart(std::span<const std::int32_t> hoisted_terms) {
     zero(state.steady_drive);
     zero(state.wide_steady_drive);
     state.next_bias = 0;
+    state.overflows = 0;
   }
 }
 
-void Simulation::step(std::span<const std::int32_t> input) {
-  if (!hoisted_) {
-    Messages& messages = input_.at(step_);
-    std::copy(input.begin(), input.end(), messages.values.begin());
-    plan_.kernels->index_messages(messages);
+void Simulation::advance(std::size_t steps, const std::int32_t* input,
+                         std::span<const Sink> sinks) {
+  const std::size_t first = step_;
+  while (step_ < first + steps) {
+    const Span block{step_, std::min(step_ + plan_.block_steps, first + steps)};
+    for (std::size_t step = block.begin; !hoisted_ && step < block.end; ++step) {
+      const std::span values(input + (step - first) * plan_.input.size, plan_.input.size);
+      Messages& messages = input_.at(step);
+      if (plan_.input.range.binary()) {
+        plan_.kernels->pack_bits(values, messages);
+      } else {
+        std::ranges::copy(values, messages.values.begin());
+        messages.ready = form::values;
+      }
+    }
+    for (std::size_t p = 0; p < layers_.size(); ++p) {
+      const Layer& layer = plan_.layers[p];
+      advance_layer(layer, layers_[p], block,
+                    after(sinks[p], (step_ - first) * layer.population.size));
+    }
+    step_ = block.end;
   }
-  for (std::size_t p = 0; p < layers_.size(); ++p) step_layer(plan_.layers[p], layers_[p]);
-  ++step_;
 }
 
-void Simulation::step_layer(const Layer& layer, LayerState& state) {
-  const Population& population = layer.population;
-  const auto& clearing = population.clearing;
-  if (clearing && step_ % clearing->period_steps == clearing->offset_steps) {
-    zero(state.currents);
-    zero(state.voltages);
+void Simulation::advance_layer(const Layer& layer, LayerState& state, Span block, Sink sink) {
+  const bool keeps_state = sink.currents != nullptr || sink.voltages != nullptr;
+  const bool records = keeps_state || sink.messages != nullptr;
+  const std::size_t burst_steps = layer.bursts && !keeps_state ? layer.burst_steps : 1;
+  for (std::size_t step = block.begin; step < block.end;) {
+    const std::size_t end = std::min(apply_changes(layer, state, step), block.end);
+    std::fill_n(&drives_[step - step_], end - step, state.steady_drive.data());
+    add_terms(layer, Link::Role::inflow, {step, end});
+    while (step < end) {
+      const Span span{step, std::min(step + burst_steps, end)};
+      add_terms(layer, Link::Role::loop, span);
+      const bool done = layer.bursts && try_burst(layer, state, span);
+      if (done && !records) step = span.end;
+      for (; step < span.end; ++step) {
+        if (!done) take_step(layer, state, step);
+        if (records) record(layer, state, step, sink);
+      }
+    }
   }
-  update_steady_drive(layer, state);
+}
+
+std::size_t Simulation::apply_changes(const Layer& layer, LayerState& state, std::size_t step) {
+  std::size_t next = std::numeric_limits<std::size_t>::max();
+  if (const auto& clearing = layer.population.clearing) {
+    const auto [period, offset] = *clearing;
+    const std::size_t phase = step % period;
+    if (phase == offset) {
+      zero(state.currents);
+      zero(state.voltages);
+    }
+    const std::size_t wait = phase < offset ? offset - phase : period - (phase - offset);
+    next = step + std::min(wait, Burst::max_steps);
+  }
+  const auto add = [&](const std::int32_t* term) {
+    if (layer.wide_drive) {
+      add_widened(term, state.wide_steady_drive.size(), state.wide_steady_drive.data());
+    } else {
+      plan_.kernels->add_term(term, state.steady_drive.size(), state.steady_drive.data());
+    }
+  };
+  if (state.next_bias < layer.biases.size() && layer.biases[state.next_bias].first_step == step) {
+    add(layer.biases[state.next_bias++].values.data());
+  }
+  if (state.next_bias < layer.biases.size()) {
+    next = std::min(next, layer.biases[state.next_bias].first_step);
+  }
+  for (const Link& link : layer.links) {
+    if (!hoisted_ || link.source != from_input) continue;
+    if (link.lag_steps > step) next = std::min(next, link.lag_steps);
+    if (link.lag_steps == step) {
+      add(hoisted_terms_.data() + link.hoisted_offset);
+      link_ran_[link.index] = 1;
+    }
+  }
+  return next;
+}
+
+const Messages* Simulation::arriving(const Link& link, std::size_t step) {
+  const bool reads_input = link.source == from_input;
+  if (step < link.lag_steps || (reads_input && hoisted_)) return nullptr;
+  Messages& messages = (reads_input ? input_ : layers_[link.source].sent).at(step - link.lag_steps);
+  if ((link.forms & ~messages.ready) != 0) plan_.kernels->derive(messages, link.forms);
+  if ((link.forms & form::events) != 0 && messages.events.count == 0) return nullptr;
+  link_ran_[link.index] = 1;
+  return &messages;
+}
+
+void Simulation::add_terms(const Layer& layer, Link::Role role, Span span) {
+  if (layer.wide_drive) return;
+  for (const Link& link : layer.links) {
+    if (link.role != role || (hoisted_ && link.source == from_input)) continue;
+    for (std::size_t step = span.begin; step < span.end; ++step) {
+      if (const Messages* messages = arriving(link, step)) {
+        std::int32_t* row = &drive_rows_[(step - step_) * drive_pitch_];
+        link.synapses->add(*messages, drives_[step - step_], row, scratch_.data());
+        drives_[step - step_] = row;
+      }
+    }
+  }
+}
+
+bool Simulation::try_burst(const Layer& layer, LayerState& state, Span span) {
+  if (state.bursts_to_skip > 0) {
+    --state.bursts_to_skip;
+    return false;
+  }
+  std::array<std::uint8_t*, Burst::max_steps> spikes;
+  for (std::size_t step = span.begin; step < span.end; ++step) {
+    Messages& sent = state.sent.at(step);
+    spikes[step - span.begin] = sent.bits.data();
+    sent.ready = form::bits;
+  }
+  Burst burst{.steps = span.end - span.begin,
+              .drives = &drives_[span.begin - step_],
+              .spikes = spikes.data(),
+              .currents = state.currents.data(),
+              .voltages = state.voltages.data(),
+              .next_currents = state.next_currents.data(),
+              .next_voltages = state.next_voltages.data()};
+  if (layer.has_feedback && span.begin > 0) {
+    Messages& earlier = state.sent.at(span.begin - 1);
+    plan_.kernels->derive(earlier, form::bits);
+    burst.earlier_spikes = earlier.bits.data();
+  }
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the caller checks.
+  if (!layer.run_burst(*layer.bursts, burst)) {
+    constexpr std::size_t most_skipped = 32;
+    state.bursts_to_skip = std::min(state.void_bursts++, most_skipped);
+    return false;
+  }
+  state.currents.swap(state.next_currents);
+  state.voltages.swap(state.next_voltages);
+  state.void_bursts = 0;
+  state.ran_burst = true;
+  return true;
+}
+
+void Simulation::take_step(const Layer& layer, LayerState& state, std::size_t step) {
+  if (layer.has_feedback) add_terms(layer, Link::Role::feedback, {step, step + 1});
   const std::int32_t* drive =
-      layer.wide_drive ? sum_wide_drive(layer, state) : sum_drive(layer, state);
-
-  Messages& sent = state.sent.at(step_);
+      layer.wide_drive ? sum_wide_drive(layer, state, step) : drives_[step - step_];
+  const Population& population = layer.population;
+  Messages& sent = state.sent.at(step);
   const NeuronArrays arrays{state.currents.data(), state.voltages.data(), sent.values.data()};
   if (layer.lanes && drive != nullptr) {
     state.overflows += layer.step_lanes(population, *layer.lanes, drive, arrays, scratch_.data());
@@ -89,54 +227,18 @@ void Simulation::step_layer(const Layer& layer, LayerState& state) {
       state.overflows += step_wide(population, i, sum, arrays) ? 1 : 0;
     }
   }
-  plan_.kernels->index_messages(sent);
+  sent.ready = form::values;
+  state.ran_step = true;
 }
 
-void Simulation::update_steady_drive(const Layer& layer, LayerState& state) const {
-  const auto add = [&](const std::int32_t* term) {
-    if (layer.wide_drive) {
-      add_widened(term, state.wide_steady_drive.size(), state.wide_steady_drive.data());
-    } else {
-      plan_.kernels->add_term(term, state.steady_drive.size(), state.steady_drive.data());
-    }
-  };
-  if (state.next_bias < layer.biases.size() && layer.biases[state.next_bias].first_step == step_) {
-    add(layer.biases[state.next_bias++].values.data());
-  }
-  if (!hoisted_ || step_ > plan_.input.longest_lag_steps) return;
-  for (const Link& link : layer.links) {
-    if (link.source == from_input && link.lag_steps == step_) {
-      add(hoisted_terms_.data() + link.hoisted_offset);
-    }
-  }
-}
-
-const Messages* Simulation::arriving(const Link& link) const {
-  const bool reads_input = link.source == from_input;
-  if (step_ < link.lag_steps || (reads_input && hoisted_)) return nullptr;
-  const Messages& messages =
-      (reads_input ? input_ : layers_[link.source].sent).at(step_ - link.lag_steps);
-  return messages.forms.events && messages.events.count == 0 ? nullptr : &messages;
-}
-
-const std::int32_t* Simulation::sum_drive(const Layer& layer, const LayerState& state) {
-  const std::int32_t* sums = state.steady_drive.data();
-  for (const Link& link : layer.links) {
-    if (const Messages* messages = arriving(link)) {
-      link.synapses->add(*messages, sums, drive_.data(), scratch_.data());
-      sums = drive_.data();
-    }
-  }
-  return sums;
-}
-
-const std::int32_t* Simulation::sum_wide_drive(const Layer& layer, const LayerState& state) {
+const std::int32_t* Simulation::sum_wide_drive(const Layer& layer, const LayerState& state,
+                                               std::size_t step) {
   const std::size_t width = state.wide_steady_drive.size();
-  std::int32_t* narrow = drive_.data();
+  std::int32_t* narrow = drive_rows_.data();
   std::int64_t* wide = wide_drive_.data();
   std::copy_n(state.wide_steady_drive.data(), width, wide);
   for (const Link& link : layer.links) {
-    if (const Messages* messages = arriving(link)) {
+    if (const Messages* messages = arriving(link, step)) {
       std::fill_n(narrow, width, 0);
       link.synapses->add(*messages, narrow, narrow, scratch_.data());
       add_widened(narrow, width, wide);
@@ -148,6 +250,31 @@ const std::int32_t* Simulation::sum_wide_drive(const Layer& layer, const LayerSt
     lost_bits |= wide[i] ^ narrow[i];
   }
   return lost_bits == 0 ? narrow : nullptr;
+}
+
+void Simulation::record(const Layer& layer, LayerState& state, std::size_t step, Sink& sink) const {
+  const auto copy = [&](const Lanes<std::int32_t>& values, std::int32_t* room) {
+    if (room != nullptr) layer.source.order.restore(values.data(), layer.source.size, room);
+  };
+  Messages& sent = state.sent.at(step);
+  if (sink.messages != nullptr) plan_.kernels->derive(sent, form::values);
+  copy(sent.values, sink.messages);
+  copy(state.currents, sink.currents);
+  copy(state.voltages, sink.voltages);
+  sink = after(sink, layer.source.size);
+}
+
+void Simulation::list_kernels_run(std::set<std::string_view>& names) const {
+  for (std::size_t p = 0; p < layers_.size(); ++p) {
+    const Layer& layer = plan_.layers[p];
+    if (layers_[p].ran_burst) names.insert(burst_kernel);
+    if (layers_[p].ran_burst && layer.has_feedback) names.insert(feedback_kernel);
+    if (layers_[p].ran_step) names.insert(layer.lanes ? lane_kernel : wide_kernel);
+    if (layers_[p].ran_step && layer.wide_drive) names.insert(wide_drive_kernel);
+    for (const Link& link : layer.links) {
+      if (link_ran_[link.index] != 0) names.insert(link.kernel);
+    }
+  }
 }
 
 }  // namespace lifc::engine

@@ -1,45 +1,53 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <set>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "runtime/engine/plan.h"
 
 namespace lifc::engine {
 
+/// Where a population's values go, step after step and in the program's order. Null drops them.
+struct Sink {
+  std::int32_t* messages = nullptr;
+  std::int32_t* currents = nullptr;
+  std::int32_t* voltages = nullptr;
+};
+
 /// The state of one sample, stepped through the model's time. Only the constructor allocates.
 class Simulation {
  public:
-  /// `plan` must outlive this. With `hoisted`, the input reaches it through `restart`, not `step`.
+  /// `plan` must outlive this. With `hoisted`, the input reaches it through `restart`.
   Simulation(const Plan& plan, bool hoisted);
 
   /// Returns to the initial state. `hoisted_terms` must stay valid until the next restart.
   void restart(std::span<const std::int32_t> hoisted_terms = {});
 
-  /// Takes the next step of every population. It reads `input` unless that is hoisted.
-  void step(std::span<const std::int32_t> input);
+  /// Takes the next steps of every population, with a sink for each. Unless the input is hoisted,
+  /// `input` holds that of all these steps.
+  void advance(std::size_t steps, const std::int32_t* input, std::span<const Sink> sinks);
 
-  // What the latest step left in population p, padded.
-  const std::int32_t* messages(std::size_t p) const {
-    return layers_[p].sent.at(step_ - 1).values.data();
-  }
-  const std::int32_t* currents(std::size_t p) const { return layers_[p].currents.data(); }
-  const std::int32_t* voltages(std::size_t p) const { return layers_[p].voltages.data(); }
+  std::size_t steps_taken() const { return step_; }
 
-  /// Returns population p's overflows in all samples so far.
-  std::uint64_t overflows(std::size_t p) const { return layers_[p].overflows; }
+  /// Returns population p's overflows since the restart.
+  std::uint64_t overflows(std::size_t p) const { return layers_.at(p).overflows; }
+
+  /// Adds the names of the kernels whose results this has used.
+  void list_kernels_run(std::set<std::string_view>& names) const;
 
  private:
   /// A source's latest messages, in a ring over the steps.
   class History {
    public:
     History() = default;
-    explicit History(const Source& source);
+    History(const Source& source, std::size_t block_steps);
 
     Messages& at(std::size_t step) { return ring_[step & mask_]; }
-    const Messages& at(std::size_t step) const { return ring_[step & mask_]; }
 
    private:
     std::size_t mask_ = 0;
@@ -49,31 +57,54 @@ class Simulation {
   struct LayerState {
     Lanes<std::int32_t> currents;
     Lanes<std::int32_t> voltages;
+    /// Where a burst leaves the state.
+    Lanes<std::int32_t> next_currents;
+    Lanes<std::int32_t> next_voltages;
     /// The sum of the biases and hoisted terms that have begun. A layer uses one of the two.
     Lanes<std::int32_t> steady_drive;
     Lanes<std::int64_t> wide_steady_drive;
     std::size_t next_bias = 0;
     History sent;
     std::uint64_t overflows = 0;
+    /// After void bursts, the layer skips some, so that frequent overflow wastes little.
+    std::size_t bursts_to_skip = 0;
+    std::size_t void_bursts = 0;
+    bool ran_burst = false;
+    bool ran_step = false;
   };
 
-  void step_layer(const Layer& layer, LayerState& state);
-  void update_steady_drive(const Layer& layer, LayerState& state) const;
-  /// Returns the messages that a link delivers now, or null if it adds nothing to the steady drive.
-  const Messages* arriving(const Link& link) const;
-  const std::int32_t* sum_drive(const Layer& layer, const LayerState& state);
+  /// Steps [begin, end) of the model's time.
+  struct Span {
+    std::size_t begin;
+    std::size_t end;
+  };
+
+  void advance_layer(const Layer& layer, LayerState& state, Span block, Sink sink);
+  /// Applies what starts or recurs at `step`, and returns the next step at which something does.
+  std::size_t apply_changes(const Layer& layer, LayerState& state, std::size_t step);
+  /// Returns the messages that a link delivers, or null if it adds nothing to the steady drive.
+  const Messages* arriving(const Link& link, std::size_t step);
+  void add_terms(const Layer& layer, Link::Role role, Span span);
+  bool try_burst(const Layer& layer, LayerState& state, Span span);
+  void take_step(const Layer& layer, LayerState& state, std::size_t step);
   /// Leaves the sums in `wide_drive_`. Returns them in 32 bits, or null if one does not fit.
-  const std::int32_t* sum_wide_drive(const Layer& layer, const LayerState& state);
+  const std::int32_t* sum_wide_drive(const Layer& layer, const LayerState& state, std::size_t step);
+  void record(const Layer& layer, LayerState& state, std::size_t step, Sink& sink) const;
 
   const Plan& plan_;
   bool hoisted_;
   std::span<const std::int32_t> hoisted_terms_;
+  /// The first step of the current block.
   std::size_t step_ = 0;
   History input_;
   std::vector<LayerState> layers_;
-  Lanes<std::int32_t> drive_;
+  /// Per step of the block: the drive so far, which is the steady one or a row of `drive_rows_`.
+  std::array<const std::int32_t*, Burst::max_steps> drives_{};
+  std::size_t drive_pitch_ = 0;
+  Lanes<std::int32_t> drive_rows_;
   Lanes<std::int64_t> wide_drive_;
   Lanes<std::int32_t> scratch_;
+  std::vector<char> link_ran_;
 };
 
 }  // namespace lifc::engine

@@ -15,7 +15,10 @@ class Synapses {
   virtual ~Synapses() = default;
 
   /// Returns the forms of `Messages` that `add` reads.
-  virtual MessageForms forms() const = 0;
+  virtual Forms forms() const = 0;
+
+  /// Returns whether target i is known to read source i alone.
+  virtual bool one_to_one() const { return false; }
 
   /// Returns how many values of scratch space `add` needs.
   virtual std::size_t scratch_size() const { return 0; }

@@ -2,8 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
+#include "runtime/engine/kernels.h"
 #include "runtime/engine/lanes.h"
 #include "runtime/program/weights.h"
 
@@ -29,6 +31,19 @@ WeightScale weight_scale(const Weights<std::int16_t>& weights);
 /// Returns a bound on the sum of the magnitudes of one target's weights.
 std::int64_t largest_fan_in(const Weights<std::int16_t>& weights);
 
+/// How to add up spikes' weights in 16-bit lanes, without the power of two that they share.
+struct NarrowSums {
+  WeightScale scale;
+  /// Takes a narrow sum to its part of the term.
+  int shift = 0;
+  /// A lane holds the weights of this many sources.
+  std::size_t safe_sources = 0;
+};
+
+/// Returns nothing unless the messages are spikes, and a term can be put together from sums of at
+/// least `least_sources` sources each. That takes a single sum, or a shift that drops no bits.
+std::optional<NarrowSums> narrow_sums(const Connection& connection, std::size_t least_sources);
+
 /// One axis of a convolution, seen from its inputs.
 struct AxisReach {
   /// An input reaches outputs first_output + n * output_step through the taps in slots
@@ -46,5 +61,35 @@ struct AxisReach {
   std::vector<std::uint32_t> slot_of_tap;
   std::vector<Input> inputs;
 };
+
+/// A convolution's input as [row][column][depth], with its padding written out as zeros, and
+/// without what no output reads.
+struct PaddedImage {
+  PaddedImage(const ConvGeometry& geometry, std::size_t values_per_position);
+
+  std::size_t size() const { return rows * columns * depth; }
+  /// Returns whether the padding leaves the image's size comparable to those of the populations.
+  bool compact() const { return compact_; }
+  /// Returns where an input position starts.
+  std::size_t offset(std::size_t row, std::size_t column) const {
+    return origin_ + (row * columns + column) * depth;
+  }
+
+  std::size_t rows;
+  std::size_t columns;
+  std::size_t depth;
+  /// How many of the input's rows and columns are in the image.
+  std::size_t input_rows;
+  std::size_t input_columns;
+
+ private:
+  std::size_t origin_;
+  bool compact_;
+};
+
+/// Returns where each output position's first tap lies in the image, padded to a multiple of
+/// `multiple` with zeros.
+std::vector<std::uint32_t> window_corners(const ConvGeometry& geometry, const PaddedImage& image,
+                                          std::size_t multiple);
 
 }  // namespace lifc::engine

@@ -14,6 +14,7 @@ namespace {
 
 constexpr std::int64_t lowest = std::numeric_limits<std::int32_t>::min();
 constexpr std::int64_t highest = std::numeric_limits<std::int32_t>::max();
+constexpr std::array tempers{Temper::calm, Temper::tight, Temper::large, Temper::extreme};
 
 /// Channels, rows and columns. Every layer has all three, so that any two can be convolved.
 using Shape = std::array<std::size_t, 3>;
@@ -22,16 +23,18 @@ std::size_t size_of(const Shape& shape) { return shape[0] * shape[1] * shape[2];
 
 class Generator {
  public:
-  Generator(std::uint64_t seed, Temper temper) : random_(seed), temper_(temper) {}
+  Generator(std::uint64_t seed, Temper temper, bool layered)
+      : random_(seed), temper_(temper), layered_(layered) {}
 
   RandomCase generate() {
-    program_.steps = count(1, 12);
+    program_.steps = count(1, layered(0.08) ? 70 : 12);
     add_input();
     const std::size_t populations = count(1, 4);
     for (std::size_t p = 0; p < populations; ++p) add_population();
     for (std::size_t target = 0; target < populations; ++target) {
       add_projection(target == 0 ? from_input : target - 1, target);
-      while (random_.chance(0.5)) {
+      while (layered(0.3)) add_projection(target, target);
+      while (random_.chance(layered_ ? 0.2 : 0.5)) {
         add_projection(random_.chance(0.25) ? from_input : count(0, populations - 1), target);
       }
     }
@@ -43,6 +46,9 @@ class Generator {
 
  private:
   bool extreme() const { return temper_ == Temper::extreme; }
+
+  /// Draws nothing unless the program is layered.
+  bool layered(double probability) { return layered_ && random_.chance(probability); }
 
   std::size_t count(std::size_t low, std::size_t high) {
     return low + random_.bits() % (high - low + 1);
@@ -79,6 +85,7 @@ class Generator {
   }
 
   Shape shape() {
+    if (layered(0.55)) return {pick<std::size_t>({8, 8, 16, 24}), count(1, 3), count(1, 4)};
     if (!shapes_.empty() && random_.chance(0.3)) return shapes_.back();
     if (random_.chance(0.06)) return {count(120, 180), 1, 1};
     return {pick<std::size_t>({1, 2, 3, 4, 6, 9}), count(1, 3), count(1, 5)};
@@ -91,6 +98,10 @@ class Generator {
     input.constant = random_.chance(0.5);
     input.max = pick({1, 1, 255, 32767, 32768, 1 << 20});
     input.min = pick({0, 0, -input.max, -input.max - 1});
+    if (layered(0.5)) {
+      input.min = 0;
+      input.max = pick({1, 200, 255});
+    }
     if (extreme() && random_.chance(0.4)) {
       input.min = value(lowest, 0);
       input.max = value(0, highest);
@@ -188,9 +199,11 @@ class Generator {
       std::ranges::generate(present, [&] { return std::int16_t{random_.chance(0.9)}; });
       return diagonal(present);
     }
-    if (from[0] * to[0] < 200 && random_.chance(0.35)) {
+    if ((from[0] * to[0] < 600 && layered(0.4)) ||
+        (from[0] * to[0] < 200 && random_.chance(0.35))) {
       ConvGeometry geometry{from[0], to[0], count(1, std::min(from[0], to[0])),
                             axis(from[1], to[1]), axis(from[2], to[2])};
+      if (layered(0.8)) geometry.groups = 1;
       while (from[0] % geometry.groups != 0 || to[0] % geometry.groups != 0) --geometry.groups;
       return ConvWeights<std::int16_t>{geometry,
                                        std::vector<std::int16_t>(to[0] * geometry.kernel_size())};
@@ -219,7 +232,7 @@ class Generator {
         static_cast<std::size_t>(std::max(lag - lag_steps(program_, projection), least));
 
     projection.weights = connect(reads_input ? input_shape_ : shapes_[source], shapes_[target]);
-    projection.weight_bits = pick({2, 8, 9, 12, 16});
+    projection.weight_bits = layered(0.5) ? 8 : pick({2, 8, 9, 12, 16});
     const std::int32_t reach = 1 << (projection.weight_bits - 1);
     std::vector<std::int16_t>& weights = stored_values(projection.weights);
     std::ranges::generate(weights,
@@ -258,6 +271,7 @@ class Generator {
 
   Random random_;
   Temper temper_;
+  bool layered_;
   Program program_;
   Shape input_shape_{};
   // One entry per population.
@@ -269,12 +283,15 @@ class Generator {
 }  // namespace
 
 RandomCase random_case(std::uint64_t seed, Temper temper) {
-  return Generator(seed, temper).generate();
+  return Generator(seed, temper, false).generate();
 }
 
 RandomCase random_case(std::uint64_t seed) {
-  constexpr std::array tempers{Temper::calm, Temper::tight, Temper::large, Temper::extreme};
   return random_case(seed, tempers[seed % tempers.size()]);
+}
+
+RandomCase random_layered_case(std::uint64_t seed) {
+  return Generator(seed, tempers[seed % tempers.size()], true).generate();
 }
 
 }  // namespace lifc::testing

@@ -28,4 +28,8 @@ RandomCase random_case(std::uint64_t seed, Temper temper);
 /// Takes the tempers in turn.
 RandomCase random_case(std::uint64_t seed);
 
+/// The same, but with the traits that fast kernels ask for made common: channels that fill vectors,
+/// byte weights and pixels, one-to-one loops, and more steps.
+RandomCase random_layered_case(std::uint64_t seed);
+
 }  // namespace lifc::testing

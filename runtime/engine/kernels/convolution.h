@@ -10,33 +10,28 @@ class Convolution final : public Synapses {
  public:
   static constexpr std::string_view name = "convolution";
 
-  static bool suits(const Projection& projection, MessageRange /*range*/) {
-    const auto* conv = std::get_if<ConvWeights<std::int16_t>>(&projection.weights);
-    if (conv == nullptr) return false;
+  static Fit fit(const Connection& connection) {
     constexpr std::size_t most_expanded_synapses = std::size_t{1} << 22;
-    const ConvGeometry& g = conv->geometry;
-    return g.out_channels / g.groups > 2 || g.targets() * g.kernel_size() > most_expanded_synapses;
+    const ConvGeometry& g = conv_of(connection).geometry;
+    return good_if(g.out_channels / g.groups > 2 ||
+                   g.targets() * g.kernel_size() > most_expanded_synapses);
   }
 
-  explicit Convolution(const Projection& projection)
-      : Convolution(std::get<ConvWeights<std::int16_t>>(projection.weights), projection.shift) {}
+  explicit Convolution(const Connection& connection)
+      : Convolution(conv_of(connection), connection) {}
 
-  MessageForms forms() const override { return {.events = true}; }
+  Forms forms() const override { return form::events | form::values; }
   std::size_t scratch_size() const override { return geometry_.groups * group_sums_; }
 
   void add(const Messages& messages, const std::int32_t* in, std::int32_t* out,
            std::int32_t* scratch) const override {
     const ConvGeometry& g = geometry_;
-    const std::size_t plane = g.rows.input * g.columns.input;
-    const std::uint32_t* event = messages.events.positions.data();
-    for (std::size_t channel = 0; channel < g.in_channels; ++channel) {
-      const std::int32_t* kernel =
-          kernels_.data() + channel * g.rows.kernel * g.columns.kernel * depth_;
-      std::int32_t* sums = scratch + channel / (g.in_channels / g.groups) * group_sums_;
-      for (; *event < (channel + 1) * plane; ++event) {
-        scatter(static_cast<std::uint32_t>(*event - channel * plane), messages.values[*event],
-                kernel, sums);
-      }
+    const std::size_t kernel_size = g.rows.kernel * g.columns.kernel * depth_;
+    for (std::size_t e = 0; e < messages.events.count; ++e) {
+      const std::uint32_t place = messages.events.positions[e];
+      const auto [channel, group, position] = sources_[place];
+      scatter(position, messages.values[place], kernels_.data() + channel * kernel_size,
+              scratch + group * group_sums_);
     }
     const TermShift shift = shift_;
     const std::int32_t* places = places_.data();
@@ -49,8 +44,14 @@ class Convolution final : public Synapses {
   }
 
  private:
-  Convolution(const ConvWeights<std::int16_t>& conv, int shift)
-      : shift_(shift),
+  struct SourceSite {
+    std::uint32_t channel;
+    std::uint32_t group;
+    std::uint32_t position;
+  };
+
+  Convolution(const ConvWeights<std::int16_t>& conv, const Connection& connection)
+      : shift_(connection.shift),
         geometry_(conv.geometry),
         rows_(geometry_.rows),
         columns_(geometry_.columns),
@@ -61,6 +62,14 @@ class Convolution final : public Synapses {
     const ConvGeometry& g = geometry_;
     const std::size_t group_inputs = g.in_channels / g.groups;
     const std::size_t plane = g.rows.output * g.columns.output;
+    const std::size_t input_plane = g.rows.input * g.columns.input;
+    for (std::size_t place = 0; place < g.sources(); ++place) {
+      const std::size_t source = connection.source_order.neuron_at(place);
+      const std::size_t channel = source / input_plane;
+      sources_.push_back({static_cast<std::uint32_t>(channel),
+                          static_cast<std::uint32_t>(channel / group_inputs),
+                          static_cast<std::uint32_t>(source % input_plane)});
+    }
     const std::int16_t* weight = conv.values.data();
     for (std::size_t channel = 0; channel < g.out_channels; ++channel) {
       const std::size_t group = channel / (g.out_channels / g.groups);
@@ -74,7 +83,7 @@ class Convolution final : public Synapses {
         }
       }
       for (std::size_t i = 0; i < plane; ++i) {
-        places_[channel * plane + i] =
+        places_[connection.target_order.place_of(channel * plane + i)] =
             static_cast<std::int32_t>(group * group_sums_ + i * depth_ + lane);
       }
     }
@@ -119,6 +128,7 @@ class Convolution final : public Synapses {
   Lanes<std::int32_t> kernels_;
   /// Where each target's sum is, or -1 for padding.
   Lanes<std::int32_t> places_;
+  std::vector<SourceSite> sources_;
 };
 
 }  // namespace lifc::engine::HWY_NAMESPACE

@@ -9,16 +9,14 @@ class DenseGraded final : public Synapses {
  public:
   static constexpr std::string_view name = "dense-graded";
 
-  static bool suits(const Projection& projection, MessageRange /*range*/) {
-    return is_mostly_dense(projection.weights);
-  }
+  static Fit fit(const Connection& connection) { return dense_fit(connection); }
 
-  explicit DenseGraded(const Projection& projection)
-      : shift_(projection.shift),
-        width_(padded(target_count(projection.weights))),
-        rows_(rows_by_source(projection.weights)) {}
+  explicit DenseGraded(const Connection& connection)
+      : shift_(connection.shift),
+        width_(padded(target_count(connection.weights))),
+        rows_(rows_by_source(connection.weights)) {}
 
-  MessageForms forms() const override { return {.events = true}; }
+  Forms forms() const override { return form::events | form::values; }
 
   void add(const Messages& messages, const std::int32_t* in, std::int32_t* out,
            std::int32_t* /*scratch*/) const override {

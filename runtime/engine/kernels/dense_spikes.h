@@ -1,6 +1,5 @@
 // Adds each spike's row of weights in 16-bit lanes, without multiplying. The rows are stored
-// without the power of two that all weights share, and as bytes if they then fit, which halves the
-// traffic from the cache.
+// without the power of two that all weights share.
 //
 // Applies to mostly dense weights of up to 13 bits of magnitude, whose messages are 0 or 1.
 // Exact because the lanes are widened to 32 bits after as many rows as cannot overflow 16, which
@@ -8,33 +7,29 @@
 
 namespace lifc::engine::HWY_NAMESPACE {
 
-template <class Stored>
 class DenseSpikes final : public Synapses {
  public:
-  static constexpr bool bytes = sizeof(Stored) == 1;
-  static constexpr std::string_view name = bytes ? "dense-spike-bytes" : "dense-spikes";
+  static constexpr std::string_view name = "dense-spikes";
 
-  static bool suits(const Projection& projection, MessageRange range) {
-    if (range.min < 0 || range.max > 1 || !is_mostly_dense(projection.weights)) return false;
-    const WeightScale scale = weight_scale(projection.weights);
-    return scale.min >= std::numeric_limits<Stored>::min() &&
-           scale.max <= std::numeric_limits<Stored>::max() && safe_rows(scale) > 0;
+  static Fit fit(const Connection& connection) {
+    const bool exact = connection.range.binary() && safe_rows(weight_scale(connection.weights)) > 0;
+    return exact ? dense_fit(connection) : Fit::none;
   }
 
-  explicit DenseSpikes(const Projection& projection)
-      : shift_(projection.shift),
-        scale_(weight_scale(projection.weights)),
+  explicit DenseSpikes(const Connection& connection)
+      : shift_(connection.shift),
+        scale_(weight_scale(connection.weights)),
         safe_rows_(safe_rows(scale_)),
-        width_(padded(target_count(projection.weights))),
+        width_(padded(target_count(connection.weights))),
         // The end marks of the events select a last row of zeros.
-        rows_((padded(source_count(projection.weights)) + 1) * width_) {
-    const Lanes<std::int16_t> rows = rows_by_source(projection.weights);
+        rows_((padded(source_count(connection.weights)) + 1) * width_) {
+    const Lanes<std::int16_t> rows = rows_by_source(connection.weights);
     for (std::size_t k = 0; k < rows.size(); ++k) {
-      rows_[k] = static_cast<Stored>(rows[k] >> scale_.shared_bits);
+      rows_[k] = static_cast<std::int16_t>(rows[k] >> scale_.shared_bits);
     }
   }
 
-  MessageForms forms() const override { return {.events = true}; }
+  Forms forms() const override { return form::events; }
 
   void add(const Messages& messages, const std::int32_t* in, std::int32_t* out,
            std::int32_t* /*scratch*/) const override {
@@ -46,23 +41,11 @@ class DenseSpikes final : public Synapses {
   }
 
  private:
-  using RowTag = hn::ScalableTag<std::int16_t>;
-  static constexpr std::size_t row_lanes = hn::MaxLanes(RowTag());
-
   /// Returns how many rows a 16-bit sum holds, in whole bursts.
   static std::size_t safe_rows(const WeightScale& scale) {
     const std::size_t rows =
         std::numeric_limits<std::int16_t>::max() / std::max({1, -scale.min, scale.max});
     return rows / Events::end_marks * Events::end_marks;
-  }
-
-  static HWY_INLINE hn::Vec<RowTag> load_row(const Stored* weights) {
-    const auto stored = hn::Load(hn::Rebind<Stored, RowTag>(), weights);
-    if constexpr (bytes) {
-      return hn::PromoteTo(RowTag(), stored);
-    } else {
-      return stored;
-    }
   }
 
   template <std::size_t Vectors>
@@ -71,8 +54,7 @@ class DenseSpikes final : public Synapses {
     constexpr std::size_t wide_vectors = Vectors * row_lanes / lane_count;
     // A narrow row costs less than a mispredicted end of the loop, so it runs on into the marks.
     constexpr std::size_t burst = Vectors <= 2 ? Events::end_marks : 1;
-    const RowTag d16;
-    const Stored* tile = rows_.data() + first;
+    const std::int16_t* tile = rows_.data() + first;
     const std::uint32_t* sources = events.positions.data();
     Vector totals[wide_vectors];
     LIFC_UNROLL for (Vector& total : totals) total = hn::Zero(d32);
@@ -81,9 +63,9 @@ class DenseSpikes final : public Synapses {
       LIFC_UNROLL for (auto& sum : sums) sum = hn::Zero(d16);
       for (const std::size_t end = std::min(e + safe_rows_, events.count); e < end; e += burst) {
         LIFC_UNROLL for (std::size_t k = 0; k < burst * Vectors; ++k) {
-          const Stored* row = tile + sources[e + k / Vectors] * width_;
+          const std::int16_t* row = tile + sources[e + k / Vectors] * width_;
           const std::size_t v = k % Vectors;
-          sums[v] = hn::Add(sums[v], load_row(row + v * row_lanes));
+          sums[v] = hn::Add(sums[v], hn::Load(d16, row + v * row_lanes));
         }
       }
       HWY_ALIGN std::int16_t narrow[Vectors * row_lanes];
@@ -106,7 +88,7 @@ class DenseSpikes final : public Synapses {
   WeightScale scale_;
   std::size_t safe_rows_;
   std::size_t width_;
-  Lanes<Stored> rows_;
+  Lanes<std::int16_t> rows_;
 };
 
 }  // namespace lifc::engine::HWY_NAMESPACE

@@ -9,19 +9,20 @@ class Diagonal final : public Synapses {
  public:
   static constexpr std::string_view name = "diagonal";
 
-  static bool suits(const Projection& projection, MessageRange /*range*/) {
-    return is_diagonal(projection.weights);
+  static Fit fit(const Connection& connection) {
+    return is_diagonal(connection.weights) ? Fit::good : Fit::none;
   }
 
-  explicit Diagonal(const Projection& projection)
-      : shift_(projection.shift), weights_(padded(target_count(projection.weights))) {
-    const auto& sparse = std::get<SparseWeights<std::int16_t>>(projection.weights);
+  explicit Diagonal(const Connection& connection)
+      : shift_(connection.shift), weights_(padded(target_count(connection.weights))) {
+    const auto& sparse = std::get<SparseWeights<std::int16_t>>(connection.weights);
     for (std::size_t k = 0; k < sparse.values.size(); ++k) {
       weights_[sparse.columns[k]] = sparse.values[k];
     }
   }
 
-  MessageForms forms() const override { return {}; }
+  Forms forms() const override { return form::values; }
+  bool one_to_one() const override { return true; }
 
   void add(const Messages& messages, const std::int32_t* in, std::int32_t* out,
            std::int32_t* /*scratch*/) const override {

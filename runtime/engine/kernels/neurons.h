@@ -30,20 +30,10 @@ class Decay {
         rounding_(hn::Set(d32, stage.rounding)),
         negative_rounding_(hn::Set(d32, stage.negative_rounding)) {}
 
-  /// Exact for every state: with state = high * 2^16 + low, only low * keep needs rounding, and
-  /// that fits 32 unsigned bits.
   HWY_INLINE Vector operator()(Vector state, std::size_t i) const {
     if (keeps_ == LaneStage::Keeps::nothing) return hn::Zero(d32);
     if (keeps_ == LaneStage::Keeps::all) return state;
-    constexpr int bits = LaneStage::decay_bits;
-    const hn::RebindToUnsigned<Tag> du32;
-    const Vector keep = hn::Load(d32, keep_ + i);
-    const Vector low = hn::And(state, hn::Set(d32, (1 << bits) - 1));
-    const Vector rounding =
-        hn::Or(rounding_, hn::And(hn::BroadcastSignBit(state), negative_rounding_));
-    const auto fraction = hn::BitCast(du32, hn::Add(hn::Mul(low, keep), rounding));
-    return hn::Add(hn::Mul(hn::ShiftRight<bits>(state), keep),
-                   hn::BitCast(d32, hn::ShiftRight<bits>(fraction)));
+    return decayed(state, hn::Load(d32, keep_ + i), rounding_, negative_rounding_);
   }
 
  private:

@@ -9,14 +9,14 @@ class Sparse final : public Synapses {
  public:
   static constexpr std::string_view name = "sparse";
 
-  static bool suits(const Projection& /*projection*/, MessageRange /*range*/) { return true; }
+  static Fit fit(const Connection& /*connection*/) { return Fit::good; }
 
-  explicit Sparse(const Projection& projection)
-      : shift_(projection.shift),
-        width_(padded(target_count(projection.weights))),
-        by_source_(transpose(to_sparse(projection.weights))) {}
+  explicit Sparse(const Connection& connection)
+      : shift_(connection.shift),
+        width_(padded(target_count(connection.weights))),
+        by_source_(transpose(to_sparse(connection.weights))) {}
 
-  MessageForms forms() const override { return {.events = true}; }
+  Forms forms() const override { return form::events | form::values; }
   std::size_t scratch_size() const override { return width_; }
 
   void add(const Messages& messages, const std::int32_t* in, std::int32_t* out,

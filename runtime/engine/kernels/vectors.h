@@ -17,6 +17,10 @@ using Vector = hn::Vec<Tag>;
 using Mask = hn::Mask<Tag>;
 constexpr Tag d32;
 constexpr std::size_t lane_count = hn::MaxLanes(d32);
+using RowTag = hn::ScalableTag<std::int16_t>;
+using Row = hn::Vec<RowTag>;
+constexpr RowTag d16;
+constexpr std::size_t row_lanes = hn::MaxLanes(d16);
 static_assert(block_lanes % (2 * lane_count) == 0);
 
 /// Loads a vector's worth of 16-bit weights into 32-bit lanes.
@@ -27,7 +31,9 @@ HWY_INLINE Vector load_widened(const std::int16_t* weights) {
 /// Turns a projection's sums into its term.
 class TermShift {
  public:
-  explicit TermShift(int shift) : left_(std::max(shift, 0)), right_(std::max(-shift, 0)) {}
+  /// The sums lack the weights' `shared_bits`.
+  explicit TermShift(int shift, int shared_bits = 0)
+      : left_(std::max(shift, 0) + shared_bits), right_(std::max(-shift, 0)) {}
 
   /// Sets one vector of `out` to that of `in` plus the shifted sums.
   HWY_INLINE void add(Vector sums, const std::int32_t* in, std::int32_t* out) const {
@@ -40,10 +46,118 @@ class TermShift {
   int right_;
 };
 
-inline void add_term(const std::int32_t* term, std::size_t count, std::int32_t* sums) {
-  for (std::size_t i = 0; i < count; i += lane_count) {
-    hn::Store(hn::Add(hn::Load(d32, sums + i), hn::Load(d32, term + i)), d32, sums + i);
+#if HWY_TARGET != HWY_SCALAR
+
+/// Turns 16-bit sums into their part of a term; see `NarrowSums`.
+class NarrowShift {
+ public:
+  explicit NarrowShift(int shift) : shift_(shift) {}
+
+  /// Sets two vectors of `out` to those of `in` plus the shifted sums, or only the first.
+  HWY_INLINE void add(Row sums, const std::int32_t* in, std::int32_t* out, bool both = true) const {
+    const hn::Half<RowTag> half;
+    add_half(hn::PromoteTo(d32, hn::LowerHalf(half, sums)), in, out);
+    if (both)
+      add_half(hn::PromoteTo(d32, hn::UpperHalf(half, sums)), in + lane_count, out + lane_count);
   }
+
+ private:
+  HWY_INLINE void add_half(Vector sums, const std::int32_t* in, std::int32_t* out) const {
+    const Vector term = HWY_LIKELY(shift_ >= 0) ? hn::ShiftLeftSame(sums, shift_)
+                                                : hn::ShiftRightSame(sums, -shift_);
+    hn::Store(hn::Add(hn::Load(d32, in), term), d32, out);
+  }
+
+  int shift_;
+};
+
+#endif
+
+/// Returns a bit per lane.
+HWY_INLINE unsigned bits_of(Mask mask) {
+  std::array<std::uint8_t, 8> bits;
+  hn::StoreMaskBits(d32, mask, bits.data());
+  return bits[0];
 }
+
+/// Returns the bits of the vector that starts at neuron `first`.
+HWY_INLINE unsigned bits_at(const std::uint8_t* bits, std::size_t first) {
+  return bits[first / 8] >> (lane_count == 8 ? 0 : first % 8) & ((1U << lane_count) - 1);
+}
+
+HWY_INLINE Mask mask_at(const std::uint8_t* bits, std::size_t first) {
+  alignas(32) static constexpr std::array<std::int32_t, 8> lane_bits{1, 2, 4, 8, 16, 32, 64, 128};
+  return hn::TestBit(hn::Set(d32, static_cast<std::int32_t>(bits_at(bits, first))),
+                     hn::Load(d32, lane_bits.data()));
+}
+
+/// Returns state * keep / 2^16. Exact for every state: with state = high * 2^16 + low, only
+/// low * keep needs rounding, and that fits 32 unsigned bits.
+HWY_INLINE Vector decayed(Vector state, Vector keep, Vector rounding, Vector negative_rounding) {
+  constexpr int bits = LaneStage::decay_bits;
+  const hn::RebindToUnsigned<Tag> du32;
+  const Vector low = hn::And(state, hn::Set(d32, (1 << bits) - 1));
+  const Vector addend = hn::Or(rounding, hn::And(hn::BroadcastSignBit(state), negative_rounding));
+  const auto fraction = hn::BitCast(du32, hn::Add(hn::Mul(low, keep), addend));
+  return hn::Add(hn::Mul(hn::ShiftRight<bits>(state), keep),
+                 hn::BitCast(d32, hn::ShiftRight<bits>(fraction)));
+}
+
+inline bool fits_pairs(MessageRange range) {
+  using Limits = std::numeric_limits<std::int16_t>;
+  return range.min >= Limits::min() && range.max <= Limits::max();
+}
+
+inline bool fits_bytes(const WeightScale& scale) {
+  using Limits = std::numeric_limits<std::int8_t>;
+  return scale.min >= Limits::min() && scale.max <= Limits::max();
+}
+
+inline Fit good_if(bool fast) { return fast ? Fit::good : Fit::exact; }
+
+inline Fit dense_fit(const Connection& connection) {
+  return good_if(is_mostly_dense(connection.weights));
+}
+
+inline const ConvWeights<std::int16_t>& conv_of(const Connection& connection) {
+  return std::get<ConvWeights<std::int16_t>>(connection.weights);
+}
+
+inline bool reads_channels_last(const Connection& connection) {
+  const ConvGeometry& g = conv_of(connection).geometry;
+  return connection.source_order ==
+         Order::channels_last(g.in_channels, g.rows.input * g.columns.input);
+}
+
+/// Returns whether a kernel can take each output position's channels from one window of an image.
+inline bool writes_channels_last(const Connection& connection) {
+  const ConvGeometry& g = conv_of(connection).geometry;
+  return fills_vectors(g) && PaddedImage(g, g.in_channels).compact() &&
+         connection.target_order ==
+             Order::channels_last(g.out_channels, g.rows.output * g.columns.output);
+}
+
+inline void copy_padding(std::size_t size, const std::int32_t* in, std::int32_t* out) {
+  for (std::size_t i = size; i < padded(size); ++i) out[i] = in[i];
+}
+
+/// Keeps the compiler from redoing the sum that made a pointer at each of its uses.
+template <class T>
+HWY_INLINE const T* opaque(const T* pointer) {
+  asm("" : "+r"(pointer));
+  return pointer;
+}
+
+template <class Kernel>
+std::unique_ptr<const Synapses> prepare(const Connection& connection) {
+  return std::make_unique<Kernel>(connection);
+}
+
+template <class Kernel>
+constexpr SynapseKernel entry{Kernel::name, &Kernel::fit, &prepare<Kernel>};
+
+// Each list has a translation unit of its own.
+std::span<const SynapseKernel> convolution_kernels();
+std::span<const SynapseKernel> matrix_kernels();
 
 }  // namespace lifc::engine::HWY_NAMESPACE

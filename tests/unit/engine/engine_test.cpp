@@ -23,6 +23,7 @@ using ::testing::HasSubstr;
 using testing::random_case;
 
 constexpr std::uint64_t random_programs = 2000;
+constexpr std::uint64_t layered_programs = 400;
 
 /// Returns "" for equal traces.
 std::string difference(const Trace& expected, const Trace& actual) {
@@ -39,15 +40,57 @@ Recording everything(const Program& program) {
   return record_everything(program.populations.size());
 }
 
+/// Without a record of their state, neurons take several steps at a time.
+Recording messages(const Program& program) {
+  return Recording(program.populations.size(), {.messages = true});
+}
+
+Trace only_messages(Trace trace) {
+  for (auto& population : trace) population.currents = population.voltages = {};
+  return trace;
+}
+
+/// Returns the kernel's name if the target has it, and otherwise none.
+std::string forced_on(const std::string& target, const std::string& kernel) {
+  return std::ranges::count(engine_kernels(target), kernel) > 0 ? kernel : "";
+}
+
 /// Checks every SIMD target against the reference, and returns the reference's trace.
-Trace expect_exact(const Program& program, const Samples<std::int32_t>& input) {
+Trace expect_exact(const Program& program, const Samples<std::int32_t>& input,
+                   const std::string& kernel = "") {
   validate(program);
   Trace expected = run_reference(program, input, everything(program));
   for (const std::string& target : simd_targets()) {
-    const Trace actual = Engine(program, {target}).run(input, everything(program));
-    EXPECT_EQ(difference(expected, actual), "") << target;
+    const Engine engine(program, {target, forced_on(target, kernel)});
+    EXPECT_EQ(difference(expected, engine.run(input, everything(program))), "") << target;
+    EXPECT_EQ(difference(only_messages(expected), engine.run(input, messages(program))), "")
+        << target;
   }
   return expected;
+}
+
+TEST(Engine, EqualsTheReferenceWithEachKernelForcedOn) {
+  std::map<std::pair<std::string, std::string>, int> runs;
+  for (std::uint64_t seed = 0; seed < layered_programs; ++seed) {
+    const auto [program, input] = testing::random_layered_case(seed);
+    validate(program);
+    const Trace expected = run_reference(program, input, everything(program));
+    const Trace expected_messages = only_messages(expected);
+    for (const std::string& target : simd_targets()) {
+      for (const std::string& kernel : engine_kernels(target)) {
+        int& count = runs[{target, kernel}];
+        const Engine engine(program, {target, kernel});
+        if (std::ranges::count(engine.kernels(), kernel) == 0) continue;
+        SCOPED_TRACE(fmt::format("seed {}, {} on {}", seed, kernel, target));
+        ASSERT_EQ(difference(expected_messages, engine.run(input, messages(program))), "");
+        count += static_cast<int>(std::ranges::count(engine.kernels_run(), kernel));
+        ASSERT_EQ(difference(expected, engine.run(input, everything(program))), "");
+      }
+    }
+  }
+  for (const auto& [choice, count] : runs) {
+    EXPECT_GE(count, 15) << choice.second << " on " << choice.first;
+  }
 }
 
 TEST(Engine, EqualsTheReferenceOnRandomPrograms) {
@@ -88,7 +131,6 @@ void tally(const testing::RandomCase& item, std::map<std::string, int>& counts) 
   const Program& program = item.program;
   const Samples<std::int32_t>& input = item.input;
   const Trace trace = run_reference(program, input, everything(program));
-  for (const std::string& kernel : Engine(program).kernels()) ++counts[kernel];
   ++counts[input.constant ? "constant input" : "changing input"];
   for (std::size_t p = 0; p < trace.size(); ++p) {
     const Population& population = program.populations[p];
@@ -117,14 +159,11 @@ void tally(const testing::RandomCase& item, std::map<std::string, int>& counts) 
   }
 }
 
-TEST(RandomPrograms, MeetEveryKernelResetAndKindOfOverflow) {
+TEST(RandomPrograms, MeetEveryResetAndKindOfOverflow) {
   std::map<std::string, int> counts;
   for (std::uint64_t seed = 0; seed < random_programs; ++seed) tally(random_case(seed), counts);
-  std::vector<std::string> features{
-      "neurons",        "wide-neurons",   "wide-drive",   "diagonal",          "sparse",
-      "convolution",    "dense-spikes",   "dense-graded", "dense-spike-bytes", "constant input",
-      "changing input", "counted spikes", "no overflow",  "graded messages"};
-  if (simd_targets().size() > 1) features.emplace_back("dense-pairs");
+  std::vector<std::string> features{"constant input", "changing input", "counted spikes",
+                                    "no overflow", "graded messages"};
   for (const char* reset : {"subtract", "subtract-delayed", "subtract-no-delay", "zero", "none"}) {
     features.push_back(fmt::format("spikes with reset {}", reset));
   }
@@ -175,10 +214,11 @@ TEST(Engine, WidensSpikeSumsBeforeSixteenBitsOverflow) {
   constexpr std::size_t targets = 170;
   constexpr std::size_t sources = 600;
   const std::string general = simd_targets().size() > 1 ? "dense-pairs" : "dense-graded";
-  const std::vector<std::pair<std::int16_t, std::string>> cases{{-32768, "dense-spike-bytes"},
-                                                                {-256, "dense-spike-bytes"},
-                                                                {127, "dense-spike-bytes"},
-                                                                {254, "dense-spike-bytes"},
+  const std::string bytes = simd_targets().size() > 1 ? "dense-spike-bytes" : "dense-spikes";
+  const std::vector<std::pair<std::int16_t, std::string>> cases{{-32768, bytes},
+                                                                {-256, bytes},
+                                                                {127, bytes},
+                                                                {254, bytes},
                                                                 {-129, "dense-spikes"},
                                                                 {129, "dense-spikes"},
                                                                 {-8191, "dense-spikes"},
@@ -193,6 +233,48 @@ TEST(Engine, WidensSpikeSumsBeforeSixteenBitsOverflow) {
     auto input = Samples<std::int32_t>::zeros(1, program.steps, sources);
     std::ranges::fill(input.values, 1);
     EXPECT_EQ(expect_exact(program, input)[0].voltages.values.back(), weight * 600);
+    expect_exact(program, input, "dense-spike-table");
+    expect_exact(program, input, "sparse-spikes");
+  }
+}
+
+TEST(Engine, WidensConvolutionSumsBeforeSixteenBitsOverflow) {
+  const ConvAxis axis{.input = 5, .output = 5, .kernel = 5, .padding = 2};
+  // The wider source makes the table too large for fields of eight bits.
+  for (const std::size_t channels : {16, 40}) {
+    const ConvGeometry spread{1, channels, 1, {5, 5}, {5, 5}};
+    const ConvGeometry gather{channels, 8, 1, axis, axis};
+    Population relay = passive(spread.targets());
+    relay.voltage.bounds = {.min = 0, .max = 1};
+    Program program = one_layer(
+        relay, ConvWeights<std::int16_t>{spread, std::vector<std::int16_t>(channels, 1)}, 0, 1);
+    program.populations.push_back(passive(gather.targets()));
+    const std::vector<std::int16_t> weights(8 * gather.kernel_size(), -127);
+    program.projections.push_back({.name = "c",
+                                   .source = 0,
+                                   .target = 1,
+                                   .weights = ConvWeights<std::int16_t>{gather, weights}});
+    if (simd_targets().size() > 1) {
+      ASSERT_THAT(Engine(program).kernels(), Contains("convolution-table"));
+    }
+    auto input = Samples<std::int32_t>::zeros(1, program.steps, 25);
+    std::ranges::fill(input.values, 1);
+    EXPECT_EQ(std::ranges::min(expect_exact(program, input)[1].voltages.values),
+              -127 * 25 * static_cast<int>(channels));
+    expect_exact(program, random_input(program, 2, false));
+  }
+}
+
+TEST(Engine, CorrectsByteProductsThatWouldSaturate) {
+  constexpr std::size_t sources = 333;
+  for (const std::int16_t weight : {-128, -65, -64, 64, 65, 127}) {
+    DenseWeights<std::int16_t> dense{70, sources, std::vector<std::int16_t>(70 * sources, weight)};
+    dense.values[0] = 1;  // Leaves no shared power of two.
+    const Program program = one_layer(passive(70), dense, 0, 255);
+    auto input = random_input(program, 3, true);
+    std::fill_n(input.values.begin(), sources, 255);
+    EXPECT_EQ(expect_exact(program, input, "dense-bytes")[0].voltages.values[1],
+              weight * 255 * 333);
   }
 }
 
@@ -217,6 +299,10 @@ TEST(Engine, FollowsSparseWeightsTooLargeForTheCache) {
   const Program program = one_layer(passive(size), sparse, 0, 9);
   ASSERT_THAT(Engine(program).kernels(), Contains("sparse"));
   expect_exact(program, random_input(program, 1, false));
+
+  for (std::int16_t& weight : sparse.values) weight &= ~1;
+  const Program spiking = one_layer(passive(size), sparse, 0, 1);
+  expect_exact(spiking, random_input(spiking, 1, false), "sparse-spikes");
 }
 
 TEST(Engine, DoesNotExpandALargeDepthwiseConvolution) {
@@ -307,6 +393,9 @@ TEST(Engine, RefusesAnUnknownTargetAndInputOfTheWrongShape) {
   const std::string message = testing::error_of([&] { return Engine(program, {"MMX"}); });
   EXPECT_THAT(message, HasSubstr("'MMX' is not available"));
   EXPECT_THAT(message, HasSubstr(simd_targets().front()));
+
+  EXPECT_THAT(testing::error_of([&] { return Engine(program, {.forced_kernel = "magic"}); }),
+              HasSubstr("'magic' is not available"));
 
   const auto wide = Samples<std::int32_t>::zeros(1, program.steps, program.input.size() + 1);
   EXPECT_THAT(testing::error_of([&] { Engine(program).run(wide, everything(program)); }),

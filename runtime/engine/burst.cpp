@@ -1,0 +1,64 @@
+#include "runtime/engine/burst.h"
+
+#include <algorithm>
+#include <span>
+
+namespace lifc::engine {
+namespace {
+
+BurstStage to_burst_stage(const Stage& stage, const LaneStage& lanes) {
+  BurstStage result{.keep = {lanes.keep, stage.keep.size(), true},
+                    .rounding = lanes.rounding,
+                    .negative_rounding = lanes.negative_rounding,
+                    .window = {std::max(lanes.window.min, stage.bounds.min),
+                               std::min(lanes.window.max, stage.bounds.max)}};
+  if (lanes.keeps != LaneStage::Keeps::all) {
+    const bool truncating = stage.rounding == Rounding::toward_zero &&
+                            std::ranges::max(lanes.keep) < 1 << LaneStage::decay_bits;
+    result.decay = truncating ? BurstStage::Decay::truncating : BurstStage::Decay::general;
+  }
+  return result;
+}
+
+}  // namespace
+
+Constants::Constants(const Lanes<std::int32_t>& lanes, std::size_t size, bool may_share) {
+  const auto [least, most] = std::ranges::minmax(std::span(lanes).first(size));
+  if (may_share && least == most) {
+    lanes_.assign(largest_group, least);
+  } else {
+    lanes_ = lanes;
+    mask_ = ~std::size_t{0};
+  }
+}
+
+std::optional<BurstNeurons> to_burst_neurons(const Population& population, const LaneNeurons& lanes,
+                                             std::int64_t largest_drive) {
+  const auto& firing = population.firing;
+  if (!firing || firing->message != Message::spike) return std::nullopt;
+  const std::size_t size = population.size;
+  const bool unbiased =
+      std::ranges::count(population.voltage_bias, 0) == std::ssize(firing->threshold);
+  // The padding must stay at zero and silent.
+  BurstNeurons neurons{.width = padded(size),
+                       .plain_drive = unbiased && population.drive_shift == 0 &&
+                                      -largest_drive >= lanes.drive_window.min &&
+                                      largest_drive <= lanes.drive_window.max,
+                       .drive_window = lanes.drive_window,
+                       .drive_shift = population.drive_shift,
+                       .voltage = to_burst_stage(population.voltage, lanes.voltage),
+                       .voltage_bias = {lanes.voltage_bias, size, unbiased},
+                       .highest_silent = {lanes.highest_silent, size, lanes.highest_silent[0] >= 0},
+                       .reset_operand = {lanes.reset_operand, size, true}};
+  if (population.current && lanes.current) {
+    neurons.current = to_burst_stage(*population.current, *lanes.current);
+  }
+  if (firing->reset == Reset::subtract_delayed) {
+    // One check before the subtraction then covers the value after it.
+    neurons.voltage.window.min += std::ranges::max(firing->threshold);
+    if (neurons.voltage.window.min > 0) return std::nullopt;
+  }
+  return neurons;
+}
+
+}  // namespace lifc::engine

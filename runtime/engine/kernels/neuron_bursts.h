@@ -1,0 +1,197 @@
+// Takes several steps of a group of neurons while their state stays in registers, and writes the
+// spikes as bits. A synapse from a neuron to itself, Loihi's subtraction, becomes one masked sum.
+//
+// Applies to the populations that `to_burst_neurons` accepts, on vector targets.
+// Exact because the result counts only if every drive, current and voltage lay within windows that
+// rule out all wraps and overflows (see lane_neurons.cpp). Otherwise neurons.h takes the steps.
+
+#if HWY_TARGET != HWY_SCALAR
+
+namespace lifc::engine::HWY_NAMESPACE {
+
+using UnsignedTag = hn::RebindToUnsigned<Tag>;
+constexpr UnsignedTag du32;
+
+/// Remembers how far above a window's lower end values went. One below it wraps to far above.
+class WindowWatch {
+ public:
+  explicit HWY_INLINE WindowWatch(const Window& window)
+      : min_(hn::Set(d32, window.min)), farthest_(hn::Zero(du32)) {}
+
+  HWY_INLINE void see(Vector values) {
+    farthest_ = hn::Max(farthest_, hn::BitCast(du32, hn::Sub(values, min_)));
+  }
+
+  HWY_INLINE bool stayed_in(const Window& window) const {
+    const auto span = static_cast<std::uint32_t>(std::int64_t{window.max} - window.min);
+    return hn::AllFalse(du32, hn::Gt(farthest_, hn::Set(du32, span)));
+  }
+
+ private:
+  Vector min_;
+  hn::Vec<UnsignedTag> farthest_;
+};
+
+/// Returns state * keep / 2^16, rounded toward zero. Requires keep < 2^16, so that a 16-bit product
+/// serves the low half of the magnitude.
+HWY_INLINE Vector truncated(Vector state, Vector keep) {
+  const hn::Repartition<std::uint16_t, Tag> du16;
+  const auto magnitude = hn::BitCast(du32, hn::Abs(state));
+  const auto low = hn::MulHigh(hn::BitCast(du16, magnitude), hn::BitCast(du16, keep));
+  const Vector high = hn::Mul(hn::BitCast(d32, hn::ShiftRight<16>(magnitude)), keep);
+  const Vector kept = hn::Add(high, hn::BitCast(d32, low));
+#if HWY_TARGET == HWY_AVX2
+  return Vector{_mm256_sign_epi32(kept.raw, state.raw)};
+#else
+  const Vector sign = hn::BroadcastSignBit(state);
+  return hn::Sub(hn::Xor(kept, sign), sign);
+#endif
+}
+
+template <std::size_t Vectors>
+HWY_INLINE void decay_group(const BurstStage& stage, BurstStage::Decay decay,
+                            const std::int32_t* keep, Vector (&state)[Vectors]) {
+  if (decay == BurstStage::Decay::truncating) {
+    LIFC_UNROLL for (std::size_t v = 0; v < Vectors; ++v) {
+      state[v] = truncated(state[v], hn::Load(d32, keep + v * lane_count));
+    }
+  } else if (HWY_UNLIKELY(decay == BurstStage::Decay::general)) {
+    LIFC_UNROLL for (std::size_t v = 0; v < Vectors; ++v) {
+      state[v] = decayed(state[v], hn::Load(d32, keep + v * lane_count),
+                         hn::Set(d32, stage.rounding), hn::Set(d32, stage.negative_rounding));
+    }
+  }
+}
+
+/// Takes the steps of neurons `begin` to `end`, in groups of `Vectors`.
+template <bool HasCurrent, Reset Rule, std::size_t Vectors>
+bool run_groups(const BurstNeurons& neurons, const Burst& shared_burst, std::size_t begin,
+                std::size_t end) {
+  constexpr bool owes = Rule == Reset::subtract_delayed || Rule == Reset::subtract_no_delay;
+  // Stores may alias anything, so what the inner loop reads is copied to local variables.
+  const Burst burst = shared_burst;
+  const bool plain_drive = !HasCurrent && neurons.plain_drive;
+  const int drive_shift = neurons.drive_shift;
+  const BurstStage::Decay current_decay = neurons.current.decay;
+  const BurstStage::Decay voltage_decay = neurons.voltage.decay;
+  WindowWatch drive_watch(neurons.drive_window);
+  WindowWatch current_watch(neurons.current.window);
+  WindowWatch voltage_watch(neurons.voltage.window);
+
+  for (std::size_t first = begin; first < end; first += Vectors * lane_count) {
+    const std::int32_t* current_keep = neurons.current.keep.at(first);
+    const std::int32_t* voltage_keep = neurons.voltage.keep.at(first);
+    const std::int32_t* bias = neurons.voltage_bias.at(first);
+    const std::int32_t* highest_silent = neurons.highest_silent.at(first);
+    const std::int32_t* reset_operand = neurons.reset_operand.at(first);
+    const std::int32_t* feedback = neurons.feedback.at(first);
+    Vector currents[Vectors];
+    Vector voltages[Vectors];
+    Vector echoes[Vectors];
+    LIFC_UNROLL for (std::size_t v = 0; v < Vectors; ++v) {
+      const std::size_t i = first + v * lane_count;
+      voltages[v] = hn::Load(d32, burst.voltages + i);
+      currents[v] = HasCurrent ? hn::Load(d32, burst.currents + i) : hn::Zero(d32);
+      echoes[v] = hn::Zero(d32);
+      if (HasCurrent && burst.earlier_spikes != nullptr) {
+        echoes[v] = hn::IfThenElseZero(mask_at(burst.earlier_spikes, i),
+                                       hn::Load(d32, feedback + v * lane_count));
+      }
+    }
+
+    for (std::size_t step = 0; step < burst.steps; ++step) {
+      const std::int32_t* drives = burst.drives[step] + first;
+      std::uint8_t* spikes = burst.spikes[step] + first / 8;
+      Vector inflows[Vectors];
+      Vector owed[Vectors];
+      if constexpr (HasCurrent) decay_group(neurons.current, current_decay, current_keep, currents);
+      LIFC_UNROLL for (std::size_t v = 0; v < Vectors; ++v) {
+        const std::size_t k = v * lane_count;
+        inflows[v] = hn::Load(d32, drives + k);
+        if constexpr (owes) {
+          owed[v] = hn::IfThenElseZero(hn::Gt(voltages[v], hn::Load(d32, highest_silent + k)),
+                                       hn::Load(d32, reset_operand + k));
+        }
+      }
+      if (!plain_drive) {
+        LIFC_UNROLL for (std::size_t v = 0; v < Vectors; ++v) {
+          Vector inflow = HasCurrent ? hn::Add(inflows[v], echoes[v]) : inflows[v];
+          drive_watch.see(inflow);
+          inflow = hn::ShiftLeftSame(inflow, drive_shift);
+          if constexpr (HasCurrent) {
+            inflow = currents[v] = hn::Add(currents[v], inflow);
+            current_watch.see(inflow);
+          }
+          inflows[v] = hn::Add(inflow, hn::Load(d32, bias + v * lane_count));
+        }
+      }
+      decay_group(neurons.voltage, voltage_decay, voltage_keep, voltages);
+
+      unsigned byte = 0;
+      LIFC_UNROLL for (std::size_t v = 0; v < Vectors; ++v) {
+        const std::size_t k = v * lane_count;
+        Vector voltage = hn::Add(voltages[v], inflows[v]);
+        voltage_watch.see(voltage);
+        Vector potential = voltage;
+        if constexpr (owes) potential = hn::Sub(voltage, owed[v]);
+        const Mask fires = hn::Gt(potential, hn::Load(d32, highest_silent + k));
+        const Vector operand = hn::Load(d32, reset_operand + k);
+        if constexpr (Rule == Reset::subtract_delayed) voltage = potential;
+        if constexpr (Rule == Reset::zero) voltage = hn::IfThenElse(fires, operand, voltage);
+        if constexpr (Rule == Reset::subtract || Rule == Reset::subtract_no_delay) {
+          voltage = hn::Sub(voltage, hn::IfThenElseZero(fires, operand));
+        }
+        voltages[v] = voltage;
+        if constexpr (HasCurrent)
+          echoes[v] = hn::IfThenElseZero(fires, hn::Load(d32, feedback + k));
+        byte = (k % 8 == 0 ? 0 : byte) | bits_of(fires) << k % 8;
+        if ((k + lane_count) % 8 == 0) spikes[k / 8] = static_cast<std::uint8_t>(byte);
+      }
+    }
+
+    LIFC_UNROLL for (std::size_t v = 0; v < Vectors; ++v) {
+      const std::size_t i = first + v * lane_count;
+      hn::Store(voltages[v], d32, burst.next_voltages + i);
+      if constexpr (HasCurrent) hn::Store(currents[v], d32, burst.next_currents + i);
+    }
+  }
+  return drive_watch.stayed_in(neurons.drive_window) &&
+         current_watch.stayed_in(neurons.current.window) &&
+         voltage_watch.stayed_in(neurons.voltage.window);
+}
+
+template <bool HasCurrent, Reset Rule>
+bool run_burst(const BurstNeurons& neurons, const Burst& burst) {
+  // Four vectors hide the latency of a step, but with a current they would not fit the registers.
+  constexpr std::size_t vectors = HasCurrent ? 2 : 4;
+  static_assert(vectors * lane_count <= Constants::largest_group);
+  const std::size_t whole = neurons.width - neurons.width % (vectors * lane_count);
+  return (whole == 0 || run_groups<HasCurrent, Rule, vectors>(neurons, burst, 0, whole)) &&
+         (whole == neurons.width ||
+          run_groups<HasCurrent, Rule, 2>(neurons, burst, whole, neurons.width));
+}
+
+template <Reset Rule>
+BurstKernel choose_burst_stages(const Population& population) {
+  return population.current ? &run_burst<true, Rule> : &run_burst<false, Rule>;
+}
+
+inline BurstKernel choose_burst(const Population& population) {
+  switch (population.firing ? population.firing->reset : Reset::none) {
+    case Reset::subtract:
+      return choose_burst_stages<Reset::subtract>(population);
+    case Reset::subtract_delayed:
+      return choose_burst_stages<Reset::subtract_delayed>(population);
+    case Reset::subtract_no_delay:
+      return choose_burst_stages<Reset::subtract_no_delay>(population);
+    case Reset::zero:
+      return choose_burst_stages<Reset::zero>(population);
+    case Reset::none:
+      break;
+  }
+  return choose_burst_stages<Reset::none>(population);
+}
+
+}  // namespace lifc::engine::HWY_NAMESPACE
+
+#endif

@@ -1,0 +1,53 @@
+// The kernels for dense and sparse weights, in order of preference.
+
+#include "runtime/engine/simd.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "runtime/engine/matrix_kernels.cpp"
+#include <hwy/cache_control.h>
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+
+#include "runtime/engine/kernels/vectors.h"
+// Builds on vectors.h.
+#include "runtime/engine/kernels/product_tiles.h"
+// The kernels build on the above.
+#include "runtime/engine/kernels/dense_bytes.h"
+#include "runtime/engine/kernels/dense_graded.h"
+#include "runtime/engine/kernels/dense_pairs.h"
+#include "runtime/engine/kernels/dense_spike_bytes.h"
+#include "runtime/engine/kernels/dense_spike_table.h"
+#include "runtime/engine/kernels/dense_spikes.h"
+#include "runtime/engine/kernels/diagonal.h"
+#include "runtime/engine/kernels/sparse.h"
+#include "runtime/engine/kernels/sparse_spikes.h"
+
+namespace lifc::engine::HWY_NAMESPACE {
+
+std::span<const SynapseKernel> matrix_kernels() {
+  static constexpr std::array kernels {
+    entry<Diagonal>,
+#if HWY_TARGET != HWY_SCALAR
+        entry<DenseSpikeTable>, entry<DenseSpikeBytes>,
+#endif
+        entry<DenseSpikes>,
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_SSE4
+        entry<DenseBytes>,
+#endif
+#if HWY_TARGET != HWY_SCALAR
+        entry<DensePairs>,
+#endif
+        entry<DenseGraded>,
+#if HWY_TARGET != HWY_SCALAR
+        entry<SparseSpikes>,
+#endif
+        entry<Sparse>,
+  };
+  return kernels;
+}
+
+}  // namespace lifc::engine::HWY_NAMESPACE
+
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,95 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "runtime/base/error.h"
+#include "runtime/engine/shared.h"
+
+namespace lifc {
+namespace {
+
+void check_input(std::span<const std::int32_t> input, const engine::Source& source) {
+  if (input.size() != source.size) {
+    throw Error(
+        fmt::format("the input has {} values; the program takes {}", input.size(), source.size),
+        "pass one step of one sample");
+  }
+  std::int32_t least = 0;
+  std::int32_t most = 0;
+  for (const std::int32_t value : input) {
+    least = std::min(least, value);
+    most = std::max(most, value);
+  }
+  const auto [min, max] = source.range;
+  if (least < min || most > max) {
+    throw Error(fmt::format("the input holds {}; the program takes {} to {}",
+                            least < min ? least : most, min, max),
+                "quantize the input to the program's levels");
+  }
+}
+
+}  // namespace
+
+struct Stepper::State {
+  std::shared_ptr<const Engine::Shared> shared;
+  engine::Simulation simulation;
+  /// One step of one sample.
+  Trace latest;
+  std::vector<engine::Sink> sinks;
+};
+
+Stepper::Stepper(const Engine& engine, const Recording& recording)
+    : state_(new State{engine.shared_, {engine.shared_->plan, false}}) {
+  Program outline = state_->shared->outline;
+  outline.steps = 1;
+  state_->latest =
+      blank_trace(outline, Samples<std::int32_t>::zeros(1, 1, outline.input.size()), recording);
+  for (auto& population : state_->latest)
+    state_->sinks.push_back(engine::sink_of(population, 0, 0));
+  state_->simulation.restart();
+}
+
+Stepper::Stepper(Stepper&&) noexcept = default;
+Stepper& Stepper::operator=(Stepper&&) noexcept = default;
+Stepper::~Stepper() = default;
+
+void Stepper::reset() {
+  state_->simulation.restart();
+  for (auto& population : state_->latest) {
+    for (auto* room : {&population.messages, &population.currents, &population.voltages}) {
+      std::ranges::fill(room->values, 0);
+    }
+  }
+}
+
+void Stepper::step(std::span<const std::int32_t> input) {
+  const engine::Plan& plan = state_->shared->plan;
+  check_input(input, plan.input);
+  if (steps_taken() >= plan.step_limit) {
+    throw Error(
+        fmt::format("a delay of {} steps ends now, but the program was compiled for {} steps",
+                    plan.step_limit, state_->shared->outline.steps),
+        "reset the stepper, or compile for more steps");
+  }
+  state_->simulation.advance(1, input.data(), state_->sinks);
+}
+
+std::size_t Stepper::steps_taken() const { return state_->simulation.steps_taken(); }
+
+std::span<const std::int32_t> Stepper::messages(std::size_t population) const {
+  return state_->latest.at(population).messages.values;
+}
+
+std::span<const std::int32_t> Stepper::currents(std::size_t population) const {
+  return state_->latest.at(population).currents.values;
+}
+
+std::span<const std::int32_t> Stepper::voltages(std::size_t population) const {
+  return state_->latest.at(population).voltages.values;
+}
+
+std::uint64_t Stepper::overflows(std::size_t population) const {
+  return state_->simulation.overflows(population);
+}
+
+}  // namespace lifc
