@@ -28,7 +28,7 @@ void Dataset::add_labels(const std::filesystem::path& path, std::size_t classes,
 std::size_t Dataset::batch_size(std::size_t values_per_step) const {
   // A few samples at least, where they fit, keep several threads busy.
   const std::size_t values = sample_size() + values_per_step * steps();
-  return std::max(batch_values / values, std::clamp<std::size_t>(8 * batch_values / values, 1, 64));
+  return std::max(batch_values / values, std::clamp<std::size_t>(8 * batch_values / values, 1, 32));
 }
 
 Batch Dataset::next(std::size_t max_count) {

@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
+#include <optional>
+#include <span>
 #include <utility>
 
 #include "runtime/base/error.h"
@@ -13,6 +16,13 @@ namespace {
 
 /// With fewer levels than this, rounding is too coarse to pass without a word.
 constexpr double coarse_levels = 16;
+/// A value this near to a coarse level counts as being on it.
+constexpr double level_tolerance = 0.05;
+/// One unusual value sends only this many the slow way.
+constexpr std::size_t block_values = 2048;
+
+/// Rounds halves to even, like std::rint, but without a call. Requires |value| < 2^51.
+double round_to_even(double value) { return (value + 0x1.8p52) - 0x1.8p52; }
 
 }  // namespace
 
@@ -27,9 +37,8 @@ std::string InputQuantizer::range_text() const {
 std::size_t InputQuantizer::count_clipped(const Samples<float>& samples, std::size_t first,
                                           std::size_t count) const {
   const double margin = 4 * (static_cast<double>(input_.max) - input_.min);
-  const std::size_t size = samples.sample_size();
   std::size_t clipped = 0;
-  for (std::size_t i = first * size; i < (first + count) * size; ++i) {
+  for (std::size_t i = first; i < first + count; ++i) {
     const double level = samples.values[i] * input_.levels_per_unit;
     if (level >= input_.min - margin && level <= input_.max + margin) {
       clipped += level < input_.min - 0.5 || level > input_.max + 0.5 ? 1 : 0;
@@ -37,7 +46,8 @@ std::size_t InputQuantizer::count_clipped(const Samples<float>& samples, std::si
     }
     throw Error(
         fmt::format("sample {} of {} holds {:.6g}, far outside the program's input range of {}",
-                    total_.samples + i / size, origin_, samples.values[i], range_text()),
+                    total_.samples + i / samples.sample_size(), origin_, samples.values[i],
+                    range_text()),
         "scale the data as in training, such as with --input-scale 1/255, or compile again with "
         "--calibrate on data like this");
   }
@@ -56,14 +66,30 @@ InputQuantizer::Tally InputQuantizer::quantize_part(const Samples<float>& sample
   const std::size_t size = samples.sample_size();
   levels = {count, samples.steps, samples.width, samples.constant, std::move(levels.values)};
   levels.values.resize(count * size);
-  const RoundedInput rounded = round_input(
-      input_, std::span(samples.values).subspan(first * size, count * size), levels.values.data());
-  const bool coarse = static_cast<double>(input_.max) - input_.min < coarse_levels;
-  return {.samples = count,
-          .values = count * size,
-          .clipped = rounded.outside ? count_clipped(samples, first, count) : 0,
-          .between_levels = coarse ? rounded.between_levels : 0,
-          .largest_level = rounded.largest_level};
+  const double min = input_.min;
+  const double max = input_.max;
+  const auto tolerance = max - min < coarse_levels ? std::optional(level_tolerance) : std::nullopt;
+  Tally tally{.samples = count, .values = count * size};
+  for (std::size_t done = 0; done < tally.values; done += block_values) {
+    const std::size_t start = first * size + done;
+    const auto values =
+        std::span(samples.values).subspan(start, std::min(block_values, tally.values - done));
+    std::int32_t* into = &levels.values[done];
+    if (const auto largest = round_input(input_, values, tolerance, into)) {
+      tally.largest_level = std::max(tally.largest_level, *largest);
+      continue;
+    }
+    tally.clipped += count_clipped(samples, start, values.size());
+    for (const float value : values) {
+      const double exact = value * input_.levels_per_unit;
+      const double whole = round_to_even(exact);
+      const auto level = static_cast<std::int32_t>(std::clamp(whole, min, max));
+      tally.between_levels += tolerance && std::abs(exact - whole) > *tolerance ? 1 : 0;
+      tally.largest_level = std::max({tally.largest_level, level, -1 - level});
+      *into++ = level;
+    }
+  }
+  return tally;
 }
 
 void InputQuantizer::add(const Tally& tally) {

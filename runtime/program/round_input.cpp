@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <type_traits>
 
 // Further targets would lengthen the build for little gain.
@@ -21,51 +22,55 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
+struct Extremes {
+  float lowest = std::numeric_limits<float>::infinity();
+  float highest = -std::numeric_limits<float>::infinity();
+  bool nan = false;
+  /// The largest distance of a product from its level, if it was measured.
+  double error = 0;
+};
+
 /// Rounds as many whole vectors of `d` as `values` holds, and returns how many values that is.
-template <class D>
-std::size_t round_vectors(D d, const Input& input, std::span<const float> values,
-                          std::int32_t* HWY_RESTRICT levels, RoundedInput& found) {
+template <bool MeasuresError, class D>
+std::size_t round_vectors(D d, double levels_per_unit, std::span<const float> values,
+                          std::int32_t* HWY_RESTRICT levels, Extremes& found) {
   using Real = hn::TFromD<D>;
+  constexpr bool in_float = std::is_same_v<Real, float>;
   const hn::Rebind<float, D> floats;
   const hn::Rebind<std::int32_t, D> integers;
-  const auto scale = hn::Set(d, static_cast<Real>(input.levels_per_unit));
-  const auto min = hn::Set(d, static_cast<Real>(input.min));
-  const auto max = hn::Set(d, static_cast<Real>(input.max));
-  const auto low = hn::Set(floats, static_cast<float>(input.min / input.levels_per_unit));
-  const auto high = hn::Set(floats, static_cast<float>(input.max / input.levels_per_unit));
-  // The float nearest to 0.05 lies above it; the one before gives the comparison in double.
-  const auto near =
-      hn::Set(d, std::is_same_v<Real, float> ? std::nextafter(0.05F, 0.0F) : Real{0.05});
-  auto inside = hn::Eq(low, low);
-  auto lowest = hn::Zero(d);
-  auto highest = hn::Zero(d);
-  std::size_t between_levels = 0;
+  const hn::RebindToUnsigned<D> bits;
+  const auto scale = hn::Set(d, static_cast<Real>(levels_per_unit));
+  // Adding this rounds halves to even, and leaves the integer in the sum's low bits.
+  const auto shift = hn::Set(d, static_cast<Real>(in_float ? 0x1.8p23 : 0x1.8p52));
+  auto lowest = hn::Set(floats, found.lowest);
+  auto highest = hn::Set(floats, found.highest);
+  auto numbers = hn::Eq(lowest, lowest);
+  auto error = hn::Zero(d);
   std::size_t i = 0;
   for (; i + hn::Lanes(d) <= values.size(); i += hn::Lanes(d)) {
     const auto value = hn::LoadU(floats, values.data() + i);
-    inside = hn::And(inside, hn::And(hn::Ge(value, low), hn::Le(value, high)));
+    lowest = hn::Min(lowest, value);
+    highest = hn::Max(highest, value);
+    numbers = hn::And(numbers, hn::Eq(value, value));
     auto exact = scale;
-    if constexpr (std::is_same_v<Real, float>) {
-      exact = hn::Mul(exact, value);
+    if constexpr (in_float) {
+      exact = exact * value;
     } else {
-      exact = hn::Mul(exact, hn::PromoteTo(d, value));
+      exact = exact * hn::PromoteTo(d, value);
     }
-    const auto whole = hn::Round(exact);
-    between_levels += hn::CountTrue(d, hn::Gt(hn::Abs(hn::Sub(exact, whole)), near));
-    const auto level = hn::Min(hn::Max(whole, min), max);
-    lowest = hn::Min(lowest, level);
-    highest = hn::Max(highest, level);
-    if constexpr (std::is_same_v<Real, float>) {
-      hn::StoreU(hn::ConvertTo(integers, level), integers, levels + i);
+    const auto shifted = exact + shift;
+    if constexpr (MeasuresError) error = hn::Max(error, hn::Abs(exact - (shifted - shift)));
+    const auto level = hn::BitCast(bits, shifted);
+    if constexpr (in_float) {
+      hn::StoreU(hn::BitCast(integers, level - hn::BitCast(bits, shift)), integers, levels + i);
     } else {
-      hn::StoreU(hn::DemoteTo(integers, level), integers, levels + i);
+      hn::StoreU(hn::BitCast(integers, hn::TruncateTo(hn::Rebind<std::uint32_t, D>(), level)),
+                 integers, levels + i);
     }
   }
-  found.outside = found.outside || !hn::AllTrue(floats, inside);
-  found.between_levels += between_levels;
-  const double largest = std::max<double>(hn::GetLane(hn::MaxOfLanes(d, highest)),
-                                          -1.0 - hn::GetLane(hn::MinOfLanes(d, lowest)));
-  if (largest > found.largest_level) found.largest_level = static_cast<std::int32_t>(largest);
+  found = {hn::GetLane(hn::MinOfLanes(floats, lowest)),
+           hn::GetLane(hn::MaxOfLanes(floats, highest)), found.nan || !hn::AllTrue(floats, numbers),
+           std::max<double>(found.error, hn::GetLane(hn::MaxOfLanes(d, error)))};
   return i;
 }
 
@@ -73,19 +78,35 @@ std::size_t round_vectors(D d, const Input& input, std::span<const float> values
 bool is_exact_in_float(const Input& input) {
   int exponent = 0;
   return std::frexp(input.levels_per_unit, &exponent) == 0.5 && std::abs(exponent) < 64 &&
-         input.min >= -(1 << 24) && input.max <= 1 << 24;
+         input.min > -(1 << 21) && input.max < 1 << 21;
+}
+
+template <bool MeasuresError>
+Extremes round_values(const Input& input, std::span<const float> values, std::int32_t* levels) {
+  const double scale = input.levels_per_unit;
+  Extremes found;
+  const std::size_t done =
+      is_exact_in_float(input)
+          ? round_vectors<MeasuresError>(hn::ScalableTag<float>(), scale, values, levels, found)
+          : round_vectors<MeasuresError>(hn::ScalableTag<double>(), scale, values, levels, found);
+  round_vectors<MeasuresError>(hn::CappedTag<double, 1>(), scale, values.subspan(done),
+                               levels + done, found);
+  return found;
 }
 
 }  // namespace
 
-RoundedInput round_all(const Input& input, std::span<const float> values, std::int32_t* levels) {
-  RoundedInput found;
-  const std::size_t done =
-      is_exact_in_float(input)
-          ? round_vectors(hn::ScalableTag<float>(), input, values, levels, found)
-          : round_vectors(hn::ScalableTag<double>(), input, values, levels, found);
-  round_vectors(hn::CappedTag<double, 1>(), input, values.subspan(done), levels + done, found);
-  return found;
+std::optional<std::int32_t> round_all(const Input& input, std::span<const float> values,
+                                      std::optional<double> tolerance, std::int32_t* levels) {
+  const Extremes found = tolerance ? round_values<true>(input, values, levels)
+                                   : round_values<false>(input, values, levels);
+  const double lowest = std::rint(found.lowest * input.levels_per_unit);
+  const double highest = std::rint(found.highest * input.levels_per_unit);
+  if (found.nan || lowest < input.min || highest > input.max ||
+      found.error > tolerance.value_or(0)) {
+    return std::nullopt;
+  }
+  return static_cast<std::int32_t>(std::max({0.0, highest, -1 - lowest}));
 }
 
 }  // namespace lifc::HWY_NAMESPACE
@@ -98,8 +119,9 @@ namespace lifc {
 
 HWY_EXPORT(round_all);
 
-RoundedInput round_input(const Input& input, std::span<const float> values, std::int32_t* levels) {
-  return HWY_DYNAMIC_DISPATCH(round_all)(input, values, levels);
+std::optional<std::int32_t> round_input(const Input& input, std::span<const float> values,
+                                        std::optional<double> tolerance, std::int32_t* levels) {
+  return HWY_DYNAMIC_DISPATCH(round_all)(input, values, tolerance, levels);
 }
 
 }  // namespace lifc

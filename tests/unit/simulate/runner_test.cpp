@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 
@@ -18,35 +19,37 @@
 namespace lifc {
 namespace {
 
-TEST(RoundInput, EqualsRintInDoubleOnEveryTarget) {
+TEST(InputQuantizer, EqualsRintInDoubleOnEveryTarget) {
   Random random(1);
   for (const double scale : {1.0, 0.25, 256.0, 255.0, 3.0, 0.1}) {
-    for (std::size_t size = 0; size < 70; ++size) {
-      const Input input{.levels_per_unit = scale, .min = -100, .max = 90};
-      std::vector<float> values;
+    for (std::size_t trial = 0; trial < 200; ++trial) {
+      const std::int32_t reach = random.chance(0.5) ? 5 : 1 << random.integer(4, 24);
+      const Input input{.levels_per_unit = scale, .min = -reach, .max = reach - 1};
+      // Whole levels, halves, or both sides of the bound for being between levels.
+      const double fraction = std::array{0.0, 0.5, 0.05}[trial % 3];
+      const double stray = random.chance(0.5) ? 0 : 0.01;
+      auto samples = Samples<float>::zeros(1, 1, trial < 190 ? trial : 5000);
       std::vector<std::int32_t> expected;
-      RoundedInput tally;
-      for (std::size_t i = 0; i < size; ++i) {
-        // Halves, whole levels, and both sides of the bound for "between levels".
-        const double near =
-            random.chance(0.2) ? 0.05 : static_cast<double>(random.integer(-204, 184)) / 2;
-        auto value = static_cast<float>(near / scale);
+      InputQuantizer::Tally tally;
+      for (float& value : samples.values) {
+        const std::int64_t near = random.chance(stray) ? reach : random.integer(-reach, reach - 2);
+        value = static_cast<float>(
+            (static_cast<double>(near) + (near == 0 || trial % 2 == 0 ? fraction : 0)) / scale);
         if (random.chance(0.5)) value = std::nextafter(value, random.chance(0.5) ? 1e9F : -1e9F);
-        values.push_back(value);
-        const double whole = std::rint(value * scale);
-        expected.push_back(static_cast<std::int32_t>(std::clamp(whole, -100.0, 90.0)));
-        tally.outside |=
-            value < static_cast<float>(-100 / scale) || value > static_cast<float>(90 / scale);
-        tally.between_levels += std::abs(value * scale - whole) > 0.05 ? 1 : 0;
-        tally.largest_level =
-            std::max({tally.largest_level, expected.back(), -1 - expected.back()});
+        const double exact = value * scale;
+        const auto level =
+            static_cast<std::int32_t>(std::clamp<double>(std::rint(exact), input.min, input.max));
+        expected.push_back(level);
+        tally.clipped += std::abs(exact - level) > 0.5 ? 1 : 0;
+        tally.between_levels += reach == 5 && std::abs(exact - std::rint(exact)) > 0.05 ? 1 : 0;
+        tally.largest_level = std::max({tally.largest_level, level, -1 - level});
       }
       testing::for_each_simd_target([&](const char* target) {
-        SCOPED_TRACE(::testing::Message() << target << ", scale " << scale << ", size " << size);
-        std::vector<std::int32_t> levels(size);
-        const RoundedInput found = round_input(input, values, levels.data());
-        EXPECT_EQ(levels, expected);
-        EXPECT_EQ(found.outside, tally.outside);
+        SCOPED_TRACE(::testing::Message() << target << ", scale " << scale << ", trial " << trial);
+        Samples<std::int32_t> levels;
+        const auto found = InputQuantizer(input, "'x'").quantize_part(samples, 0, 1, levels);
+        EXPECT_EQ(levels.values, expected);
+        EXPECT_EQ(found.clipped, tally.clipped);
         EXPECT_EQ(found.between_levels, tally.between_levels);
         EXPECT_EQ(found.largest_level, tally.largest_level);
       });
@@ -63,7 +66,8 @@ TEST(RoundInput, NoticesValuesThatAreNotFinite) {
       values[at] = stray;
       testing::for_each_simd_target([&](const char* target) {
         for (const double scale : {1, 3}) {
-          EXPECT_TRUE(round_input({.levels_per_unit = scale}, values, levels.data()).outside)
+          EXPECT_EQ(round_input({.levels_per_unit = scale}, values, {}, levels.data()),
+                    std::nullopt)
               << target;
         }
       });
