@@ -19,13 +19,13 @@ namespace {
 
 /// About this many values of input and trace stay in a core's cache from rounding to decoding.
 constexpr std::size_t part_values = std::size_t{1} << 16;
-/// The engine shares work among this many samples.
+/// The engine takes constant input in groups of samples, which this many fill.
 constexpr std::size_t part_multiple = 4;
 
 /// Returns how many of a batch's samples a thread takes at a time.
 std::size_t part_size(std::size_t count, std::size_t values_per_sample, std::size_t threads) {
-  const std::size_t multiples = part_values / (part_multiple * values_per_sample);
-  return std::min(part_multiple * std::max<std::size_t>(multiples, 1),
+  const std::size_t fitting = std::max<std::size_t>(part_values / values_per_sample, 1);
+  return std::min(fitting - (fitting > part_multiple ? fitting % part_multiple : 0),
                   (count + threads - 1) / threads);
 }
 

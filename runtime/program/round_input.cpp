@@ -12,6 +12,7 @@
   (HWY_SSSE3 | HWY_AVX3 | HWY_AVX3_DL | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "runtime/program/round_input.cpp"
+#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -48,6 +49,10 @@ std::size_t round_vectors(D d, double levels_per_unit, std::span<const float> va
   auto error = hn::Zero(d);
   std::size_t i = 0;
   for (; i + hn::Lanes(d) <= values.size(); i += hn::Lanes(d)) {
+    // A batch is larger than a core's cache, and the CPU's own prefetching stops at each page.
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie beyond the array.
+    hwy::Prefetch(
+        reinterpret_cast<const char*>(reinterpret_cast<std::uintptr_t>(&values[i]) + 4096));
     const auto value = hn::LoadU(floats, values.data() + i);
     lowest = hn::Min(lowest, value);
     highest = hn::Max(highest, value);
