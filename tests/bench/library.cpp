@@ -1,5 +1,5 @@
 // The benchmarks that need the library rather than the command line. Build it with
-// `cmake --build build --target bench_library`. Both commands print one JSON object.
+// `cmake --build build --target bench_library`. Each command prints one JSON object.
 //
 //   bench_library sparse TARGET FOLDER [NEURONS STEPS]
 //     Compiles workload D to FOLDER/program.lifc and counts its synaptic events. Also writes its
@@ -8,6 +8,9 @@
 //   bench_library time PROGRAM.lifc DATA [SCALE]
 //     Times warm calls on the first sample of DATA, from float input to decoded output, on one
 //     thread. That is workload D for the program above, and workload E for a compiled mlp.nir.
+//
+//   bench_library clock
+//     Measures a core's cycles per second, which Linux understates when the core boosts.
 
 #include <fmt/format.h>
 
@@ -145,6 +148,25 @@ void time_one_sample(const std::filesystem::path& path, const std::filesystem::p
              fmt::join(outputs.values.values, ", "));
 }
 
+/// Each addition waits for the one before, and so takes one cycle.
+void measure_clock() {
+  constexpr std::uint64_t additions = 1 << 20;
+  double best = 0;
+  for (std::uint64_t round = 0; round < 200; ++round) {
+    std::uint64_t sum = 0;
+    std::uint64_t term = round;
+    const auto start = std::chrono::steady_clock::now();
+#pragma GCC unroll 16
+    for (std::uint64_t i = 0; i < additions; ++i) {
+      sum += term;
+      asm volatile("" : "+r"(sum), "+r"(term));  // Keeps the compiler from folding the loop.
+    }
+    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+    best = std::max(best, additions / elapsed.count());
+  }
+  fmt::print("{{\"hertz\": {}}}\n", best);
+}
+
 }  // namespace
 }  // namespace lifc
 
@@ -156,10 +178,13 @@ int main(int argc, char** argv) try {
                       sized ? std::stoul(words[4]) : 1000);
   } else if ((words.size() == 3 || words.size() == 4) && words[0] == "time") {
     lifc::time_one_sample(words[1], words[2], words.size() == 4 ? lifc::parse_scale(words[3]) : 1);
+  } else if (words.size() == 1 && words[0] == "clock") {
+    lifc::measure_clock();
   } else {
     std::fputs(
         "usage: bench_library sparse TARGET FOLDER [NEURONS STEPS]\n"
-        "       bench_library time PROGRAM.lifc DATA [SCALE]\n",
+        "       bench_library time PROGRAM.lifc DATA [SCALE]\n"
+        "       bench_library clock\n",
         stderr);
     return 2;
   }

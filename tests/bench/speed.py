@@ -1,61 +1,83 @@
-"""Times lifc beside other simulators, one thread each. Exits 1 if a goal is missed."""
+"""Times lifc beside other simulators. Exits 1 unless every goal is met."""
 
 import sys
 import tempfile
+from importlib.metadata import version
 from pathlib import Path
 
 import harness
+from contenders import TARGETS, json_of, require_close
 from workloads import WORKLOADS
 
 
 def measure(contenders, rounds):
-    """Returns each contender's best (seconds, accuracy, setting), by name.
+    """Returns each contender's best (seconds per sample, setting), by name.
 
-    The contenders take turns, so that a slow spell of the machine meets them all.
+    The contenders take turns, so that a slow spell of the machine meets them all. After the first
+    round, each keeps its two fastest settings.
     """
-    runs = {contender.name: [] for contender in contenders}
+    best = {contender.name: {} for contender in contenders}
     for _ in range(rounds):
         for contender in contenders:
-            for setting, run in contender.settings.items():
-                seconds, accuracy = run()
-                if abs(accuracy - contender.accuracy) > contender.tolerance:
-                    sys.exit(
-                        f"{contender.name} ({setting}) has an accuracy of {accuracy:.2%}, "
-                        f"not {contender.accuracy:.2%}"
-                    )
-                runs[contender.name].append((seconds, accuracy, setting))
-    return {name: min(results) for name, results in runs.items()}
+            times = best[contender.name]
+            for setting in sorted(times, key=times.get)[:2] or contender.settings:
+                seconds, output = contender.settings[setting]()
+                name = f"{contender.name} {setting}"
+                require_close(name, output, contender.expected, contender.tolerance)
+                times[setting] = min(seconds / len(output), times.get(setting, float("inf")))
+    return {name: min(zip(times.values(), times, strict=True)) for name, times in best.items()}
 
 
-def compare(workload, rounds):
+def figure(value):
+    """Formats a number to three digits."""
+    rounded = float(f"{value:.3g}")
+    return f"{rounded:,.0f}" if rounded >= 100 else f"{rounded:#.3g}"
+
+
+def print_row(*cells):
+    print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def report(workload, best, hertz):
     """Prints the workload's table, and returns whether lifc met every goal."""
-    print(f"\n{workload.title}, {workload.samples:,} samples\n", flush=True)
-    contenders = [workload.lifc, *workload.peers]
-    best = measure(contenders, rounds)
-    print("| Simulator | Setting | Accuracy | Seconds | Samples/s | lifc's lead | Goal |")
-    print("|---|---|--:|--:|--:|--:|--:|")
+    print_row("Simulator", workload.unit.capitalize(), "Roofline", "Measured (goal)")
+    print("|---|--:|--:|---|")
     met = True
-    for contender in contenders:
-        seconds, accuracy, setting = best[contender.name]
-        lead = seconds / best[workload.lifc.name][0]
-        goal = ""
-        if contender.goal:
-            met &= lead >= contender.goal
-            goal = f"{contender.goal}×" + ("" if lead >= contender.goal else ", missed")
-        print(
-            f"| {contender.name} | {setting} | {accuracy:.2%} | {seconds:.3f} "
-            f"| {workload.samples / seconds:,.0f} | {lead:.1f}× | {goal} |"
+    for name, (seconds, setting) in best.items():
+        verdicts = []
+        for subject, other, goal in workload.goals:
+            if subject != name:
+                continue
+            if other not in best:
+                met = False
+                verdicts.append(f"{other} is not installed")
+                continue
+            ratio = best[other][0] / seconds
+            met &= ratio >= goal
+            against = "1 thread" if name.startswith(other) else other.removeprefix("lifc ")
+            missed = "" if ratio >= goal else ", **missed**"
+            verdicts.append(f"{figure(ratio)}× {against} ({goal:,}×{missed})")
+        has_roofline = name.removeprefix("lifc ") in TARGETS
+        print_row(
+            f"{name}, {setting}" if setting else name,
+            figure(workload.per_sample / seconds),
+            f"{workload.roofline_cycles / hertz / seconds:.0%}" if has_roofline else "",
+            "; ".join(verdicts),
         )
     return met
 
 
 def main():
-    options = harness.parse_options(__doc__, list(WORKLOADS), rounds=5)
-    print(f"{harness.processor()}, one thread, best of {options.rounds}")
+    options = harness.parse_options(__doc__, list(WORKLOADS), rounds=3)
+    hertz = json_of(options.lifc.with_name("bench_library"), "clock")["hertz"]
+    versions = ", ".join(f"{name} {version(name)}" for name in ("torch", "snntorch", "brian2"))
+    print(f"{harness.processor()} at {hertz / 1e9:.2f} GHz; {versions}; best of {options.rounds}")
     met = True
     with tempfile.TemporaryDirectory() as folder:
-        for name in options.only:
-            met &= compare(WORKLOADS[name](options.lifc, Path(folder) / name), options.rounds)
+        for name in dict.fromkeys(options.only):
+            workload = WORKLOADS[name](options.lifc.resolve(), Path(folder))
+            print(f"\n**{name}**: {workload.title}\n", flush=True)
+            met &= report(workload, measure(workload.contenders, options.rounds), hertz)
     return 0 if met else 1
 
 
