@@ -1,6 +1,7 @@
 #include "runtime/engine/burst.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <span>
 
 namespace lifc::engine {
@@ -18,6 +19,22 @@ BurstStage to_burst_stage(const Stage& stage, const LaneStage& lanes) {
     result.decay = truncating ? BurstStage::Decay::truncating : BurstStage::Decay::general;
   }
   return result;
+}
+
+/// Returns whether a voltage without a current stage never leaves `window`. If its magnitude is at
+/// most M, the next one is at most M * keep + 1 + drive + threshold, or a reset value.
+bool stays_within(const Window& window, const Population& population, const LaneNeurons& lanes,
+                  std::int64_t largest_drive) {
+  constexpr std::int64_t one = 1 << LaneStage::decay_bits;
+  const std::int64_t reach = std::min<std::int64_t>(-std::int64_t{window.min}, window.max);
+  for (std::size_t i = 0; i < population.size; ++i) {
+    const std::int64_t operand = std::abs(std::int64_t{lanes.reset_operand[i]});
+    const std::int64_t loss = reach * (one - lanes.voltage.keep[i]) / one;
+    if (std::abs(std::int64_t{population.voltage.initial[i]}) > reach ||
+        loss < 1 + largest_drive + operand)
+      return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -41,9 +58,6 @@ std::optional<BurstNeurons> to_burst_neurons(const Population& population, const
       std::ranges::count(population.voltage_bias, 0) == std::ssize(firing->threshold);
   // The padding must stay at zero and silent.
   BurstNeurons neurons{.width = padded(size),
-                       .plain_drive = unbiased && population.drive_shift == 0 &&
-                                      -largest_drive >= lanes.drive_window.min &&
-                                      largest_drive <= lanes.drive_window.max,
                        .drive_window = lanes.drive_window,
                        .drive_shift = population.drive_shift,
                        .voltage = to_burst_stage(population.voltage, lanes.voltage),
@@ -58,6 +72,12 @@ std::optional<BurstNeurons> to_burst_neurons(const Population& population, const
     neurons.voltage.window.min += std::ranges::max(firing->threshold);
     if (neurons.voltage.window.min > 0) return std::nullopt;
   }
+  neurons.plain = unbiased && !population.current && population.drive_shift == 0 &&
+                  neurons.voltage.decay != BurstStage::Decay::general &&
+                  -largest_drive >= lanes.drive_window.min &&
+                  largest_drive <= lanes.drive_window.max;
+  neurons.safe_voltage =
+      neurons.plain && stays_within(neurons.voltage.window, population, lanes, largest_drive);
   return neurons;
 }
 

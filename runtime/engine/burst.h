@@ -45,8 +45,12 @@ struct BurstStage {
 
 struct BurstNeurons {
   std::size_t width = 0;
-  /// Whether the drive provably stays in its window, and reaches the next stage as it is.
-  bool plain_drive = false;
+  /// Whether the drive provably stays in its window and joins the voltage as it is, and the decay
+  /// is
+  /// not `general`.
+  bool plain = false;
+  /// Whether the neurons are plain, and decay provably keeps the voltage in its window.
+  bool safe_voltage = false;
   Window drive_window;
   int drive_shift = 0;
   BurstStage current;

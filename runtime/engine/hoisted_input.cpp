@@ -24,8 +24,8 @@ HoistedInput::HoistedInput(const Plan& plan)
 void HoistedInput::compute(const Samples<std::int32_t>& input, std::size_t first,
                            std::size_t count) {
   for (std::size_t slot = 0; slot < count; ++slot) {
-    std::copy_n(input.at(first + slot, 0).data(), input.width, messages_[slot].values.data());
-    messages_[slot].ready = form::values;
+    plan_.kernels->take_input(input.at(first + slot, 0), plan_.input.range, plan_.input.forms,
+                              messages_[slot]);
     plan_.kernels->derive(messages_[slot], plan_.input.forms);
   }
   std::fill_n(terms_.begin(), count * plan_.hoisted_size, 0);

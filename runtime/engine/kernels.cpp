@@ -23,9 +23,10 @@ HWY_BEFORE_NAMESPACE();
 
 namespace lifc::engine::HWY_NAMESPACE {
 
-inline void add_term(const std::int32_t* term, std::size_t count, std::int32_t* sums) {
+inline void add_term(const std::int32_t* term, std::size_t count, const std::int32_t* in,
+                     std::int32_t* out) {
   for (std::size_t i = 0; i < count; i += lane_count) {
-    hn::Store(hn::Add(hn::Load(d32, sums + i), hn::Load(d32, term + i)), d32, sums + i);
+    hn::Store(hn::Add(hn::Load(d32, in + i), hn::Load(d32, term + i)), d32, out + i);
   }
 }
 
@@ -36,7 +37,7 @@ inline const Kernels& kernels() {
 #if HWY_TARGET != HWY_SCALAR
     .choose_burst = &choose_burst,
 #endif
-    .derive = &derive, .pack_bits = &pack_bits, .add_term = &add_term
+    .derive = &derive, .take_input = &take_input, .unpack_bits = &unpack_bits, .add_term = &add_term
   };
   return table;
 }

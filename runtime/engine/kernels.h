@@ -54,13 +54,16 @@ struct Kernels {
   std::span<const SynapseKernel> matrices;
   NeuronKernel (*choose_neurons)(const Population& population);
   /// Null on a target without vectors.
-  BurstKernel (*choose_burst)(const Population& population);
+  BurstKernel (*choose_burst)(const Population& population, const BurstNeurons& neurons);
   /// Derives those of the `wanted` forms that are not ready.
   void (*derive)(Messages& messages, Forms wanted);
-  /// Makes messages of values that are 0 or 1.
-  void (*pack_bits)(std::span<const std::int32_t> values, Messages& messages);
-  /// Adds `term` to `sums`, modulo 2^32. The count is padded.
-  void (*add_term)(const std::int32_t* term, std::size_t count, std::int32_t* sums);
+  /// Makes messages of values within `range`. They may serve only readers of the `wanted` forms.
+  void (*take_input)(std::span<const std::int32_t> values, MessageRange range, Forms wanted,
+                     Messages& messages);
+  void (*unpack_bits)(const std::uint8_t* bits, std::span<std::int32_t> values);
+  /// Sets out = in + term, modulo 2^32. The count is padded.
+  void (*add_term)(const std::int32_t* term, std::size_t count, const std::int32_t* in,
+                   std::int32_t* out);
 };
 
 /// Returns the kernels of one of `simd_targets()`, or for an empty name of the best.

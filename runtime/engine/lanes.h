@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <new>
+
 #include <vector>
 
 namespace lifc::engine {
@@ -18,19 +18,20 @@ constexpr std::size_t round_up(std::size_t count, std::size_t multiple) {
 
 constexpr std::size_t padded(std::size_t count) { return round_up(count, block_lanes); }
 
+/// Returns memory that starts at a cache line.
+void* allocate_lanes(std::size_t bytes);
+void free_lanes(void* block, std::size_t bytes);
+
 template <class T>
 struct CacheLineAllocator {
   using value_type = T;
-  static constexpr std::align_val_t alignment{64};
 
   CacheLineAllocator() = default;
   template <class U>
   explicit CacheLineAllocator(const CacheLineAllocator<U>& /*other*/) {}
 
-  T* allocate(std::size_t count) {
-    return static_cast<T*>(::operator new(count * sizeof(T), alignment));
-  }
-  void deallocate(T* values, std::size_t /*count*/) { ::operator delete(values, alignment); }
+  T* allocate(std::size_t count) { return static_cast<T*>(allocate_lanes(count * sizeof(T))); }
+  void deallocate(T* values, std::size_t count) { free_lanes(values, count * sizeof(T)); }
 
   bool operator==(const CacheLineAllocator&) const = default;
 };

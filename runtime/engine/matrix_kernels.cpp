@@ -23,6 +23,8 @@ HWY_BEFORE_NAMESPACE();
 #include "runtime/engine/kernels/diagonal.h"
 #include "runtime/engine/kernels/sparse.h"
 #include "runtime/engine/kernels/sparse_spikes.h"
+// Builds on dense_pairs.h.
+#include "runtime/engine/kernels/dense_packed_pairs.h"
 
 namespace lifc::engine::HWY_NAMESPACE {
 
@@ -37,7 +39,7 @@ std::span<const SynapseKernel> matrix_kernels() {
         entry<DenseBytes>,
 #endif
 #if HWY_TARGET != HWY_SCALAR
-        entry<DensePairs>,
+        entry<DensePackedPairs>, entry<DensePairs>,
 #endif
         entry<DenseGraded>,
 #if HWY_TARGET != HWY_SCALAR

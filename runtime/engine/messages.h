@@ -33,7 +33,8 @@ struct Events {
   static constexpr std::size_t end_marks = 4;
 
   Events() = default;
-  explicit Events(std::size_t size) : positions(size + end_marks) {}
+  /// Leaves room for a writer to run past the end.
+  explicit Events(std::size_t size) : positions(size + 2 * end_marks) {}
 
   std::size_t count = 0;
   /// In ascending order.
@@ -53,7 +54,7 @@ struct Words {
 /// the other forms are derived when a reader first needs them.
 struct Messages {
   /// Makes room for the values, the bits and the `wanted` forms.
-  Messages(std::size_t size, Forms wanted) : values(padded(size)), bits(values.size() / 8 + 1) {
+  Messages(std::size_t size, Forms wanted) : values(padded(size)), bits(values.size() / 8 + 8) {
     if ((wanted & form::events) != 0) events = Events(values.size());
     if ((wanted & form::pairs) != 0) pairs = Words(values.size() / 2);
     if ((wanted & form::quads) != 0) quads = Words(values.size() / 4);
@@ -61,7 +62,7 @@ struct Messages {
 
   Forms ready = 0;
   Lanes<std::int32_t> values;
-  /// Messages of 0 or 1, from the lowest bit on. A spare byte lets readers take two at a time.
+  /// Messages of 0 or 1, from the lowest bit on. Spare bytes let readers take whole words.
   std::vector<std::uint8_t> bits;
   Events events;
   /// Two signed values of 16 bits per word.

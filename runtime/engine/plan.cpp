@@ -99,7 +99,7 @@ void fuse_feedback(Layer& layer, BurstNeurons& bursts, const Kernels& kernels) {
     }
     // Each neuron's term is zero without its spike, and with it what it is when all spike.
     Messages all(size, link.forms);
-    kernels.pack_bits(std::vector<std::int32_t>(size, 1), all);
+    kernels.take_input(std::vector<std::int32_t>(size, 1), {0, 1}, link.forms, all);
     kernels.derive(all, link.forms);
     Lanes<std::int32_t> scratch(link.synapses->scratch_size());
     link.synapses->add(all, feedback.data(), feedback.data(), scratch.data());
@@ -121,7 +121,7 @@ void choose_neuron_kernels(Layer& layer, std::int64_t largest_drive, const Kerne
   }
   layer.bursts = to_burst_neurons(population, *layer.lanes, largest_drive);
   if (!layer.bursts) return;
-  layer.run_burst = kernels.choose_burst(population);
+  layer.run_burst = kernels.choose_burst(population, *layer.bursts);
   if (population.current) fuse_feedback(layer, *layer.bursts, kernels);
   for (const Link& link : layer.links) {
     if (link.role == Link::Role::loop) {

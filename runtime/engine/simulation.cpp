@@ -47,9 +47,10 @@ Simulation::Simulation(const Plan& plan, bool hoisted)
       state.wide_steady_drive.resize(width);
       wide_drive_.resize(std::max(wide_drive_.size(), width));
     } else {
-      state.steady_drive.resize(width);
+      state.steady_sums.resize(width);
     }
   }
+  zeros_.resize(drive_pitch_);
   drive_rows_.resize(plan.block_steps * drive_pitch_);
 }
 
@@ -64,7 +65,7 @@ void Simulation::restart(std::span<const std::int32_t> hoisted_terms) {
     if (population.current) {
       std::copy_n(population.current->initial.data(), population.size, state.currents.data());
     }
-    zero(state.steady_drive);
+    state.steady_drive = zeros_.data();
     zero(state.wide_steady_drive);
     state.next_bias = 0;
     state.overflows = 0;
@@ -78,13 +79,7 @@ void Simulation::advance(std::size_t steps, const std::int32_t* input,
     const Span block{step_, std::min(step_ + plan_.block_steps, first + steps)};
     for (std::size_t step = block.begin; !hoisted_ && step < block.end; ++step) {
       const std::span values(input + (step - first) * plan_.input.size, plan_.input.size);
-      Messages& messages = input_.at(step);
-      if (plan_.input.range.binary()) {
-        plan_.kernels->pack_bits(values, messages);
-      } else {
-        std::ranges::copy(values, messages.values.begin());
-        messages.ready = form::values;
-      }
+      plan_.kernels->take_input(values, plan_.input.range, plan_.input.forms, input_.at(step));
     }
     for (std::size_t p = 0; p < layers_.size(); ++p) {
       const Layer& layer = plan_.layers[p];
@@ -101,7 +96,7 @@ void Simulation::advance_layer(const Layer& layer, LayerState& state, Span block
   const std::size_t burst_steps = layer.bursts && !keeps_state ? layer.burst_steps : 1;
   for (std::size_t step = block.begin; step < block.end;) {
     const std::size_t end = std::min(apply_changes(layer, state, step), block.end);
-    std::fill_n(&drives_[step - step_], end - step, state.steady_drive.data());
+    std::fill_n(&drives_[step - step_], end - step, state.steady_drive);
     add_terms(layer, Link::Role::inflow, {step, end});
     while (step < end) {
       const Span span{step, std::min(step + burst_steps, end)};
@@ -131,8 +126,12 @@ std::size_t Simulation::apply_changes(const Layer& layer, LayerState& state, std
   const auto add = [&](const std::int32_t* term) {
     if (layer.wide_drive) {
       add_widened(term, state.wide_steady_drive.size(), state.wide_steady_drive.data());
+    } else if (state.steady_drive == zeros_.data()) {
+      state.steady_drive = term;
     } else {
-      plan_.kernels->add_term(term, state.steady_drive.size(), state.steady_drive.data());
+      plan_.kernels->add_term(term, state.steady_sums.size(), state.steady_drive,
+                              state.steady_sums.data());
+      state.steady_drive = state.steady_sums.data();
     }
   };
   if (state.next_bias < layer.biases.size() && layer.biases[state.next_bias].first_step == step) {
@@ -257,8 +256,12 @@ void Simulation::record(const Layer& layer, LayerState& state, std::size_t step,
     if (room != nullptr) layer.source.order.restore(values.data(), layer.source.size, room);
   };
   Messages& sent = state.sent.at(step);
-  if (sink.messages != nullptr) plan_.kernels->derive(sent, form::values);
-  copy(sent.values, sink.messages);
+  if (sink.messages != nullptr && sent.ready == form::bits && layer.source.order.natural()) {
+    plan_.kernels->unpack_bits(sent.bits.data(), {sink.messages, layer.source.size});
+  } else if (sink.messages != nullptr) {
+    plan_.kernels->derive(sent, form::values);
+    copy(sent.values, sink.messages);
+  }
   copy(state.currents, sink.currents);
   copy(state.voltages, sink.voltages);
   sink = after(sink, layer.source.size);

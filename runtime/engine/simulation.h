@@ -60,8 +60,11 @@ class Simulation {
     /// Where a burst leaves the state.
     Lanes<std::int32_t> next_currents;
     Lanes<std::int32_t> next_voltages;
-    /// The sum of the biases and hoisted terms that have begun. A layer uses one of the two.
-    Lanes<std::int32_t> steady_drive;
+    /// The sum of the biases and hoisted terms that have begun: zeros, the only one, or
+    /// `steady_sums`.
+    const std::int32_t* steady_drive = nullptr;
+    Lanes<std::int32_t> steady_sums;
+    /// Takes their place in a layer with a wide drive.
     Lanes<std::int64_t> wide_steady_drive;
     std::size_t next_bias = 0;
     History sent;
@@ -104,6 +107,7 @@ class Simulation {
   Lanes<std::int32_t> drive_rows_;
   Lanes<std::int64_t> wide_drive_;
   Lanes<std::int32_t> scratch_;
+  Lanes<std::int32_t> zeros_;
   std::vector<char> link_ran_;
 };
 

@@ -39,7 +39,7 @@ class Synapses {
   }
 
   /// The most samples that `write_terms` takes.
-  static constexpr std::size_t max_samples = 16;
+  static constexpr std::size_t max_samples = 64;
 };
 
 }  // namespace lifc::engine

@@ -101,10 +101,10 @@ class ConvolutionPairs final : public Synapses {
     for (std::size_t first = 0; first < positions; first += positions_at_once) {
       const Pixel* windows[positions_at_once];
       Vector sums[positions_at_once];
-      Vector spill[positions_at_once];  // Some targets keep half of the products apart.
+
       LIFC_UNROLL for (std::size_t k = 0; k < positions_at_once; ++k) {
-        windows[k] = image + corners_[first + k];
-        sums[k] = spill[k] = hn::Zero(d32);
+        windows[k] = opaque(image + corners_[first + k]);
+        sums[k] = hn::Zero(d32);
       }
       const std::int16_t* weights = weights_.data() + 2 * channel * pair_offsets_.size();
       for (const std::size_t offset : pair_offsets_) {
@@ -113,14 +113,13 @@ class ConvolutionPairs final : public Synapses {
         LIFC_UNROLL for (std::size_t k = 0; k < positions_at_once; ++k) {
           std::int32_t pair = 0;
           std::memcpy(&pair, windows[k] + offset, sizeof pair);
-          sums[k] = hn::ReorderWidenMulAccumulate(d32, hn::BitCast(d16, hn::Set(d32, pair)),
-                                                  factors, sums[k], spill[k]);
+          sums[k] = pinned(
+              hn::Add(sums[k], pair_products(hn::BitCast(d16, hn::Set(d32, pair)), factors)));
         }
       }
       LIFC_UNROLL for (std::size_t k = 0; k < positions_at_once; ++k) {
         const std::size_t i = (first + k) * channels + channel;
-        if (first + k < positions)
-          shift.add(hn::RearrangeToOddPlusEven(sums[k], spill[k]), in + i, out + i);
+        if (first + k < positions) shift.add(sums[k], in + i, out + i);
       }
     }
   }

@@ -27,6 +27,7 @@ class ConvolutionTable final : public Synapses {
       : geometry_(conv_of(connection).geometry),
         sums_(narrow_sums(connection, 8).value_or(NarrowSums{})),
         bits_(field_bits(geometry_)),
+        run_(run_length(geometry_.columns, sums_.safe_sources / bits_)),
         image_(geometry_, fields(geometry_, bits_)),
         corners_(window_corners(geometry_, image_, positions_at_once)),
         table_(table_size(geometry_, bits_)) {
@@ -56,17 +57,27 @@ class ConvolutionTable final : public Synapses {
   }
 
   Forms forms() const override { return form::bits; }
-  std::size_t scratch_size() const override { return image_.size(); }
+  /// The last windows of a row may run past it.
+  std::size_t scratch_size() const override {
+    return image_.size() + positions_at_once * image_.depth;
+  }
 
   void add(const Messages& messages, const std::int32_t* in, std::int32_t* out,
            std::int32_t* scratch) const override {
     write_entries(messages.bits.data(), scratch);
-    const std::size_t safe_taps = sums_.safe_sources / bits_;
+    const std::size_t safe_taps = sums_.safe_sources / bits_ / run_ * run_;
     for (std::span<const Tap> rest = taps_; !rest.empty(); in = out) {
       const auto taps = rest.first(std::min(rest.size(), safe_taps));
       for (std::size_t channel = 0; channel < geometry_.out_channels; channel += row_lanes) {
-        add_channels(scratch, taps, channel, in, out);
+        if (run_ == 5) {
+          add_runs<5>(scratch, taps, channel, in, out);
+        } else if (run_ == 3) {
+          add_runs<3>(scratch, taps, channel, in, out);
+        } else {
+          add_windows(scratch, taps, channel, in, out);
+        }
       }
+      copy_padding(geometry_.targets(), in, out);
       rest = rest.subspan(taps.size());
     }
     std::fill_n(scratch, image_.size(), 0);
@@ -97,6 +108,14 @@ class ConvolutionTable final : public Synapses {
     return std::min<std::size_t>(g.in_channels, table_size(g, 8) <= cached_table ? 8 : 4);
   }
 
+  /// Returns how many taps `add_runs` takes at once, or 1 if it does not suit.
+  static std::size_t run_length(const ConvAxis& columns, std::size_t safe_taps) {
+    const bool suits = (columns.kernel == 3 || columns.kernel == 5) &&
+                       columns.kernel <= safe_taps && columns.stride == 1 &&
+                       columns.dilation == 1 && columns.output > positions_at_once / 2;
+    return suits ? columns.kernel : 1;
+  }
+
   std::size_t entry_size() const {
     return geometry_.rows.kernel * geometry_.columns.kernel * row_lanes;
   }
@@ -124,15 +143,26 @@ class ConvolutionTable final : public Synapses {
     const std::size_t channels = geometry_.in_channels;
     const std::size_t size = entry_size();
     const std::size_t depth = image_.depth;
-    const std::size_t columns = image_.input_columns;
+    // Without padding or unread columns, the whole image is one row.
+    const bool joined =
+        image_.input_columns == image_.columns && image_.columns == geometry_.columns.input;
+    const std::size_t rows =
+        joined ? std::min<std::size_t>(image_.input_rows, 1) : image_.input_rows;
+    const std::size_t columns = image_.input_columns * (joined ? image_.input_rows : 1);
     const std::size_t width = bits_;
-    for (std::size_t row = 0; row < image_.input_rows && columns > 0; ++row) {
+    for (std::size_t row = 0; row < rows && columns > 0; ++row) {
       std::int32_t* next = image + image_.offset(row, 0);
       std::size_t first = row * geometry_.columns.input * channels;
       if (width == 8 && channels % 8 == 0) {
         const std::uint8_t* bytes = bits + first / 8;
-        for (std::size_t i = 0; i < columns * depth; ++i)
-          next[i] = static_cast<std::int32_t>(bytes[i] * size);
+        const hn::Rebind<std::uint8_t, Tag> du8;
+        std::size_t i = 0;
+        for (; i + lane_count <= columns * depth; i += lane_count) {
+          hn::StoreU(hn::Mul(hn::PromoteTo(d32, hn::LoadU(du8, bytes + i)),
+                             hn::Set(d32, static_cast<std::int32_t>(size))),
+                     d32, next + i);
+        }
+        for (; i < columns * depth; ++i) next[i] = static_cast<std::int32_t>(bytes[i] * size);
         continue;
       }
       for (std::size_t column = 0; column < columns; ++column, first += channels) {
@@ -144,8 +174,8 @@ class ConvolutionTable final : public Synapses {
     }
   }
 
-  void add_channels(const std::int32_t* image, std::span<const Tap> taps, std::size_t channel,
-                    const std::int32_t* in, std::int32_t* out) const {
+  void add_windows(const std::int32_t* image, std::span<const Tap> taps, std::size_t channel,
+                   const std::int32_t* in, std::int32_t* out) const {
     const NarrowShift shift(sums_.shift);
     const std::int16_t* slab = table_.data() + channel / row_lanes * slab_size();
     const std::size_t channels = geometry_.out_channels;
@@ -161,7 +191,7 @@ class ConvolutionTable final : public Synapses {
       for (const Tap tap : taps) {
         const std::int16_t* weights = opaque(slab + tap.table_offset);
         LIFC_UNROLL for (std::size_t k = 0; k < positions_at_once; ++k) {
-          sums[k] = hn::Add(sums[k], hn::Load(d16, weights + windows[k][tap.image_offset]));
+          sums[k] = pinned(hn::Add(sums[k], hn::Load(d16, weights + windows[k][tap.image_offset])));
         }
       }
       LIFC_UNROLL for (std::size_t k = 0; k < positions_at_once; ++k) {
@@ -169,12 +199,49 @@ class ConvolutionTable final : public Synapses {
         if (first + k < positions) shift.add(sums[k], in + i, out + i, both);
       }
     }
-    copy_padding(geometry_.targets(), in, out);
+  }
+
+  /// Neighbouring outputs read the same field through neighbouring taps, so they share its index.
+  template <std::size_t Run>
+  void add_runs(const std::int32_t* image, std::span<const Tap> taps, std::size_t channel,
+                const std::int32_t* in, std::int32_t* out) const {
+    const NarrowShift shift(sums_.shift);
+    const std::int16_t* slab = table_.data() + channel / row_lanes * slab_size();
+    const std::size_t channels = geometry_.out_channels;
+    const std::size_t columns = geometry_.columns.output;
+    const std::size_t depth = image_.depth;
+    const bool both = channel + row_lanes <= channels;
+    for (std::size_t row = 0; row < geometry_.rows.output; ++row) {
+      for (std::size_t column = 0; column < columns; column += positions_at_once) {
+        const std::size_t first = row * columns + column;
+        const std::int32_t* window = image + corners_[first];
+        Row sums[positions_at_once];
+        LIFC_UNROLL for (Row& sum : sums) sum = hn::Zero(d16);
+        for (std::size_t t = 0; t < taps.size(); t += Run) {
+          const std::int16_t* weights = opaque(slab + taps[t].table_offset);
+          const std::int32_t* field = window + taps[t].image_offset;
+          LIFC_UNROLL for (std::size_t x = 0; x < positions_at_once + Run - 1;
+                           ++x, field = opaque(field + depth)) {
+            const std::int16_t* entry = opaque(weights + *field);
+            LIFC_UNROLL for (std::size_t tap = 0; tap < Run; ++tap) {
+              if (x < tap || x - tap >= positions_at_once) continue;
+              sums[x - tap] =
+                  pinned(hn::Add(sums[x - tap], hn::Load(d16, entry + tap * row_lanes)));
+            }
+          }
+        }
+        LIFC_UNROLL for (std::size_t k = 0; k < positions_at_once; ++k) {
+          const std::size_t i = (first + k) * channels + channel;
+          if (column + k < columns) shift.add(sums[k], in + i, out + i, both);
+        }
+      }
+    }
   }
 
   ConvGeometry geometry_;
   NarrowSums sums_;
   std::size_t bits_;
+  std::size_t run_;
   PaddedImage image_;
   std::vector<std::uint32_t> corners_;
   std::vector<Tap> taps_;

@@ -14,9 +14,7 @@ class DenseBytes final : public Synapses {
   static constexpr std::string_view name = "dense-bytes";
 
   static Fit fit(const Connection& connection) {
-    const WeightScale scale = weight_scale(connection.weights);
-    if (connection.range.min < 0 || connection.range.max > 255 || !fits_bytes(scale) ||
-        connection.shift + scale.shared_bits > 31) {
+    if (connection.range.min < 0 || connection.range.max > 255 || !fits_scaled_bytes(connection)) {
       return Fit::none;
     }
     if (!is_mostly_dense(connection.weights)) return Fit::exact;
@@ -53,22 +51,21 @@ class DenseBytes final : public Synapses {
 
  private:
   /// With more corrections than one in this many weights, 16-bit products are faster.
-  static constexpr std::size_t weights_per_correction = 256;
+  static constexpr std::size_t weights_per_correction = 512;
 
   struct Product {
     using Weight = std::int8_t;
 
     static const Words& words(const Messages& messages) { return messages.quads; }
 
-    static HWY_INLINE Vector accumulate(Vector word, const Weight* weights, Vector sums,
-                                        Vector& spill) {
+    static HWY_INLINE Vector of(Vector word, const Weight* weights) {
       const auto bytes = hn::Load(hn::Repartition<Weight, Tag>(), weights);
 #if HWY_TARGET == HWY_AVX2
       const Row pairs{_mm256_maddubs_epi16(word.raw, bytes.raw)};
 #else
       const Row pairs{_mm_maddubs_epi16(word.raw, bytes.raw)};
 #endif
-      return hn::ReorderWidenMulAccumulate(d32, pairs, hn::Set(d16, 1), sums, spill);
+      return pair_products(pairs, hn::Set(d16, 1));
     }
   };
 

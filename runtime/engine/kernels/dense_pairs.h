@@ -42,10 +42,8 @@ class DensePairs final : public Synapses {
 
     static const Words& words(const Messages& messages) { return messages.pairs; }
 
-    static HWY_INLINE Vector accumulate(Vector word, const Weight* weights, Vector sums,
-                                        Vector& spill) {
-      return hn::ReorderWidenMulAccumulate(d32, hn::BitCast(d16, word), hn::Load(d16, weights),
-                                           sums, spill);
+    static HWY_INLINE Vector of(Vector word, const Weight* weights) {
+      return pair_products(hn::BitCast(d16, word), hn::Load(d16, weights));
     }
   };
 

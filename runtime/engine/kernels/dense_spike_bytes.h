@@ -23,18 +23,16 @@ class DenseSpikeBytes final : public Synapses {
       : sums_(narrow_sums(connection, 1).value_or(NarrowSums{})),
         width_(padded(target_count(connection.weights))),
         pitch_(round_up(width_, 2 * row_lanes) / 2),
-        rows_(source_count(connection.weights) * pitch_) {
+        rows_(source_count(connection.weights) * pitch_ + 2 * lanes_ahead) {
     const Lanes<std::int16_t> rows = rows_by_source(connection.weights);
     const int shared_bits = sums_.scale.shared_bits;
     for (std::size_t source = 0; source < rows.size() / width_; ++source) {
       const std::int16_t* row = &rows[source * width_];
       for (std::size_t i = 0; i < width_; i += 2 * row_lanes) {
-        const Row low = hn::ShiftRightSame(hn::Load(d16, row + i), shared_bits);
         const Row high =
             i + row_lanes < width_ ? hn::Load(d16, row + i + row_lanes) : hn::Zero(d16);
-        hn::Store(hn::Or(hn::ShiftLeft<8>(hn::ShiftRightSame(high, shared_bits)),
-                         hn::Add(low, hn::Set(d16, low_offset))),
-                  d16, &rows_[source * pitch_ + i / 2]);
+        hn::Store(pack_bytes(hn::Load(d16, row + i), high, shared_bits), d16,
+                  &rows_[source * pitch_ + i / 2]);
       }
     }
   }
@@ -55,25 +53,31 @@ class DenseSpikeBytes final : public Synapses {
   }
 
  private:
-  /// Keeps a low byte from borrowing from the high one.
-  static constexpr std::int16_t low_offset = 128;
+  /// How far ahead in a row a tile fetches for the next ones.
+  static constexpr std::size_t lanes_ahead = 64;
 
   template <std::size_t Vectors>
   HWY_INLINE void add_tile(std::span<const std::uint32_t> sources, std::size_t first,
                            const std::int32_t* in, std::int32_t* out) const {
     const std::int16_t* tile = rows_.data() + first / 2;
     const std::size_t pitch = pitch_;
+    const std::size_t ahead = first / 2 + lanes_ahead < pitch ? lanes_ahead : 0;
     Row wholes[Vectors];
     Row highs[Vectors];
     LIFC_UNROLL for (std::size_t v = 0; v < Vectors; ++v) {
-      wholes[v] = hn::Set(d16, static_cast<std::int16_t>(0 - sources.size() * low_offset));
+      wholes[v] = hn::Set(d16, static_cast<std::int16_t>(0 - sources.size() * low_byte_offset));
       highs[v] = hn::Zero(d16);
     }
     for (const std::size_t source : sources) {
+      const std::int16_t* row = opaque(tile + source * pitch);
+      if (Vectors > 1) {
+        hwy::Prefetch(row + ahead);
+        hwy::Prefetch(row + ahead + lanes_ahead / 2);
+      }
       LIFC_UNROLL for (std::size_t v = 0; v < Vectors; ++v) {
-        const Row lanes = hn::Load(d16, tile + source * pitch + v * row_lanes);
-        wholes[v] = hn::Add(wholes[v], lanes);
-        highs[v] = hn::Add(highs[v], hn::ShiftRight<8>(lanes));
+        const Row lanes = pinned(hn::Load(d16, row + v * row_lanes));
+        wholes[v] = pinned(hn::Add(wholes[v], lanes));
+        highs[v] = pinned(hn::Add(highs[v], hn::ShiftRight<8>(lanes)));
       }
     }
     const NarrowShift shift(sums_.shift);

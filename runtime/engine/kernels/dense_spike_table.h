@@ -23,12 +23,12 @@ class DenseSpikeTable final : public Synapses {
       : sums_(narrow_sums(connection, 8).value_or(NarrowSums{})),
         width_(padded(target_count(connection.weights))),
         bytes_((source_count(connection.weights) + 7) / 8),
-        table_(bytes_ * 2 * 16 * width_) {
+        table_(bytes_ * 2 * pitch * width_) {
     Lanes<std::int16_t> rows = rows_by_source(connection.weights);
     rows.resize(bytes_ * 8 * width_);
     std::int16_t* entries = table_.data();
     for (std::size_t first = 0; first < width_; first += row_lanes) {
-      for (std::size_t source = 0; source < 8 * bytes_; source += 4, entries += 16 * row_lanes) {
+      for (std::size_t source = 0; source < 8 * bytes_; source += 4, entries += pitch * row_lanes) {
         for (unsigned mask = 1; mask < 16; ++mask) {
           const Row row = hn::Load(d16, &rows[(source + std::countr_zero(mask)) * width_ + first]);
           const Row others = hn::Load(d16, entries + (mask & (mask - 1)) * row_lanes);
@@ -52,11 +52,11 @@ class DenseSpikeTable final : public Synapses {
         const std::size_t end = std::min(byte + sums_.safe_sources / 8, bytes_);
         Row low = hn::Zero(d16);
         Row high = hn::Zero(d16);
-        _Pragma("GCC unroll 4") for (; byte < end; ++byte, entries += 32 * row_lanes) {
+        _Pragma("GCC unroll 4") for (; byte < end; ++byte, entries += 2 * pitch * row_lanes) {
           const std::size_t mask = bits[byte];
           low = hn::Add(low, hn::Load(d16, entries + (mask & 15) * row_lanes));
-          high = hn::Add(high,
-                         hn::Load(d16, entries + 16 * row_lanes + (mask & 240) * row_lanes / 16));
+          high = hn::Add(
+              high, hn::Load(d16, entries + pitch * row_lanes + (mask & 240) * row_lanes / 16));
         }
         shift.add(hn::Add(low, high), addend + first, out + first);
       }
@@ -64,6 +64,8 @@ class DenseSpikeTable final : public Synapses {
   }
 
  private:
+  /// Sixteen entries, and two unused, which spread the common ones over the sets of the cache.
+  static constexpr std::size_t pitch = 18;
   static constexpr std::size_t most_cached_sources = 2048;
 
   NarrowSums sums_;

@@ -65,7 +65,7 @@ class DenseSpikes final : public Synapses {
         LIFC_UNROLL for (std::size_t k = 0; k < burst * Vectors; ++k) {
           const std::int16_t* row = tile + sources[e + k / Vectors] * width_;
           const std::size_t v = k % Vectors;
-          sums[v] = hn::Add(sums[v], hn::Load(d16, row + v * row_lanes));
+          sums[v] = pinned(hn::Add(sums[v], hn::Load(d16, row + v * row_lanes)));
         }
       }
       HWY_ALIGN std::int16_t narrow[Vectors * row_lanes];

@@ -50,16 +50,62 @@ struct NonZeroLanes {
   }
 };
 
-struct SetBits {
-  const std::uint8_t* bits;
+/// Returns anything for a word without bits.
+HWY_INLINE std::uint32_t lowest_bit(std::uint64_t word) {
+#if HWY_TARGET == HWY_AVX2
+  return static_cast<std::uint32_t>(_tzcnt_u64(word));
+#else
+  return static_cast<std::uint32_t>(std::countr_zero(word | std::uint64_t{1} << 63));
+#endif
+}
 
-  HWY_INLINE unsigned operator()(std::size_t i) const { return bits_at(bits, i); }
-};
+/// Takes a word at a time. A word with few bits costs the same however many they are.
+inline void list_bits(const std::uint8_t* bits, std::size_t size, Events& events) {
+  constexpr int few = 2 * Events::end_marks;
 
+  std::uint32_t* next = events.positions.data();
+  for (std::uint32_t first = 0; first < size; first += 64) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, bits + first / 8, sizeof word);
+    std::uint32_t* const end = next + hwy::PopCount(word);
+    do {
+      LIFC_UNROLL for (int k = 0; k < few; ++k) {
+        next[k] = opaque(first + lowest_bit(word));
+        word &= word - 1;
+      }
+      next += few;
+    } while (HWY_UNLIKELY(word != 0));
+    next = end;
+  }
+  std::fill_n(next, Events::end_marks, static_cast<std::uint32_t>(size));
+  events.count = static_cast<std::size_t>(next - events.positions.data());
+}
+
+/// Input is read once and in order, so what follows `values` is likely to be next.
+HWY_INLINE void prefetch_input(const std::int32_t* values) {
+  constexpr std::uintptr_t bytes_ahead = 2048;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie beyond the array.
+  hwy::Prefetch(reinterpret_cast<const std::int32_t*>(reinterpret_cast<std::uintptr_t>(values) +
+                                                      bytes_ahead));
+}
+
+/// Requires values of 0 or 1.
 inline void to_bits(std::span<const std::int32_t> values, std::uint8_t* bits) {
   const NonZeroLanes non_zero{values.data()};
   const std::size_t whole_bytes = values.size() / 8;
-  for (std::size_t byte = 0; byte < whole_bytes; ++byte) {
+  std::size_t byte = 0;
+#if HWY_TARGET == HWY_AVX2
+  for (; byte + 4 <= whole_bytes; byte += 4) {
+    const std::int32_t* next = values.data() + 8 * byte;
+    prefetch_input(next);
+    prefetch_input(next + 16);
+    Vector lanes[4];
+    LIFC_UNROLL for (std::size_t v = 0; v < 4; ++v) lanes[v] =
+        hn::LoadU(d32, next + v * lane_count);
+    store_top_bits(hn::ShiftLeft<7>(narrowed(lanes)), bits + byte);
+  }
+#endif
+  for (; byte < whole_bytes; ++byte) {
     unsigned mask = 0;
     LIFC_UNROLL for (std::size_t k = 0; k < 8; k += lane_count) mask |= non_zero(8 * byte + k) << k;
     bits[byte] = static_cast<std::uint8_t>(mask);
@@ -71,26 +117,61 @@ inline void to_bits(std::span<const std::int32_t> values, std::uint8_t* bits) {
   bits[whole_bytes] = static_cast<std::uint8_t>(rest);
 }
 
-inline void pack_bits(std::span<const std::int32_t> values, Messages& messages) {
-  to_bits(values, messages.bits.data());
-  messages.ready = form::bits;
-}
-
 #if HWY_TARGET != HWY_SCALAR
 
 template <class Narrow>
-void pack_words(const Lanes<std::int32_t>& lanes, Words& packed) {
+void pack_words(std::span<const std::int32_t> values, Words& packed) {
   const hn::Rebind<Narrow, Tag> narrow;
-  const std::int32_t* values = lanes.data();
-  // Vector stores may alias anything.
-  auto* out = reinterpret_cast<Narrow*>(packed.words.data());
-  for (std::size_t i = 0, size = lanes.size(); i < size; i += lane_count) {
-    hn::StoreU(hn::DemoteTo(narrow, hn::Load(d32, values + i)), narrow, out + i);
+  auto* out = reinterpret_cast<std::byte*>(packed.words.data());
+  std::size_t i = 0;
+#if HWY_TARGET == HWY_AVX2
+  for (; sizeof(Narrow) == 2 && i + row_lanes <= values.size(); i += row_lanes) {
+    prefetch_input(&values[i]);
+    const __m256i mixed = _mm256_packs_epi32(hn::LoadU(d32, &values[i]).raw,
+                                             hn::LoadU(d32, &values[i + lane_count]).raw);
+    hn::Store(Vector{_mm256_permute4x64_epi64(mixed, 0b11'01'10'00)}, d32,
+              reinterpret_cast<std::int32_t*>(out) + i / 2);
+  }
+#endif
+  for (; i + lane_count <= values.size(); i += lane_count) {
+    // Vector stores may alias anything.
+    hn::StoreU(hn::DemoteTo(narrow, hn::LoadU(d32, &values[i])), narrow,
+               reinterpret_cast<Narrow*>(out) + i);
+  }
+  for (; i < values.size(); ++i) {
+    const auto value = static_cast<Narrow>(values[i]);
+    std::memcpy(out + i * sizeof value, &value, sizeof value);
   }
   list_events(packed.words.size(), packed.events, NonZeroLanes{packed.words.data()});
 }
 
 #endif
+
+inline void unpack_bits(const std::uint8_t* bits, std::span<std::int32_t> values) {
+  std::size_t i = 0;
+  for (; i + lane_count <= values.size(); i += lane_count) {
+    hn::StoreU(hn::IfThenElseZero(mask_at(bits, i), hn::Set(d32, 1)), d32, &values[i]);
+  }
+  for (; i < values.size(); ++i) values[i] = bits[i / 8] >> i % 8 & 1;
+}
+
+inline void take_input(std::span<const std::int32_t> values, MessageRange range,
+                       [[maybe_unused]] Forms wanted, Messages& messages) {
+  if (range.binary()) {
+    to_bits(values, messages.bits.data());
+    messages.ready = form::bits;
+    return;
+  }
+#if HWY_TARGET != HWY_SCALAR
+  if (wanted == form::pairs) {
+    pack_words<std::int16_t>(values, messages.pairs);
+    messages.ready = form::pairs;
+    return;
+  }
+#endif
+  std::ranges::copy(values, messages.values.begin());
+  messages.ready = form::values;
+}
 
 inline void derive(Messages& messages, Forms wanted) {
   const Forms missing = wanted & ~messages.ready;
@@ -98,15 +179,13 @@ inline void derive(Messages& messages, Forms wanted) {
   std::int32_t* values = messages.values.data();
   std::uint8_t* bits = messages.bits.data();
   if ((messages.ready & form::values) == 0 && (missing & ~form::events) != 0) {
-    for (std::size_t i = 0; i < size; i += lane_count) {
-      hn::Store(hn::IfThenElseZero(mask_at(bits, i), hn::Set(d32, 1)), d32, values + i);
-    }
+    unpack_bits(bits, messages.values);
     messages.ready |= form::values;
   }
   if ((missing & form::bits) != 0) to_bits(messages.values, bits);
   if ((missing & form::events) != 0) {
     if ((messages.ready & form::bits) != 0) {
-      list_events(size, messages.events, SetBits{bits});
+      list_bits(bits, size, messages.events);
     } else {
       list_events(size, messages.events, NonZeroLanes{values});
     }

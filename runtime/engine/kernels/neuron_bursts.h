@@ -48,14 +48,14 @@ HWY_INLINE Vector truncated(Vector state, Vector keep) {
 #endif
 }
 
-template <std::size_t Vectors>
+template <bool Plain, std::size_t Vectors>
 HWY_INLINE void decay_group(const BurstStage& stage, BurstStage::Decay decay,
                             const std::int32_t* keep, Vector (&state)[Vectors]) {
   if (decay == BurstStage::Decay::truncating) {
     LIFC_UNROLL for (std::size_t v = 0; v < Vectors; ++v) {
       state[v] = truncated(state[v], hn::Load(d32, keep + v * lane_count));
     }
-  } else if (HWY_UNLIKELY(decay == BurstStage::Decay::general)) {
+  } else if (!Plain && HWY_UNLIKELY(decay == BurstStage::Decay::general)) {
     LIFC_UNROLL for (std::size_t v = 0; v < Vectors; ++v) {
       state[v] = decayed(state[v], hn::Load(d32, keep + v * lane_count),
                          hn::Set(d32, stage.rounding), hn::Set(d32, stage.negative_rounding));
@@ -64,13 +64,14 @@ HWY_INLINE void decay_group(const BurstStage& stage, BurstStage::Decay decay,
 }
 
 /// Takes the steps of neurons `begin` to `end`, in groups of `Vectors`.
-template <bool HasCurrent, Reset Rule, std::size_t Vectors>
+template <bool HasCurrent, bool Plain, Reset Rule, std::size_t Vectors>
 bool run_groups(const BurstNeurons& neurons, const Burst& shared_burst, std::size_t begin,
                 std::size_t end) {
   constexpr bool owes = Rule == Reset::subtract_delayed || Rule == Reset::subtract_no_delay;
   // Stores may alias anything, so what the inner loop reads is copied to local variables.
   const Burst burst = shared_burst;
-  const bool plain_drive = !HasCurrent && neurons.plain_drive;
+
+  const bool safe_voltage = Plain && neurons.safe_voltage;
   const int drive_shift = neurons.drive_shift;
   const BurstStage::Decay current_decay = neurons.current.decay;
   const BurstStage::Decay voltage_decay = neurons.voltage.decay;
@@ -79,19 +80,25 @@ bool run_groups(const BurstNeurons& neurons, const Burst& shared_burst, std::siz
   WindowWatch voltage_watch(neurons.voltage.window);
 
   for (std::size_t first = begin; first < end; first += Vectors * lane_count) {
-    const std::int32_t* current_keep = neurons.current.keep.at(first);
-    const std::int32_t* voltage_keep = neurons.voltage.keep.at(first);
-    const std::int32_t* bias = neurons.voltage_bias.at(first);
-    const std::int32_t* highest_silent = neurons.highest_silent.at(first);
-    const std::int32_t* reset_operand = neurons.reset_operand.at(first);
-    const std::int32_t* feedback = neurons.feedback.at(first);
+    const std::int32_t* current_keep = opaque(neurons.current.keep.at(first));
+    const std::int32_t* voltage_keep = opaque(neurons.voltage.keep.at(first));
+    const std::int32_t* bias = opaque(neurons.voltage_bias.at(first));
+    const std::int32_t* highest_silent = opaque(neurons.highest_silent.at(first));
+    const std::int32_t* reset_operand = opaque(neurons.reset_operand.at(first));
+    const std::int32_t* feedback = opaque(neurons.feedback.at(first));
+    const auto owed_at = [&](Vector voltage, std::size_t k) HWY_ATTR {
+      return hn::IfThenElseZero(hn::Gt(voltage, hn::Load(d32, highest_silent + k)),
+                                hn::Load(d32, reset_operand + k));
+    };
     Vector currents[Vectors];
     Vector voltages[Vectors];
     Vector echoes[Vectors];
+    Vector owed[Vectors];
     LIFC_UNROLL for (std::size_t v = 0; v < Vectors; ++v) {
       const std::size_t i = first + v * lane_count;
       voltages[v] = hn::Load(d32, burst.voltages + i);
       currents[v] = HasCurrent ? hn::Load(d32, burst.currents + i) : hn::Zero(d32);
+      owed[v] = owed_at(voltages[v], v * lane_count);
       echoes[v] = hn::Zero(d32);
       if (HasCurrent && burst.earlier_spikes != nullptr) {
         echoes[v] = hn::IfThenElseZero(mask_at(burst.earlier_spikes, i),
@@ -100,38 +107,33 @@ bool run_groups(const BurstNeurons& neurons, const Burst& shared_burst, std::siz
     }
 
     for (std::size_t step = 0; step < burst.steps; ++step) {
-      const std::int32_t* drives = burst.drives[step] + first;
-      std::uint8_t* spikes = burst.spikes[step] + first / 8;
-      Vector inflows[Vectors];
-      Vector owed[Vectors];
-      if constexpr (HasCurrent) decay_group(neurons.current, current_decay, current_keep, currents);
+      const std::int32_t* drives = opaque(burst.drives[step] + first);
+      std::uint8_t* spikes = opaque(burst.spikes[step] + first / 8);
+      decay_group<Plain>(neurons.voltage, voltage_decay, voltage_keep, voltages);
+      if constexpr (HasCurrent)
+        decay_group<false>(neurons.current, current_decay, current_keep, currents);
       LIFC_UNROLL for (std::size_t v = 0; v < Vectors; ++v) {
-        const std::size_t k = v * lane_count;
-        inflows[v] = hn::Load(d32, drives + k);
-        if constexpr (owes) {
-          owed[v] = hn::IfThenElseZero(hn::Gt(voltages[v], hn::Load(d32, highest_silent + k)),
-                                       hn::Load(d32, reset_operand + k));
-        }
-      }
-      if (!plain_drive) {
-        LIFC_UNROLL for (std::size_t v = 0; v < Vectors; ++v) {
-          Vector inflow = HasCurrent ? hn::Add(inflows[v], echoes[v]) : inflows[v];
+        Vector inflow = hn::Load(d32, drives + v * lane_count);
+        if constexpr (!Plain) {
+          if constexpr (HasCurrent) inflow = hn::Add(inflow, echoes[v]);
           drive_watch.see(inflow);
           inflow = hn::ShiftLeftSame(inflow, drive_shift);
           if constexpr (HasCurrent) {
             inflow = currents[v] = hn::Add(currents[v], inflow);
             current_watch.see(inflow);
           }
-          inflows[v] = hn::Add(inflow, hn::Load(d32, bias + v * lane_count));
+          inflow = hn::Add(inflow, hn::Load(d32, bias + v * lane_count));
         }
+        voltages[v] = hn::Add(voltages[v], inflow);
       }
-      decay_group(neurons.voltage, voltage_decay, voltage_keep, voltages);
+      if (!safe_voltage) {
+        LIFC_UNROLL for (const Vector voltage : voltages) voltage_watch.see(voltage);
+      }
 
-      unsigned byte = 0;
+      Vector fired[Vectors];
       LIFC_UNROLL for (std::size_t v = 0; v < Vectors; ++v) {
         const std::size_t k = v * lane_count;
-        Vector voltage = hn::Add(voltages[v], inflows[v]);
-        voltage_watch.see(voltage);
+        Vector voltage = voltages[v];
         Vector potential = voltage;
         if constexpr (owes) potential = hn::Sub(voltage, owed[v]);
         const Mask fires = hn::Gt(potential, hn::Load(d32, highest_silent + k));
@@ -141,12 +143,14 @@ bool run_groups(const BurstNeurons& neurons, const Burst& shared_burst, std::siz
         if constexpr (Rule == Reset::subtract || Rule == Reset::subtract_no_delay) {
           voltage = hn::Sub(voltage, hn::IfThenElseZero(fires, operand));
         }
-        voltages[v] = voltage;
+        voltages[v] = pinned(voltage);
+        if constexpr (Rule == Reset::subtract_delayed) owed[v] = hn::IfThenElseZero(fires, operand);
+        if constexpr (Rule == Reset::subtract_no_delay) owed[v] = owed_at(voltage, k);
         if constexpr (HasCurrent)
           echoes[v] = hn::IfThenElseZero(fires, hn::Load(d32, feedback + k));
-        byte = (k % 8 == 0 ? 0 : byte) | bits_of(fires) << k % 8;
-        if ((k + lane_count) % 8 == 0) spikes[k / 8] = static_cast<std::uint8_t>(byte);
+        fired[v] = hn::VecFromMask(d32, fires);
       }
+      store_bits(fired, spikes);
     }
 
     LIFC_UNROLL for (std::size_t v = 0; v < Vectors; ++v) {
@@ -160,36 +164,37 @@ bool run_groups(const BurstNeurons& neurons, const Burst& shared_burst, std::siz
          voltage_watch.stayed_in(neurons.voltage.window);
 }
 
-template <bool HasCurrent, Reset Rule>
+template <bool HasCurrent, bool Plain, Reset Rule>
 bool run_burst(const BurstNeurons& neurons, const Burst& burst) {
-  // Four vectors hide the latency of a step, but with a current they would not fit the registers.
-  constexpr std::size_t vectors = HasCurrent ? 2 : 4;
+  // Four vectors hide the latency of a step, but only plain neurons leave enough registers.
+  constexpr std::size_t vectors = Plain ? 4 : 2;
   static_assert(vectors * lane_count <= Constants::largest_group);
   const std::size_t whole = neurons.width - neurons.width % (vectors * lane_count);
-  return (whole == 0 || run_groups<HasCurrent, Rule, vectors>(neurons, burst, 0, whole)) &&
+  return (whole == 0 || run_groups<HasCurrent, Plain, Rule, vectors>(neurons, burst, 0, whole)) &&
          (whole == neurons.width ||
-          run_groups<HasCurrent, Rule, 2>(neurons, burst, whole, neurons.width));
+          run_groups<HasCurrent, Plain, Rule, 2>(neurons, burst, whole, neurons.width));
 }
 
 template <Reset Rule>
-BurstKernel choose_burst_stages(const Population& population) {
-  return population.current ? &run_burst<true, Rule> : &run_burst<false, Rule>;
+BurstKernel choose_burst_stages(const Population& population, const BurstNeurons& neurons) {
+  if (population.current) return &run_burst<true, false, Rule>;
+  return neurons.plain ? &run_burst<false, true, Rule> : &run_burst<false, false, Rule>;
 }
 
-inline BurstKernel choose_burst(const Population& population) {
+inline BurstKernel choose_burst(const Population& population, const BurstNeurons& neurons) {
   switch (population.firing ? population.firing->reset : Reset::none) {
     case Reset::subtract:
-      return choose_burst_stages<Reset::subtract>(population);
+      return choose_burst_stages<Reset::subtract>(population, neurons);
     case Reset::subtract_delayed:
-      return choose_burst_stages<Reset::subtract_delayed>(population);
+      return choose_burst_stages<Reset::subtract_delayed>(population, neurons);
     case Reset::subtract_no_delay:
-      return choose_burst_stages<Reset::subtract_no_delay>(population);
+      return choose_burst_stages<Reset::subtract_no_delay>(population, neurons);
     case Reset::zero:
-      return choose_burst_stages<Reset::zero>(population);
+      return choose_burst_stages<Reset::zero>(population, neurons);
     case Reset::none:
       break;
   }
-  return choose_burst_stages<Reset::none>(population);
+  return choose_burst_stages<Reset::none>(population, neurons);
 }
 
 }  // namespace lifc::engine::HWY_NAMESPACE

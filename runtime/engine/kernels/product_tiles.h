@@ -27,7 +27,8 @@ class ProductTiles {
 
   /// Adds the products of sample s to sums + s * stride.
   void add_sums(std::span<const Messages> samples, std::int32_t* sums, std::size_t stride) const {
-    const std::size_t rows_per_pass = samples.size() > 1 ? cached_rows : rows_;
+    const std::size_t passes = samples.size() > 1 ? (rows_ + cached_rows - 1) / cached_rows : 1;
+    const std::size_t rows_per_pass = (rows_ + passes - 1) / passes;
     for (std::size_t first = 0; first < width_; first += tile_width(first)) {
       const Weight* tile = tiles_.data() + bundle * first * rows_;
       const bool wide = tile_width(first) == wide_tile;
@@ -52,7 +53,7 @@ class ProductTiles {
   static constexpr std::size_t wide_tile = 8 * lane_count;
   static constexpr std::size_t narrow_tile = 2 * lane_count;
   /// This many rows of a wide tile stay in a 32 kB cache while every sample uses them.
-  static constexpr std::size_t cached_rows = 18'432 / (wide_tile * sizeof(std::int32_t));
+  static constexpr std::size_t cached_rows = 25'600 / (wide_tile * sizeof(std::int32_t));
 
   std::size_t tile_width(std::size_t first) const {
     return first + wide_tile <= width_ ? wide_tile : narrow_tile;
@@ -65,18 +66,18 @@ class ProductTiles {
                                                   std::int32_t* out) {
     constexpr std::size_t vectors = Width / lane_count;
     Vector sums[vectors];
-    Vector spill[vectors];  // Some targets keep half of the products apart.
-    LIFC_UNROLL for (std::size_t v = 0; v < vectors; ++v) sums[v] = spill[v] = hn::Zero(d32);
+
+    LIFC_UNROLL for (std::size_t v = 0; v < vectors; ++v) sums[v] =
+        hn::Load(d32, out + v * lane_count);
     for (; *event < end; ++event) {
       const Vector word = hn::Set(d32, words[*event]);
-      const Weight* row = tile + bundle * Width * *event;
+      const Weight* row = opaque(tile + bundle * Width * *event);
       LIFC_UNROLL for (std::size_t v = 0; v < vectors; ++v) {
-        sums[v] = Product::accumulate(word, row + bundle * v * lane_count, sums[v], spill[v]);
+        sums[v] = pinned(hn::Add(sums[v], Product::of(word, row + bundle * v * lane_count)));
       }
     }
     LIFC_UNROLL for (std::size_t v = 0; v < vectors; ++v, out += lane_count) {
-      const Vector sum = hn::RearrangeToOddPlusEven(sums[v], spill[v]);
-      hn::Store(hn::Add(hn::Load(d32, out), sum), d32, out);
+      hn::Store(sums[v], d32, out);
     }
     return event;
   }

@@ -15,25 +15,37 @@ class SparseSpikes final : public Synapses {
 
   static Fit fit(const Connection& connection) {
     const auto sums = narrow_sums(connection, source_count(connection.weights));
-    const bool exact =
-        sums && fits_bytes(sums->scale) && target_count(connection.weights) <= std::size_t{1} << 24;
+    const bool exact = sums && fits_bytes(sums->scale) &&
+                       padded(target_count(connection.weights)) < std::size_t{1} << 24;
     return exact ? Fit::good : Fit::none;
   }
 
   explicit SparseSpikes(const Connection& connection)
       : sums_(narrow_sums(connection, 1).value_or(NarrowSums{})),
         width_(padded(target_count(connection.weights))) {
-    SparseWeights<std::int16_t> by_source = transpose(to_sparse(connection.weights));
-    starts_ = std::move(by_source.row_starts);
-    synapses_ = std::move(by_source.columns);
-    for (std::size_t k = 0; k < synapses_.size(); ++k) {
-      synapses_[k] = synapses_[k] << 8 |
-                     static_cast<std::uint8_t>(by_source.values[k] >> sums_.scale.shared_bits);
+    const SparseWeights<std::int16_t> by_source = transpose(to_sparse(connection.weights));
+    starts_.push_back(0);
+    for (std::size_t source = 0; source < by_source.targets; ++source) {
+      const std::size_t length = by_source.row_starts[source + 1] - by_source.row_starts[source];
+      starts_.push_back(starts_.back() + static_cast<std::uint32_t>((length + burst - 1) / burst));
+    }
+    const std::size_t size = starts_.back() * burst;
+    if (size > cached_synapses)
+      prefetched_words_ = size / by_source.targets * 9 / 8 + words_per_line;
+    // A row is filled up with weights of zero onto a spare target.
+    synapses_.assign(size + prefetched_words_, static_cast<std::uint32_t>(width_ << 8));
+    for (std::size_t source = 0; source < by_source.targets; ++source) {
+      std::uint32_t* next = synapses_.data() + starts_[source] * burst;
+      for (std::size_t k = by_source.row_starts[source]; k < by_source.row_starts[source + 1];
+           ++k) {
+        *next++ = by_source.columns[k] << 8 |
+                  static_cast<std::uint8_t>(by_source.values[k] >> sums_.scale.shared_bits);
+      }
     }
   }
 
   Forms forms() const override { return form::events; }
-  std::size_t scratch_size() const override { return width_ / 2; }
+  std::size_t scratch_size() const override { return width_ / 2 + 1; }
 
   void add(const Messages& messages, const std::int32_t* in, std::int32_t* out,
            std::int32_t* scratch) const override {
@@ -42,19 +54,25 @@ class SparseSpikes final : public Synapses {
     const std::size_t count = messages.events.count;
     const std::uint32_t* starts = starts_.data();
     const std::uint32_t* synapses = synapses_.data();
-    const bool beyond_cache = synapses_.size() > cached_synapses;
+    const std::size_t prefetched_words = prefetched_words_;
+    // The neurons' step has pushed the sums out of the cache, and they return faster in order.
+    for (std::size_t i = 0; prefetched_words > 0 && i < width_ / 2; i += words_per_line)
+      hwy::Prefetch(scratch + i);
     for (std::size_t e = 0; e < count; ++e) {
-      if (beyond_cache && e + 2 * events_ahead < count) {
+      if (prefetched_words > 0 && e + 2 * events_ahead < count) {
         hwy::Prefetch(starts + events[e + 2 * events_ahead]);
-        const std::uint32_t* coming = starts + events[e + events_ahead];
-        for (std::size_t k = coming[0]; k < coming[1] + words_per_line - 1; k += words_per_line) {
-          hwy::Prefetch(synapses + std::min<std::size_t>(k, coming[1]));
-        }
+        const std::uint32_t* coming = synapses + starts[events[e + events_ahead]] * burst;
+        // A row is read once, so it should displace nothing.
+        for (std::size_t k = 0; k < prefetched_words; k += words_per_line)
+          __builtin_prefetch(coming + k, 0, 0);
       }
-      const std::size_t end = starts[events[e] + 1];
-      _Pragma("GCC unroll 4") for (std::size_t k = starts[events[e]]; k < end; ++k) {
-        Sum& sum = sums[synapses[k] >> 8];
-        sum = static_cast<std::int16_t>(sum + static_cast<std::int8_t>(synapses[k]));
+      const std::uint32_t* end = synapses + starts[events[e] + 1] * burst;
+      for (const std::uint32_t* next = synapses + starts[events[e]] * burst; next < end;
+           next += burst) {
+        LIFC_UNROLL for (std::size_t k = 0; k < burst; ++k) {
+          Sum& sum = sums[next[k] >> 8];
+          sum = static_cast<std::int16_t>(sum + static_cast<std::int8_t>(next[k]));
+        }
       }
     }
     const NarrowShift shift(sums_.shift);
@@ -69,14 +87,18 @@ class SparseSpikes final : public Synapses {
   using Sum [[gnu::may_alias]] = std::int16_t;
 
   static constexpr std::size_t cached_synapses = std::size_t{1} << 16;
-  static constexpr std::size_t events_ahead = 4;
+  static constexpr std::size_t burst = 4;
+  static constexpr std::size_t events_ahead = 6;
   static constexpr std::size_t words_per_line = 64 / sizeof(std::uint32_t);
 
   NarrowSums sums_;
   std::size_t width_;
+  /// Of each coming row: a little more than the mean length, or nothing if all fit the cache.
+  std::size_t prefetched_words_ = 0;
+  /// Where each source's row starts, in bursts.
   std::vector<std::uint32_t> starts_;
   /// By source: target * 256 + the weight's byte.
-  std::vector<std::uint32_t> synapses_;
+  Lanes<std::uint32_t> synapses_;
 };
 
 }  // namespace lifc::engine::HWY_NAMESPACE

@@ -21,6 +21,7 @@ using RowTag = hn::ScalableTag<std::int16_t>;
 using Row = hn::Vec<RowTag>;
 constexpr RowTag d16;
 constexpr std::size_t row_lanes = hn::MaxLanes(d16);
+static_assert(std::endian::native == std::endian::little, "bits are read and written as words");
 static_assert(block_lanes % (2 * lane_count) == 0);
 
 /// Loads a vector's worth of 16-bit weights into 32-bit lanes.
@@ -47,6 +48,22 @@ class TermShift {
 };
 
 #if HWY_TARGET != HWY_SCALAR
+
+/// Returns the sum of each two neighbouring products, modulo 2^32.
+HWY_INLINE Vector pair_products(Row a, Row b) {
+  Vector spill = hn::Zero(d32);  // Some targets keep half of the products apart.
+  const Vector sums = hn::ReorderWidenMulAccumulate(d32, a, b, hn::Zero(d32), spill);
+  return hn::RearrangeToOddPlusEven(sums, spill);
+}
+
+/// Keeps a low byte from borrowing from the high one.
+constexpr std::int16_t low_byte_offset = 128;
+
+/// Returns high * 256 + low + `low_byte_offset`, for weights that fit a byte without `shared_bits`.
+HWY_INLINE Row pack_bytes(Row low, Row high, int shared_bits) {
+  return hn::Or(hn::ShiftLeft<8>(hn::ShiftRightSame(high, shared_bits)),
+                hn::Add(hn::ShiftRightSame(low, shared_bits), hn::Set(d16, low_byte_offset)));
+}
 
 /// Turns 16-bit sums into their part of a term; see `NarrowSums`.
 class NarrowShift {
@@ -78,6 +95,37 @@ HWY_INLINE unsigned bits_of(Mask mask) {
   std::array<std::uint8_t, 8> bits;
   hn::StoreMaskBits(d32, mask, bits.data());
   return bits[0];
+}
+
+#if HWY_TARGET == HWY_AVX2
+
+/// Returns four vectors as one of bytes. Requires values that fit a signed byte.
+HWY_INLINE Vector narrowed(const Vector (&lanes)[4]) {
+  const __m256i mixed = _mm256_packs_epi16(_mm256_packs_epi32(lanes[0].raw, lanes[1].raw),
+                                           _mm256_packs_epi32(lanes[2].raw, lanes[3].raw));
+  return Vector{_mm256_permutevar8x32_epi32(mixed, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))};
+}
+
+HWY_INLINE void store_top_bits(Vector bytes, std::uint8_t* bits) {
+  const int word = _mm256_movemask_epi8(bytes.raw);
+  std::memcpy(bits, &word, sizeof word);
+}
+
+#endif
+
+/// Stores a bit per lane of vectors that were made from masks.
+template <std::size_t Vectors>
+HWY_INLINE void store_bits(const Vector (&masks)[Vectors], std::uint8_t* bits) {
+#if HWY_TARGET == HWY_AVX2
+  if constexpr (Vectors == 4) {
+    store_top_bits(narrowed(masks), bits);
+    return;
+  }
+#endif
+  std::uint32_t word = 0;
+  LIFC_UNROLL for (std::size_t v = 0; v < Vectors; ++v) word |= bits_of(hn::MaskFromVec(masks[v]))
+                                                                << v * lane_count;
+  std::memcpy(bits, &word, Vectors * lane_count / 8);
 }
 
 /// Returns the bits of the vector that starts at neuron `first`.
@@ -113,6 +161,12 @@ inline bool fits_bytes(const WeightScale& scale) {
   return scale.min >= Limits::min() && scale.max <= Limits::max();
 }
 
+/// Returns whether a `TermShift` can also restore the power of two that byte weights lack.
+inline bool fits_scaled_bytes(const Connection& connection) {
+  const WeightScale scale = weight_scale(connection.weights);
+  return fits_bytes(scale) && connection.shift + scale.shared_bits <= 31;
+}
+
 inline Fit good_if(bool fast) { return fast ? Fit::good : Fit::exact; }
 
 inline Fit dense_fit(const Connection& connection) {
@@ -141,11 +195,21 @@ inline void copy_padding(std::size_t size, const std::int32_t* in, std::int32_t*
   for (std::size_t i = size; i < padded(size); ++i) out[i] = in[i];
 }
 
-/// Keeps the compiler from redoing the sum that made a pointer at each of its uses.
+/// Holds a vector in a register. GCC otherwise copies a loop's sums in every pass.
+template <class V>
+HWY_INLINE V pinned(V vector) {
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_SSE4
+  asm("" : "+x"(vector.raw));
+#endif
+  return vector;
+}
+
+/// Hides how a pointer or index came about, so that the compiler neither redoes that at each use
+/// nor moves it into vectors.
 template <class T>
-HWY_INLINE const T* opaque(const T* pointer) {
-  asm("" : "+r"(pointer));
-  return pointer;
+HWY_INLINE T opaque(T value) {
+  asm("" : "+r"(value));
+  return value;
 }
 
 template <class Kernel>
