@@ -27,6 +27,8 @@ lifc_test(unit/data unit data)
 target_link_libraries(test_unit_data PRIVATE ZLIB::ZLIB)
 lifc_test(unit/engine unit engine reference)
 lifc_test(unit/nir unit nir simulate data)
+lifc_test(unit/simulate unit pipeline)
+target_link_libraries(test_unit_simulate PRIVATE PkgConfig::Highway)
 lifc_test(unit/compiler unit pipeline)
 lifc_test(unit/vendors unit spinnaker2 reference)
 lifc_test(unit/spinnaker2 unit spinnaker2 spinnaker2_device mapping reference)
@@ -35,6 +37,8 @@ lifc_test(conformance device pipeline)
 
 add_executable(bench_large_network EXCLUDE_FROM_ALL bench/large_network.cpp)
 target_link_libraries(bench_large_network PRIVATE lifc_pipeline fmt::fmt)
+add_executable(bench_library EXCLUDE_FROM_ALL bench/library.cpp)
+target_link_libraries(bench_library PRIVATE lifc_pipeline fmt::fmt)
 
 # The custom neuron for py-spinnaker2, in the stand-in that the end-to-end tests run it in. This
 # gives it the compiler's warnings and the linter its include folders.

@@ -15,7 +15,10 @@ class Synapses {
   virtual ~Synapses() = default;
 
   /// Returns the forms of `Messages` that `add` reads.
-  virtual MessageForms forms() const = 0;
+  virtual Forms forms() const = 0;
+
+  /// Returns whether target i is known to read source i alone.
+  virtual bool one_to_one() const { return false; }
 
   /// Returns how many values of scratch space `add` needs.
   virtual std::size_t scratch_size() const { return 0; }
@@ -36,7 +39,7 @@ class Synapses {
   }
 
   /// The most samples that `write_terms` takes.
-  static constexpr std::size_t max_samples = 16;
+  static constexpr std::size_t max_samples = 64;
 };
 
 }  // namespace lifc::engine

@@ -14,40 +14,39 @@
 #include "runtime/reference/reference.h"
 #include "tests/support/errors.h"
 #include "tests/support/random_program.h"
+#include "tests/unit/engine/exactness.h"
 
 namespace lifc {
 namespace {
 
-using ::testing::Contains;
 using ::testing::HasSubstr;
 using testing::random_case;
 
 constexpr std::uint64_t random_programs = 2000;
+constexpr std::uint64_t layered_programs = 400;
 
-/// Returns "" for equal traces.
-std::string difference(const Trace& expected, const Trace& actual) {
-  if (const auto first = compare(expected, actual).first) {
-    return fmt::format("sample {}, step {}, population {}, neuron {}: {} is {}, not {}",
-                       first->sample, first->step, first->population, first->neuron,
-                       first->variable, first->actual, first->expected);
+TEST(Engine, EqualsTheReferenceWithEachKernelForcedOn) {
+  std::map<std::pair<std::string, std::string>, int> runs;
+  for (std::uint64_t seed = 0; seed < layered_programs; ++seed) {
+    const auto [program, input] = testing::random_layered_case(seed);
+    validate(program);
+    const Trace expected = run_reference(program, input, everything(program));
+    const Trace expected_messages = only_messages(expected);
+    for (const std::string& target : simd_targets()) {
+      for (const std::string& kernel : engine_kernels(target)) {
+        int& count = runs[{target, kernel}];
+        const Engine engine(program, {target, kernel});
+        if (std::ranges::count(engine.kernels(), kernel) == 0) continue;
+        SCOPED_TRACE(fmt::format("seed {}, {} on {}", seed, kernel, target));
+        ASSERT_EQ(difference(expected_messages, engine.run(input, messages(program))), "");
+        count += static_cast<int>(std::ranges::count(engine.kernels_run(), kernel));
+        ASSERT_EQ(difference(expected, engine.run(input, everything(program))), "");
+      }
+    }
   }
-  if (expected == actual) return "";
-  return fmt::format("{} overflows, not {}", total_overflows(actual), total_overflows(expected));
-}
-
-Recording everything(const Program& program) {
-  return record_everything(program.populations.size());
-}
-
-/// Checks every SIMD target against the reference, and returns the reference's trace.
-Trace expect_exact(const Program& program, const Samples<std::int32_t>& input) {
-  validate(program);
-  Trace expected = run_reference(program, input, everything(program));
-  for (const std::string& target : simd_targets()) {
-    const Trace actual = Engine(program, {target}).run(input, everything(program));
-    EXPECT_EQ(difference(expected, actual), "") << target;
+  for (const auto& [choice, count] : runs) {
+    EXPECT_GE(count, 15) << choice.second << " on " << choice.first;
   }
-  return expected;
 }
 
 TEST(Engine, EqualsTheReferenceOnRandomPrograms) {
@@ -88,7 +87,6 @@ void tally(const testing::RandomCase& item, std::map<std::string, int>& counts) 
   const Program& program = item.program;
   const Samples<std::int32_t>& input = item.input;
   const Trace trace = run_reference(program, input, everything(program));
-  for (const std::string& kernel : Engine(program).kernels()) ++counts[kernel];
   ++counts[input.constant ? "constant input" : "changing input"];
   for (std::size_t p = 0; p < trace.size(); ++p) {
     const Population& population = program.populations[p];
@@ -117,14 +115,11 @@ void tally(const testing::RandomCase& item, std::map<std::string, int>& counts) 
   }
 }
 
-TEST(RandomPrograms, MeetEveryKernelResetAndKindOfOverflow) {
+TEST(RandomPrograms, MeetEveryResetAndKindOfOverflow) {
   std::map<std::string, int> counts;
   for (std::uint64_t seed = 0; seed < random_programs; ++seed) tally(random_case(seed), counts);
-  std::vector<std::string> features{
-      "neurons",        "wide-neurons",   "wide-drive",   "diagonal",          "sparse",
-      "convolution",    "dense-spikes",   "dense-graded", "dense-spike-bytes", "constant input",
-      "changing input", "counted spikes", "no overflow",  "graded messages"};
-  if (simd_targets().size() > 1) features.emplace_back("dense-pairs");
+  std::vector<std::string> features{"constant input", "changing input", "counted spikes",
+                                    "no overflow", "graded messages"};
   for (const char* reset : {"subtract", "subtract-delayed", "subtract-no-delay", "zero", "none"}) {
     features.push_back(fmt::format("spikes with reset {}", reset));
   }
@@ -134,143 +129,6 @@ TEST(RandomPrograms, MeetEveryKernelResetAndKindOfOverflow) {
     }
   }
   for (const std::string& feature : features) EXPECT_GE(counts[feature], 30) << feature;
-}
-
-/// Returns neurons that hold only their latest drive.
-Population passive(std::size_t size) {
-  const std::vector<std::int32_t> zeros(size);
-  return {.name = "p",
-          .size = size,
-          .voltage = {.keep = zeros, .initial = zeros},
-          .voltage_bias = zeros};
-}
-
-/// Returns a program of one population that reads the input through `weights`.
-Program one_layer(Population population, Weights<std::int16_t> weights, std::int32_t min,
-                  std::int32_t max) {
-  Program program{.steps = 2, .input = {.shape = {source_count(weights)}, .min = min, .max = max}};
-  program.taps.push_back(whole_tap("out", 0, population.size, false));
-  program.populations.push_back(std::move(population));
-  program.projections.push_back({.name = "w", .weights = std::move(weights)});
-  return program;
-}
-
-Samples<std::int32_t> random_input(const Program& program, std::size_t count, bool constant) {
-  Random random(count);
-  auto input = Samples<std::int32_t>::zeros(count, program.steps, program.input.size(), constant);
-  for (std::int32_t& value : input.values) {
-    if (random.chance(0.6)) value = random.integer(program.input.min, program.input.max);
-  }
-  return input;
-}
-
-std::vector<std::int16_t> random_weights(std::size_t count) {
-  Random random(count);
-  std::vector<std::int16_t> weights(count);
-  for (std::int16_t& weight : weights) weight = random.integer(-256, 254);
-  return weights;
-}
-
-TEST(Engine, WidensSpikeSumsBeforeSixteenBitsOverflow) {
-  constexpr std::size_t targets = 170;
-  constexpr std::size_t sources = 600;
-  const std::string general = simd_targets().size() > 1 ? "dense-pairs" : "dense-graded";
-  const std::vector<std::pair<std::int16_t, std::string>> cases{{-32768, "dense-spike-bytes"},
-                                                                {-256, "dense-spike-bytes"},
-                                                                {127, "dense-spike-bytes"},
-                                                                {254, "dense-spike-bytes"},
-                                                                {-129, "dense-spikes"},
-                                                                {129, "dense-spikes"},
-                                                                {-8191, "dense-spikes"},
-                                                                {8191, "dense-spikes"},
-                                                                {8193, general},
-                                                                {32767, general}};
-  for (const auto& [weight, kernel] : cases) {
-    const DenseWeights<std::int16_t> dense{targets, sources,
-                                           std::vector<std::int16_t>(targets * sources, weight)};
-    const Program program = one_layer(passive(targets), dense, 0, 1);
-    ASSERT_THAT(Engine(program).kernels(), Contains(kernel)) << weight;
-    auto input = Samples<std::int32_t>::zeros(1, program.steps, sources);
-    std::ranges::fill(input.values, 1);
-    EXPECT_EQ(expect_exact(program, input)[0].voltages.values.back(), weight * 600);
-  }
-}
-
-TEST(Engine, HoistsWideInputInSeveralBatchesAndPasses) {
-  constexpr std::size_t targets = 90;
-  constexpr std::size_t sources = 1401;
-  const DenseWeights<std::int16_t> dense{targets, sources, random_weights(targets * sources)};
-  Program program = one_layer(passive(targets), dense, -32768, 32767);
-  program.projections[0].shift = -3;
-  expect_exact(program, random_input(program, 35, true));
-  expect_exact(program, random_input(program, 2, false));
-}
-
-TEST(Engine, FollowsSparseWeightsTooLargeForTheCache) {
-  constexpr std::uint32_t size = 3000;
-  constexpr std::uint32_t fan_in = 30;
-  SparseWeights<std::int16_t> sparse{size, size, {0}, {}, random_weights(size * fan_in)};
-  for (std::uint32_t target = 0; target < size; ++target) {
-    for (std::uint32_t k = 0; k < fan_in; ++k) sparse.columns.push_back(k * 100 + target % 97);
-    sparse.row_starts.push_back((target + 1) * fan_in);
-  }
-  const Program program = one_layer(passive(size), sparse, 0, 9);
-  ASSERT_THAT(Engine(program).kernels(), Contains("sparse"));
-  expect_exact(program, random_input(program, 1, false));
-}
-
-TEST(Engine, DoesNotExpandALargeDepthwiseConvolution) {
-  const ConvAxis axis{.input = 50, .output = 50, .kernel = 31, .padding = 15};
-  const ConvGeometry geometry{2, 2, 2, axis, axis};
-  const ConvWeights<std::int16_t> conv{geometry, random_weights(2 * geometry.kernel_size())};
-  Program program = one_layer(passive(geometry.targets()), conv, 0, 3);
-  program.steps = 1;
-  ASSERT_THAT(Engine(program).kernels(), Contains("convolution"));
-  expect_exact(program, random_input(program, 1, true));
-}
-
-// A doubtful neuron takes its whole vector to the wide path, which would hide a neighbour that the
-// windows wrongly let through. So each neuron here is alone.
-TEST(Engine, IsExactAtTheEdgesOfItsWindows) {
-  constexpr std::int64_t half = 1 << 30;
-  constexpr std::array keeps{0, 65535, 65536};
-  Random random(1);
-  const auto edge = [&](std::int64_t min) {
-    const std::int64_t value = random.integer(-4, 4) * (half / 2) + random.integer(-2, 2);
-    return static_cast<std::int32_t>(std::clamp(value, min, 2 * half - 1));
-  };
-  const auto stage = [&] {
-    return Stage{.keep = {keeps[random.bits() % keeps.size()]},
-                 .decay_bits = 16,
-                 .rounding = random.chance(0.5) ? Rounding::nearest : Rounding::toward_zero,
-                 .initial = {edge(-2 * half)}};
-  };
-  Program program = one_layer(passive(1), diagonal<std::int16_t>({0}), 0, 1);
-  for (int i = 0; i < 9000; ++i) {
-    Population population = passive(1);
-    population.biases.push_back({0, {edge(-2 * half) / 2}});
-    population.voltage = stage();
-    if (random.chance(0.5)) population.current = stage();
-    if (random.chance(0.5)) population.voltage_bias = {edge(-2 * half)};
-    const bool counts = random.chance(0.3);
-    population.firing = Firing{{edge(counts ? 1 : -2 * half)},
-                               random.chance(0.5) ? Comparison::gt : Comparison::ge,
-                               static_cast<Reset>(random.integer(0, 4)),
-                               {edge(-2 * half)},
-                               counts ? Message::count : Message::spike};
-    program.populations.push_back(std::move(population));
-  }
-  EXPECT_GT(total_overflows(expect_exact(program, random_input(program, 1, true))), 1000);
-}
-
-TEST(Engine, StaysSilentWhenAnOwedThresholdWouldWrapThePotential) {
-  Population population = passive(1);
-  population.voltage.initial = {1'400'000'000};
-  population.biases.push_back({0, {-1'000'000'000}});
-  population.firing =
-      Firing{.threshold = {1'300'000'000}, .reset = Reset::subtract_no_delay, .reset_value = {0}};
-  const Program program = one_layer(population, diagonal<std::int16_t>({0}), 0, 1);
-  EXPECT_EQ(expect_exact(program, random_input(program, 1, true))[0].messages.values[0], 0);
 }
 
 TEST(Engine, OutlivesItsProgramAndServesSeveralCallersAtOnce) {
@@ -307,6 +165,9 @@ TEST(Engine, RefusesAnUnknownTargetAndInputOfTheWrongShape) {
   const std::string message = testing::error_of([&] { return Engine(program, {"MMX"}); });
   EXPECT_THAT(message, HasSubstr("'MMX' is not available"));
   EXPECT_THAT(message, HasSubstr(simd_targets().front()));
+
+  EXPECT_THAT(testing::error_of([&] { return Engine(program, {.forced_kernel = "magic"}); }),
+              HasSubstr("'magic' is not available"));
 
   const auto wide = Samples<std::int32_t>::zeros(1, program.steps, program.input.size() + 1);
   EXPECT_THAT(testing::error_of([&] { Engine(program).run(wide, everything(program)); }),
