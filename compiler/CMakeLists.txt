@@ -6,7 +6,8 @@ lifc_library(pipeline pipeline USES tuning quantize mapping nir data schema engi
              loihi2 loihi2_device spinnaker2)
 lifc_library(verify verify USES pipeline)
 
-lifc_library(cli cli USES verify PRIVATE Boost::program_options nlohmann_json::nlohmann_json)
+lifc_library(cli cli USES verify theory construct
+             PRIVATE Boost::program_options nlohmann_json::nlohmann_json)
 target_compile_definitions(lifc_cli PRIVATE LIFC_VERSION="${PROJECT_VERSION}")
 add_executable(lifc ${empty_source})
 target_link_libraries(lifc PRIVATE lifc_cli)

@@ -28,6 +28,8 @@ target_link_libraries(test_unit_data PRIVATE ZLIB::ZLIB)
 lifc_test(unit/engine unit engine reference)
 lifc_test(unit/nir unit nir simulate data)
 lifc_test(unit/compiler unit pipeline)
+lifc_test(unit/theory unit theory nir simulate tuning)
+lifc_test(unit/construct unit construct pipeline)
 lifc_test(conformance device pipeline)
 
 add_executable(bench_large_network EXCLUDE_FROM_ALL bench/large_network.cpp)

@@ -29,6 +29,8 @@ struct Command {
   std::string summary;
   std::vector<OptionGroup> options;
   Result (*run)(const Arguments&) = nullptr;
+  /// In place of options and `run`: the commands that the next word chooses from.
+  std::vector<Command> kinds;
 };
 
 Command inspect_command();
@@ -37,5 +39,8 @@ Command run_command();
 Command verify_command();
 Command deploy_command();
 Command devices_command();
+Command analyze_command();
+Command construct_command();
+Command sweep_command();
 
 }  // namespace lifc::cli

@@ -47,14 +47,47 @@ Result overview(const std::vector<Command>& commands) {
       "bit.\n\n"
       "usage: lifc COMMAND [options]\n\n";
   for (const Command& command : commands)
-    text += fmt::format("  {:<10}{}\n", command.name, command.summary);
+    text += fmt::format("  {:<11}{}\n", command.name, command.summary);
   text += "\n'lifc COMMAND --help' lists a command's options.\n";
   return {text, {{"help", text}}};
 }
 
+/// `name` is all that precedes `words`.
+Result run_with(const Command& command, const std::string& name,
+                const std::vector<std::string>& words) {
+  std::string kinds;
+  std::vector<std::string> kind_names;
+  for (const Command& kind : command.kinds) {
+    if (!words.empty() && words[0] == kind.name)
+      return run_with(kind, name + " " + kind.name, {words.begin() + 1, words.end()});
+    kinds += fmt::format("\n  {:<12}{}", kind.name, kind.summary);
+    kind_names.push_back(kind.name);
+  }
+  const std::string choices =
+      fmt::format("choose one of {}; see 'lifc {} --help'", fmt::join(kind_names, ", "), name);
+  if (!kinds.empty() && !words.empty() && !words[0].starts_with('-'))
+    throw Error(fmt::format("'lifc {}' has no kind {}", name, quote(words[0])), choices);
+
+  std::vector<OptionGroup> groups = command.options;
+  groups.push_back(
+      {"General",
+       {{"json", "", "print one JSON object and nothing else"}, {"help,h", "", "show this help"}}});
+  const Arguments arguments(name, groups, words);
+  if (arguments.has("help")) {
+    const std::string text =
+        fmt::format("usage: lifc {} {}\n\n{}{}\n{}", name, command.usage, command.summary,
+                    kinds.empty() ? "" : "\n" + kinds, describe(groups));
+    return {text, {{"help", text}}};
+  }
+  if (!kinds.empty())
+    throw Error(fmt::format("'lifc {}' needs a kind as its next word", name), choices);
+  return command.run(arguments);
+}
+
 Result dispatch(const std::vector<std::string>& words) {
-  const std::vector<Command> commands{inspect_command(), compile_command(), run_command(),
-                                      verify_command(),  deploy_command(),  devices_command()};
+  const std::vector<Command> commands{inspect_command(), compile_command(),   run_command(),
+                                      verify_command(),  deploy_command(),    devices_command(),
+                                      analyze_command(), construct_command(), sweep_command()};
   std::vector<std::string> names;
   names.reserve(commands.size());
   for (const Command& command : commands) names.push_back(command.name);
@@ -66,16 +99,7 @@ Result dispatch(const std::vector<std::string>& words) {
   const auto command = std::ranges::find(commands, words[0], &Command::name);
   if (command == commands.end())
     throw Error(fmt::format("unknown command {}", quote(words[0])), choices);
-
-  std::vector<OptionGroup> groups = command->options;
-  groups.push_back(
-      {"General",
-       {{"json", "", "print one JSON object and nothing else"}, {"help,h", "", "show this help"}}});
-  const Arguments arguments(command->name, groups, {words.begin() + 1, words.end()});
-  if (!arguments.has("help")) return command->run(arguments);
-  const std::string text = fmt::format("usage: lifc {} {}\n\n{}\n{}", command->name, command->usage,
-                                       command->summary, describe(groups));
-  return {text, {{"help", text}}};
+  return run_with(*command, command->name, {words.begin() + 1, words.end()});
 }
 
 Result failure(int status, const std::string& message, const std::string& help) {

@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 from support import EXAMPLES, PIXELS, ROOT, command, example_arguments, lifc, lifc_json
 
-COMMANDS = ["inspect", "compile", "run", "verify", "deploy", "devices"]
+COMMANDS = ["inspect", "compile", "run", "verify", "deploy", "devices", "analyze"]
+COMMANDS += ["construct", "sweep"]
 IMAGES = ("--input", EXAMPLES / "test-images.idx.gz", *PIXELS)
 
 
