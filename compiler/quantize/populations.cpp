@@ -114,13 +114,13 @@ Population round_population(const QuantizeContext& context, const Scales& scales
   const FloatPopulation& model = context.network.populations[index];
   const NumberFormats& formats = context.target.formats;
   const auto& stock = context.target.capabilities.stock_neuron;
-  const auto& [scale, zero] = scales.populations[index];
+  const std::vector<double>& scale = scales.populations[index].scale;
 
   const auto schedule_at = [&](std::size_t step) -> std::vector<double>& {
     return corrections.try_emplace(step, model.size).first->second;
   };
   for (std::size_t i = 0; i < model.size; ++i) {
-    schedule_at(0)[i] += zero[i];
+    schedule_at(0)[i] += scales.populations[index].zero[i];
     for (const auto& bias : model.biases)
       schedule_at(bias.first_step)[i] += bias.values[i] * scale[i];
   }

@@ -64,6 +64,7 @@ class Rounder {
         projection_(context.network.projections[index]),
         grid_(context.grids[index]),
         target_scale_(scales.populations[projection_.target].scale),
+        is_exact_(scales.populations[projection_.target].exact_weights),
         levels_(source_count(projection_.weights)),
         zeros_(levels_.size()) {
     const std::size_t source = projection_.source;
@@ -80,7 +81,7 @@ class Rounder {
                  ? *scales.shifts[index]
                  : least_shift(exact_, grid_, context.target.formats.weights, limits);
     const auto found = features.find({source, projection_.delay_steps});
-    if (found != features.end() && !is_diagonal(exact_)) features_ = &found->second;
+    if (found != features.end() && !is_diagonal(exact_) && !is_exact_) features_ = &found->second;
   }
 
   bool takes_feedback() const { return features_ != nullptr; }
@@ -124,7 +125,7 @@ class Rounder {
         offset -= w * unit * zeros_[j];
         floors = floors || std::floor(w * unit) != w * unit;
       });
-      result.mean_error.push_back(error);
+      result.mean_error.push_back(is_exact_ ? 0 : error);
       // A negative shift rounds down, by half a unit on average.
       result.offset.push_back(offset + (floors ? (1 - unit) / 2 : 0));
     }
@@ -136,6 +137,7 @@ class Rounder {
   const FloatProjection& projection_;
   const WeightGrid& grid_;
   const std::vector<double>& target_scale_;
+  bool is_exact_;
   /// Per source neuron: its integer message is level * value + zero.
   std::vector<double> levels_;
   std::vector<double> zeros_;

@@ -7,6 +7,7 @@
 #include "compiler/passes/algebra.h"
 #include "compiler/passes/edit.h"
 #include "compiler/quantize/demand.h"
+#include "compiler/quantize/exact_scales.h"
 #include "compiler/quantize/shift_search.h"
 
 namespace lifc {
@@ -55,6 +56,7 @@ class ScaleChooser {
     if (context_.scales_to_threshold(p))
       problem.thresholds = network_.populations[p].firing->threshold;
     std::vector<std::size_t> searched;
+    bool reads_graded = false;
     for (const std::size_t k : context_.incoming[p]) {
       const FloatProjection& projection = network_.projections[k];
       Demand demand = demand_of(context_, k);
@@ -63,6 +65,7 @@ class ScaleChooser {
         limit(problem.caps[i], std::ldexp(demand.grid.largest(), demand.max_shift), demand.peak[i]);
       }
       const bool own_feedback = projection.source == p && is_diagonal(projection.weights);
+      reads_graded = reads_graded || context_.is_graded(projection.source);
       if (own_feedback || context_.is_graded(projection.source)) continue;
       searched.push_back(k);
       problem.demands.push_back(std::move(demand));
@@ -72,12 +75,18 @@ class ScaleChooser {
       limit_by_target(*projection, snapped ? 1 : fine_weight, problem.caps);
     }
 
-    ScaleChoice choice = search_shifts(problem);
+    const auto exact = reads_graded
+                           ? std::nullopt
+                           : find_exact_scales(context_, p, searched, problem.caps, problem.run);
+    ScaleChoice choice =
+        exact ? ScaleChoice{exact->scales, std::vector(searched.size(), exact->shift)}
+              : search_shifts(problem);
     if (snapped) snap_to_whole_weights(*outgoing[0], choice.scales);
     for (std::size_t k = 0; k < searched.size(); ++k)
       scales_.shifts[searched[k]] = choice.shifts[k];
     PopulationScales& result = scales_.populations[p];
-    result = {std::move(choice.scales), std::vector<std::int32_t>(problem.caps.size())};
+    result = {std::move(choice.scales), std::vector<std::int32_t>(problem.caps.size()),
+              exact.has_value()};
     for (std::size_t i = 0; context_.is_relay(p) && i < result.zero.size(); ++i) {
       // The margin keeps rounded weights from carrying the least value below zero.
       const Interval& range = context_.profile.populations[p].voltage[i];

@@ -44,6 +44,8 @@ struct QuantizeContext {
 struct PopulationScales {
   std::vector<double> scale;
   std::vector<std::int32_t> zero;
+  /// Whether its weights from spikes and the input need no rounding, and so no correction.
+  bool exact_weights = false;
 };
 
 struct Scales {
