@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "compiler/cli/command.h"
+#include "compiler/cli/decoding.h"
 #include "compiler/cli/describe.h"
 #include "compiler/cli/evaluate.h"
 #include "compiler/cli/inputs.h"
@@ -65,7 +66,8 @@ Command deploy_command() {
              device_timeout_option(),
              {"decode", "DECODER", "count, rate, first-spike, potential or none (the raster)"}}},
            data_options({"input", "DATA", "the samples: npy, npz, IDX, CSV or a NIR data file"}),
-           output_options()},
+           output_options(),
+           decoding_options()},
           deploy};
 }
 

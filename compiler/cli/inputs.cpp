@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "compiler/cli/decoding.h"
 #include "runtime/base/error.h"
 #include "runtime/base/limits.h"
 #include "runtime/base/parallel.h"
@@ -22,7 +23,8 @@ DataOptions data_settings(const Arguments& arguments, const std::string& source)
 
 Dataset with_labels(Dataset data, const Arguments& arguments, std::size_t classes) {
   if (const auto path = arguments.text("labels")) {
-    data.add_labels(*path, classes, arguments.text("labels-array").value_or(""));
+    data.add_labels(*path, decoded_classes(arguments, classes),
+                    arguments.text("labels-array").value_or(""));
   } else if (arguments.has("labels-array")) {
     throw Error("--labels-array needs --labels",
                 "name the file with --labels, even if it is the input");

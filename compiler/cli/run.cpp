@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "compiler/cli/command.h"
+#include "compiler/cli/decoding.h"
 #include "compiler/cli/evaluate.h"
 #include "compiler/cli/inputs.h"
 #include "compiler/cli/progress.h"
@@ -75,6 +76,7 @@ Command run_command() {
           "Simulate a NIR model in float, or a compiled directory in fixed point.",
           {data_options({"input", "DATA", "the samples: npy, npz, IDX, CSV or a NIR data file"}),
            output_options(),
+           decoding_options(),
            {"Running a compiled directory",
             {{"engine", "NAME", "fast (the default) or reference; they are equal"}}},
            model_options()},

@@ -20,6 +20,13 @@ struct Branch {
   std::uint32_t synapses = 0;
 };
 
+void add_counts(const Cost& work, Cost& sum) {
+  for (const auto count : {&Cost::spikes, &Cost::synaptic_events, &Cost::neuron_updates,
+                           &Cost::packets, &Cost::hops}) {
+    sum.*count += work.*count;
+  }
+}
+
 /// Adds up the work of each core in each step of the chip's clock.
 class Meter {
  public:
@@ -30,7 +37,8 @@ class Meter {
         index_(program, mapping),
         branches_(index_.size()),
         neuron_hops_(index_.size()),
-        farthest_(mapping.cores.size() + 1) {
+        farthest_(mapping.cores.size() + 1),
+        work_(program.steps) {
     const auto axons = find_axons(program, mapping, index_);
     for (std::uint32_t c = 0; c < axons.size(); ++c) {
       for (const Axon& axon : axons[c]) {
@@ -52,17 +60,18 @@ class Meter {
     const std::size_t chip_steps = program_.steps + latency_steps(program_);
     for (std::size_t now = 0; now < chip_steps; ++now) {
       busy_.assign(mapping_.cores.size() + 1, 0.0);
-      if (now < program_.steps) send(index_.first(from_input), input.at(0, now));
+      if (now < program_.steps) send(index_.first(from_input), input.at(0, now), work_[now]);
       for (std::size_t c = 0; c < mapping_.cores.size(); ++c) {
         const Core& core = mapping_.cores[c];
         const std::size_t step = now - program_.populations[core.population].start_step;
         if (step >= program_.steps) continue;  // Also before the start, where the difference wraps.
-        total_.neuron_updates += static_cast<double>(core.neurons);
+        work_[step].neuron_updates += static_cast<double>(core.neurons);
         busy_[c] += static_cast<double>(core.neurons) * seconds.neuron_update;
         const double spikes = send(
             index_.first(core.population) + core.first_neuron,
-            trace[core.population].messages.at(0, step).subspan(core.first_neuron, core.neurons));
-        total_.spikes += spikes;
+            trace[core.population].messages.at(0, step).subspan(core.first_neuron, core.neurons),
+            work_[step]);
+        work_[step].spikes += spikes;
         busy_[c] += spikes * seconds.spike;
       }
       const auto slowest = std::max_element(busy_.begin(), busy_.end() - 1);
@@ -76,7 +85,23 @@ class Meter {
   }
 
   Cost per_sample() const {
-    Cost cost = total_;
+    Cost sum = total_;
+    for (const Cost& work : work_) add_counts(work, sum);
+    return averaged(sum);
+  }
+
+  std::vector<Cost> per_sample_by_steps() const {
+    std::vector<Cost> costs;
+    Cost sum{.samples = total_.samples};
+    for (const Cost& work : work_) {
+      add_counts(work, sum);
+      costs.push_back(averaged(sum));
+    }
+    return costs;
+  }
+
+ private:
+  Cost averaged(Cost cost) const {
     for (double* sum : {&cost.spikes, &cost.synaptic_events, &cost.neuron_updates, &cost.packets,
                         &cost.hops, &cost.step_seconds}) {
       *sum /= static_cast<double>(cost.samples);
@@ -88,9 +113,8 @@ class Meter {
     return cost;
   }
 
- private:
   /// Delivers the non-zero messages of the neurons from number `first` on, and returns how many.
-  double send(std::size_t first, std::span<const std::int32_t> messages) {
+  double send(std::size_t first, std::span<const std::int32_t> messages, Cost& work) {
     const OperationCosts& seconds = target_.costs.seconds;
     const bool multicast = target_.limits.routing == Routing::multicast;
     double sent = 0;
@@ -99,11 +123,11 @@ class Meter {
       ++sent;
       const std::vector<Branch>& branches = branches_[first + i];
       if (branches.empty()) continue;
-      total_.packets += multicast ? 1 : static_cast<double>(branches.size());
+      work.packets += multicast ? 1 : static_cast<double>(branches.size());
       // A multicast tree is at least as long as its longest path.
-      total_.hops += multicast ? farthest_[index_.sender(first + i)] : neuron_hops_[first + i];
+      work.hops += multicast ? farthest_[index_.sender(first + i)] : neuron_hops_[first + i];
       for (const Branch& branch : branches) {
-        total_.synaptic_events += branch.synapses;
+        work.synaptic_events += branch.synapses;
         busy_[branch.core] += branch.synapses * seconds.synaptic_event + seconds.packet;
       }
     }
@@ -119,13 +143,14 @@ class Meter {
   /// Per sender.
   std::vector<double> farthest_;
   std::vector<double> busy_;
+  /// The counts, by the sender's own step.
+  std::vector<Cost> work_;
+  /// The times.
   Cost total_;
 };
 
-}  // namespace
-
-Cost estimate_cost(const Program& program, const Mapping& mapping, const Target& target,
-                   const Samples<std::int32_t>& input) {
+Meter measure(const Program& program, const Mapping& mapping, const Target& target,
+              const Samples<std::int32_t>& input) {
   check_slots(mapping, target);
   Meter meter(program, mapping, target);
   const Engine engine(program);
@@ -137,7 +162,19 @@ Cost estimate_cost(const Program& program, const Mapping& mapping, const Target&
     const Samples<std::int32_t> sample = input.slice(k * input.count / samples, 1);
     meter.add_sample(sample, engine.run(sample, messages));
   }
-  return meter.per_sample();
+  return meter;
+}
+
+}  // namespace
+
+Cost estimate_cost(const Program& program, const Mapping& mapping, const Target& target,
+                   const Samples<std::int32_t>& input) {
+  return measure(program, mapping, target, input).per_sample();
+}
+
+std::vector<Cost> estimate_cost_by_steps(const Program& program, const Mapping& mapping,
+                                         const Target& target, const Samples<std::int32_t>& input) {
+  return measure(program, mapping, target, input).per_sample_by_steps();
 }
 
 std::optional<std::string> overrun_warning(const Cost& cost, const Program& program,

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "backends/target/target.h"
 #include "runtime/base/samples.h"
@@ -35,6 +36,10 @@ struct Cost {
 /// Simulates as many evenly spaced samples as a quick estimate needs, and counts the chip's work.
 Cost estimate_cost(const Program& program, const Mapping& mapping, const Target& target,
                    const Samples<std::int32_t>& input);
+
+/// As `estimate_cost`, if the program stopped after 1 step, and so on. It leaves the times out.
+std::vector<Cost> estimate_cost_by_steps(const Program& program, const Mapping& mapping,
+                                         const Target& target, const Samples<std::int32_t>& input);
 
 /// Returns a warning if a core would overrun the target's timer.
 std::optional<std::string> overrun_warning(const Cost& cost, const Program& program,
