@@ -39,16 +39,15 @@ Result run(const Arguments& arguments) {
   const theory::Breakpoints table = theory::breakpoints(neuron, steps);
   const theory::Shifts sequence = theory::shifts(neuron, drive, steps);
 
-  Result result{
-      fmt::format("{} in {}, of at most {} for any neuron:\n  {}  below all breakpoints\n",
-                  counted(table.trains.size(), "spike train"), counted(steps, "step"),
-                  steps * (steps + 1) / 2 + 1, table.trains[0]),
-      {{"intervals", table.trains.size()},
-       {"breakpoints", as_text(table.drives)},
-       {"trains", table.trains},
-       {"drive", drive.get_str()},
-       {"drive_train", sequence.train},
-       {"shifts", as_text(sequence.values)}}};
+  Result result{fmt::format("{} in {}, where the bound is {}:\n  {}  below all breakpoints\n",
+                            counted(table.trains.size(), "spike train"), counted(steps, "step"),
+                            steps * (steps + 1) / 2 + 1, table.trains[0]),
+                {{"intervals", table.trains.size()},
+                 {"breakpoints", as_text(table.drives)},
+                 {"trains", table.trains},
+                 {"drive", drive.get_str()},
+                 {"drive_train", sequence.train},
+                 {"shifts", as_text(sequence.values)}}};
   for (std::size_t i = 0; i < table.drives.size(); ++i)
     result.text += fmt::format("  {}  from {}\n", table.trains[i + 1], readable(table.drives[i]));
   if (arguments.has("drive")) {

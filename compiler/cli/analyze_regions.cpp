@@ -10,6 +10,7 @@
 #include "runtime/base/error.h"
 #include "runtime/base/files.h"
 #include "runtime/base/text.h"
+#include "runtime/trace/decode.h"
 
 namespace lifc::cli {
 namespace {
@@ -220,6 +221,10 @@ Result run(const Arguments& arguments) {
   Model model = compiled.model();
   if (const auto decoder = model_settings(arguments).decoder)
     model.network.output.decoder = *decoder;
+  const Network& network = model.network;
+  Recording unused(network.populations.size());
+  watch_tap(network.taps[network.output.tap], network.output.decoder,
+            unused);  // Checks the decoder.
   return analyze(arguments, model, &compiled);
 }
 

@@ -106,11 +106,13 @@ std::string Figure::path(const Outline& points) const {
   return data;
 }
 
-void Figure::fill(const std::vector<Outline>& polygons, std::string_view colour) {
+void Figure::fill(const std::vector<Outline>& polygons, std::string_view colour, bool outlined) {
   if (polygons.empty()) return;
   std::string data;
   for (const Outline& polygon : polygons) data += path(polygon) + "Z";
-  panels_.back().drawing += fmt::format("<path fill=\"{}\" d=\"{}\"/>\n", colour, data);
+  // Painted first, the stroke stays visible only around the whole shape.
+  const char* outline = outlined ? R"( stroke="#333" stroke-width=".7" paint-order="stroke")" : "";
+  panels_.back().drawing += fmt::format("<path fill=\"{}\"{} d=\"{}\"/>\n", colour, outline, data);
 }
 
 void Figure::stroke(const Outline& points, std::string_view colour, double width) {
@@ -137,7 +139,8 @@ std::string Figure::svg() const {
   std::string out = fmt::format(
       "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{0}\" height=\"{1}\" "
       "viewBox=\"0 0 {0} {1}\" font-family=\"sans-serif\" font-size=\"11\" text-anchor=\"middle\" "
-      "fill=\"#222\">\n<rect width=\"{0}\" height=\"{1}\" fill=\"white\"/>\n"
+      "stroke-linejoin=\"round\" fill=\"#222\">\n<rect width=\"{0}\" height=\"{1}\" "
+      "fill=\"white\"/>\n"
       "<clipPath id=\"panel\"><rect width=\"{2}\" height=\"{2}\"/></clipPath>\n",
       columns * panel_width, rows * panel_height, side);
   for (std::size_t i = 0; i < panels_.size(); ++i) {

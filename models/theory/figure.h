@@ -26,7 +26,7 @@ class Figure {
   void add_panel(std::string_view title, std::string_view subtitle, Axis x, Axis y);
 
   /// Fills the polygons as one shape, so that no seams show between them.
-  void fill(const std::vector<Outline>& polygons, std::string_view colour);
+  void fill(const std::vector<Outline>& polygons, std::string_view colour, bool outlined = false);
   void stroke(const Outline& points, std::string_view colour, double width = 1);
   void dot(const Position& position, std::string_view colour, std::string_view label = "");
 

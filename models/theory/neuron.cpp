@@ -13,9 +13,9 @@
 namespace lifc::theory {
 namespace {
 
-/// The work grows with the cube of the steps, and with the fractions' length, which is the steps
-/// times that of beta.
-constexpr std::size_t max_work = std::size_t{1} << 35;
+/// The work grows with the cube of the steps, and somewhat faster than the fractions' length, which
+/// is the steps times that of beta.
+constexpr std::size_t max_work = std::size_t{1} << 36;
 
 /// The potential slope * drive + offset, whose slope is never negative.
 struct Potential {
@@ -43,8 +43,9 @@ void check(const Neuron& neuron, std::size_t steps) {
   if (neuron.theta <= 0)
     throw Error("theta cannot be " + neuron.theta.get_str(), "give a positive threshold");
   const auto work = [&](std::size_t t) {
-    return t * t * t *
-           (t * bits(neuron.beta) + bits(neuron.theta) + bits(neuron.initial_potential));
+    const std::size_t length =
+        t * bits(neuron.beta) + bits(neuron.theta) + bits(neuron.initial_potential);
+    return t * t * t * length * (1 + length / 4096);
   };
   std::size_t most = max_neuron_steps;
   while (most > 1 && work(most) > max_work) --most;

@@ -16,6 +16,8 @@ namespace {
 constexpr std::string_view blue = "#2f6db3";
 constexpr std::string_view red = "#d1342f";
 constexpr std::string_view grey = "#b4b9c0";
+/// More outlines would hide the colours.
+constexpr std::size_t max_outlined_regions = 1000;
 
 /// Irrational steps of hue and lightness keep nearby numbers apart. `strength` is from 0 to 1.
 std::string colour_of(std::size_t number, double strength = 1) {
@@ -108,7 +110,7 @@ void draw_regions(Figure& figure, const Partition& partition, std::size_t layer)
     regions[polygon.regions[layer]].push_back(polygon.corners);
   for (const auto& [number, polygons] : regions) {
     throw_if_interrupted();
-    figure.fill(polygons, colour_of(number));
+    figure.fill(polygons, colour_of(number), regions.size() <= max_outlined_regions);
   }
 }
 
