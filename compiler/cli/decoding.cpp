@@ -79,8 +79,7 @@ std::size_t decoded_classes(const Arguments& arguments, std::size_t neurons) {
 std::vector<double> number_list(const Arguments& arguments, const std::string& name) {
   const std::string& text = arguments.required(name);
   std::error_code ignored;
-  if (std::filesystem::exists(text, ignored) ||
-      text.find_first_not_of("0123456789+-.,eE") != std::string::npos) {
+  if (std::filesystem::exists(text, ignored)) {
     Array array = read_array(text);
     if (!array.values.empty() &&
         std::ranges::count_if(array.shape, [](std::size_t extent) { return extent > 1; }) <= 1) {
@@ -88,6 +87,10 @@ std::vector<double> number_list(const Arguments& arguments, const std::string& n
     }
     throw Error(fmt::format("{} has the shape {}", quote(text), shape_text(array.shape)),
                 fmt::format("give --{} one row or column of numbers", name));
+  }
+  if (text.find_first_not_of("0123456789+-.,eE") != std::string::npos) {
+    throw Error(fmt::format("--{} cannot be {}, and there is no such file", name, quote(text)),
+                "give numbers such as 1,0.5,2, or a file of them");
   }
   std::vector<double> values;
   for (std::size_t start = 0; start <= text.size();) {

@@ -5,6 +5,7 @@
 
 #include "models/construct/builder.h"
 #include "runtime/base/error.h"
+#include "runtime/base/interrupt.h"
 #include "runtime/base/limits.h"
 #include "runtime/base/text.h"
 
@@ -100,6 +101,7 @@ class Unroller {
 
   void add_step(std::size_t now) {
     for (std::size_t p = 0; p < network_.populations.size(); ++p) {
+      throw_if_interrupted();
       drives_[p].push_back(add_drive(p, now));
       add_neurons(p, now);
     }

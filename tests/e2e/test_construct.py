@@ -95,11 +95,13 @@ def test_a_compiled_approximation_meets_epsilon(target, calibrated, tmp_path):
     assert lifc_json("verify", compiled, "--input", data)["overflows"] == 0
 
 
-def test_an_approximation_verifies_on_lava(lava, tmp_path):
+@pytest.mark.parametrize(("target", "device"), [("loihi2", "lava")])
+def test_an_approximation_verifies_on_a_device(target, device, require_device, tmp_path):
+    require_device(device)
     approximate_wave(tmp_path, 2, 0.4)
     data, compiled = saved(tmp_path / "x.npy", grid(2, 6)), tmp_path / "compiled"
-    lifc("compile", tmp_path / "wave.nir", "--target", "loihi2", "-o", compiled)
-    options = ("--input", data, "--device", "lava", "--device-samples", 36)
+    lifc("compile", tmp_path / "wave.nir", "--target", target, "-o", compiled)
+    options = ("--input", data, "--device", device, "--device-samples", 36)
     found = lifc_json("verify", compiled, *options)["device"]
     assert (found["samples"], found["mismatches"]) == (36, 0)
 

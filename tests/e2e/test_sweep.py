@@ -60,6 +60,7 @@ def test_deploy_decodes_as_run_does(lava, compiled, tiny, tmp_path):
     ("words", "cause"),
     [
         ("--time-weights 1,2", "12 values"),
+        ("--time-weights average", "no such file"),
         ("--time-weights leak:2", "decay"),
         ("--first-spike-values 1", "13 values"),
         ("--readout-bias 1,2", "3 values"),
