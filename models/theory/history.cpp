@@ -49,18 +49,18 @@ const ExactAffine& History::input_sum(const FloatProjection& projection, std::si
                                       std::size_t neuron) {
   const auto number = static_cast<std::size_t>(&projection - network_.projections.data());
   const auto [entry, is_new] = input_sums_.try_emplace({number * frames_ + frame, neuron});
-  auto& [a, b, c] = entry->second.terms;
-  if (!is_new) return entry->second;
+  ExactAffine& sum = entry->second;
+  if (!is_new) return sum;
   const std::size_t first = frame * network_.input_size();
   // A double holds the product of two floats exactly.
   for_each_synapse(projection.weights, neuron, [&](std::size_t source, double weight) {
-    entry->second.terms[0] += Rational(weight * plane_.x_end[first + source]);
-    entry->second.terms[1] += Rational(weight * plane_.y_end[first + source]);
-    entry->second.add_constant(weight * plane_.origin[first + source]);
+    sum.terms[0] += Rational(weight * plane_.x_end[first + source]);
+    sum.terms[1] += Rational(weight * plane_.y_end[first + source]);
+    sum.add_constant(weight * plane_.origin[first + source]);
   });
-  a -= c;
-  b -= c;
-  return entry->second;
+  sum.terms[0] -= sum.terms[constant_term];
+  sum.terms[1] -= sum.terms[constant_term];
+  return sum;
 }
 
 ExactAffine History::summed_projections(const Place& place) {

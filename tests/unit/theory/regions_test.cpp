@@ -120,6 +120,62 @@ TEST(Regions, OfRandomNetworksNeverExceedTheBound) {
   }
 }
 
+/// Counts a layer's patterns by trying every crossing of its lines, and points just beside it:
+/// along each pair of lines, and between them.
+std::size_t patterns_near_crossings(const std::vector<float>& weights,
+                                    const std::vector<float>& biases,
+                                    const std::vector<Rational>& drives) {
+  std::vector<std::array<Rational, 3>> lines{{1, 0, 0}, {0, 1, 0}};
+  for (std::size_t i = 0; i < biases.size(); ++i) {
+    for (const Rational& drive : drives)
+      lines.push_back({weights[2 * i], weights[2 * i + 1], biases[i] - drive});
+  }
+  std::set<std::vector<std::ptrdiff_t>> patterns;
+  const auto visit = [&](const Rational& x, const Rational& y) {
+    std::vector<std::ptrdiff_t> pattern;
+    for (std::size_t i = 0; i < biases.size(); ++i) {
+      const Rational drive = weights[2 * i] * x + weights[2 * i + 1] * y + biases[i];
+      pattern.push_back(std::ranges::upper_bound(drives, drive) - drives.begin());
+    }
+    patterns.insert(pattern);
+  };
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    for (std::size_t j = 0; j < i; ++j) {
+      const auto& p = lines[i];
+      const auto& q = lines[j];
+      const Rational w = p[0] * q[1] - p[1] * q[0];
+      for (int k = 0; k < 9 && w != 0; ++k) {
+        const Rational first = p[2] + Rational(k % 3 - 1) / 100'000;
+        const Rational second = q[2] + Rational(k / 3 - 1) / 100'000;
+        visit((p[1] * second - first * q[1]) / w, (first * q[0] - p[0] * second) / w);
+      }
+    }
+  }
+  return patterns.size();
+}
+
+TEST(Regions, OnBoundariesMatchASearchOfDegenerateArrangements) {
+  std::size_t with_extra_patterns = 0;
+  for (std::uint64_t seed = 0; seed < 60; ++seed) {
+    Random random(seed);
+    const std::size_t steps = 1 + seed % 3;
+    const std::vector<float> weights = random_values(random, 8, true);
+    const std::vector<float> biases = random_values(random, 4, true);
+    Network network;
+    add_layer(network, weights, biases);
+    const RegionCount whole = count_regions(network, {steps}).layers[0].count;
+    const RegionCount boxed =
+        count_regions(network, {.steps = steps, .box = Box{-99, 98, -97, 96}}).layers[0].count;
+    EXPECT_EQ(whole.with_boundaries,
+              patterns_near_crossings(weights, biases, breakpoints({}, steps).drives))
+        << seed;
+    EXPECT_EQ(boxed.with_boundaries, whole.with_boundaries) << seed;
+    EXPECT_EQ(boxed.regions, whole.regions) << seed;
+    with_extra_patterns += whole.with_boundaries > whole.regions ? 1 : 0;
+  }
+  EXPECT_GT(with_extra_patterns, 0);
+}
+
 TEST(Regions, InABoxCountItsBorderApart) {
   Network network;
   add_layer(network, {1, 0, 0, 1}, {1, 1});  // The lines are the axes.
