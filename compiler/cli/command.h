@@ -29,6 +29,8 @@ struct Command {
   std::string summary;
   std::vector<OptionGroup> options;
   Result (*run)(const Arguments&) = nullptr;
+  /// In place of options and `run`: the commands that the next word chooses from.
+  std::vector<Command> kinds;
 };
 
 Command inspect_command();
@@ -38,5 +40,8 @@ Command verify_command();
 Command deploy_command();
 Command devices_command();
 Command certify_command();
+Command analyze_command();
+Command construct_command();
+Command sweep_command();
 
 }  // namespace lifc::cli
