@@ -95,7 +95,7 @@ def test_a_compiled_approximation_meets_epsilon(target, calibrated, tmp_path):
     assert lifc_json("verify", compiled, "--input", data)["overflows"] == 0
 
 
-@pytest.mark.parametrize(("target", "device"), [("loihi2", "lava")])
+@pytest.mark.parametrize(("target", "device"), [("loihi2", "lava"), ("spinnaker2", "host")])
 def test_an_approximation_verifies_on_a_device(target, device, require_device, tmp_path):
     require_device(device)
     approximate_wave(tmp_path, 2, 0.4)
