@@ -20,7 +20,7 @@ def main():
     sys.path.insert(0, str(folder))
     emitted = importlib.import_module("run")
     emitted.import_lava()
-    network = emitted.Network(folder)
+    network = emitted.Network(folder, on_chip=False)
     seconds = multiprocessing.RawValue("d")
     last_step = {}
 
