@@ -225,10 +225,13 @@ class Subdivider {
     Cell below = clip(cell_, line, signs_, -1, !at_level);
     const bool divides = std::ranges::count(signs_, 1) > 0 && std::ranges::count(signs_, -1) > 0;
     if (divides || std::ranges::count(signs_, 0) > 1) subdivision_.on_line(*line);
-    const bool reached = below.empty();
-    if (!reached && !above.empty()) waiting_.push_back({std::move(above), place});
-    cell_ = reached ? std::move(above) : std::move(below);
-    return reached;
+    if (below.empty()) {
+      cell_ = std::move(above);
+      return true;
+    }
+    if (!above.empty()) waiting_.push_back({std::move(above), place});
+    cell_ = std::move(below);
+    return false;
   }
 
   /// A neuron that hears no spikes has the same margin wherever its own past is the same.
@@ -242,10 +245,10 @@ class Subdivider {
     std::u32string key{static_cast<char32_t>(history_.index(place)),
                        static_cast<char32_t>(multiple)};
     for (Place past{0, place.population, place.neuron}; past.step < place.step; ++past.step) {
-      key += history_.spikes(past, Stage::owed);
-      key += history_.spikes(past, Stage::sent);
+      key += char32_t{history_.spikes(past, Stage::owed)};
+      key += char32_t{history_.spikes(past, Stage::sent)};
     }
-    if (stage == Stage::sent) key += history_.spikes(place, Stage::owed);
+    if (stage == Stage::sent) key += char32_t{history_.spikes(place, Stage::owed)};
     if (margins_.size() > max_remembered_lines) margins_.clear();
     std::shared_ptr<const Line>& margin = margins_[key];
     if (!margin) margin = compute();

@@ -153,10 +153,11 @@ TEST(NoOverflow, GivesProgramsThatExtremeInputCannotOverflow) {
     int compiled = 0;
     for (std::uint64_t seed = 0; seed < networks; ++seed) {
       SCOPED_TRACE(target->name + " " + std::to_string(seed));
-      const auto [network, input] = testing::random_network(seed);
+      const testing::RandomNetwork random = testing::random_network(seed);
       const std::string error = testing::error_of([&] {
         const Compilation result = compile(
-            network, *target, {.steps = input.steps, .calibration = input, .no_overflow = true});
+            random.network, *target,
+            {.steps = random.input.steps, .calibration = random.input, .no_overflow = true});
         EXPECT_TRUE(std::ranges::all_of(result.safety, &Safety::proven));
         Tally tally;
         tally.check(result.program, extreme_input(result.program, seed));
