@@ -4,13 +4,9 @@
 
 #include <algorithm>
 #include <memory>
-#include <mutex>
-#include <numeric>
 #include <type_traits>
 
-#include "runtime/base/parallel.h"
 #include "runtime/base/text.h"
-#include "runtime/engine/engine.h"
 #include "runtime/reference/reference.h"
 #include "runtime/trace/decode.h"
 
@@ -27,6 +23,10 @@ std::size_t part_size(std::size_t count, std::size_t values_per_sample, std::siz
   const std::size_t fitting = std::max<std::size_t>(part_values / values_per_sample, 1);
   return std::min(fitting - (fitting > part_multiple ? fitting % part_multiple : 0),
                   (count + threads - 1) / threads);
+}
+
+void add_overflows(const Trace& trace, std::vector<std::uint64_t>& overflows) {
+  for (std::size_t p = 0; p < trace.size(); ++p) overflows[p] += trace[p].overflows;
 }
 
 Outputs join(std::vector<Outputs> parts) {
@@ -79,12 +79,15 @@ Outputs FloatRunner::run(const Samples<float>& input) const {
   return readout_.read(simulator_.run(input, readout_.recording(), threads_));
 }
 
+Executor::Executor(std::shared_ptr<const Engine> engine, std::size_t threads)
+    : run_([engine](const Samples<std::int32_t>& input, const Recording& recording) {
+        return engine->run(input, recording);
+      }),
+      engine_(std::move(engine)),
+      threads_(std::max<std::size_t>(threads, 1)) {}
+
 Executor engine_executor(const Program& program, std::size_t threads) {
-  const auto run = [engine = std::make_shared<const Engine>(program)](
-                       const Samples<std::int32_t>& input, const Recording& recording) {
-    return engine->run(input, recording);
-  };
-  return {run, std::max<std::size_t>(threads, 1)};
+  return {std::make_shared<const Engine>(program), threads};
 }
 
 Executor reference_executor(const Program& program) {
@@ -99,61 +102,81 @@ FixedRunner::FixedRunner(const Program& program, const Reading& reading, Executo
       readout_(program.taps, program.output, program.populations.size(), reading),
       executor_(std::move(executor)),
       quantizer_(program.input, std::move(origin)),
-      overflows_(program.populations.size()),
-      levels_(executor_.threads().value_or(1)) {}
+      shares_(executor_.threads()),
+      team_(std::make_unique<Team>(executor_.threads())) {
+  for (Share& share : shares_) share.overflows.resize(program.populations.size());
+}
 
 template <class T>
-Outputs FixedRunner::run_in_parts(const Samples<T>& input) {
-  const std::size_t threads = levels_.size();
-  const std::size_t size = part_size(
-      input.count, input.sample_size() + readout_.values_per_step() * input.steps, threads);
-  std::vector<Outputs> parts((input.count + size - 1) / size);
-  std::vector<InputQuantizer::Tally> tallies(parts.size());
-  std::mutex counting;
-  parallel_tasks(parts.size(), threads, [&](std::size_t part, std::size_t thread) {
-    const std::size_t first = part * size;
-    const std::size_t count = std::min(size, input.count - first);
+Outputs FixedRunner::run_part(const Samples<T>& input, std::size_t first, std::size_t count,
+                              Share& share) const {
+  std::optional<EngineThread>& engine = share.engines[input.constant ? 1 : 0];
+  if (!engine) engine.emplace(*executor_.engine(), readout_.recording(), input.constant);
+  const auto read = [&](std::size_t start, std::span<std::int32_t> room) -> const std::int32_t* {
     if constexpr (std::is_same_v<T, float>) {
-      tallies[part] = quantizer_.quantize_part(input, first, count, levels_[thread]);
+      quantizer_.quantize_part(input, start, room, share.tally);
+      return room.data();
     } else {
-      levels_[thread] = input.slice(first, count);
+      return &input.values[start];
     }
-    const Trace trace = executor_(levels_[thread], readout_.recording());
-    parts[part] = readout_.read(trace);
-    const std::lock_guard lock(counting);
-    for (std::size_t p = 0; p < trace.size(); ++p) overflows_[p] += trace[p].overflows;
-  });
-  for (const InputQuantizer::Tally& tally : tallies) quantizer_.add(tally);
-  return join(std::move(parts));
-}
-
-Outputs FixedRunner::run(const Samples<float>& input) {
-  if (executor_.threads() && input.count > 1) return run_in_parts(input);
-  quantizer_.add(quantizer_.quantize_part(input, 0, input.count, levels_.front()));
-  return run_whole(levels_.front());
-}
-
-Outputs FixedRunner::run(const Samples<std::int32_t>& levels) {
-  return executor_.threads() && levels.count > 1 ? run_in_parts(levels) : run_whole(levels);
-}
-
-Outputs FixedRunner::run_whole(const Samples<std::int32_t>& levels) {
-  const Trace trace = executor_(levels, readout_.recording());
-  for (std::size_t p = 0; p < trace.size(); ++p) overflows_[p] += trace[p].overflows;
+  };
+  const Trace& trace = engine->run(first, count, std::cref(read));
+  add_overflows(trace, share.overflows);
   return readout_.read(trace);
 }
 
+template <class T>
+Outputs FixedRunner::run_on_engine(const Samples<T>& input) {
+  check_shape(program_, input);
+  for (Share& share : shares_) share.tally = {};
+  Outputs outputs;
+  if (input.count <= 1) {
+    outputs = run_part(input, 0, input.count, shares_.front());
+  } else {
+    const std::size_t size =
+        part_size(input.count, input.sample_size() + readout_.values_per_step() * input.steps,
+                  shares_.size());
+    std::vector<Outputs> parts((input.count + size - 1) / size);
+    team_->run(parts.size(), [&](std::size_t part, std::size_t thread) {
+      const std::size_t first = part * size;
+      parts[part] = run_part(input, first, std::min(size, input.count - first), shares_[thread]);
+    });
+    outputs = join(std::move(parts));
+  }
+  for (const Share& share : shares_) quantizer_.add(share.tally);
+  return outputs;
+}
+
+Outputs FixedRunner::run(const Samples<float>& input) {
+  return executor_.engine() != nullptr ? run_on_engine(input) : run(quantize(input));
+}
+
+Outputs FixedRunner::run(const Samples<std::int32_t>& levels) {
+  if (executor_.engine() != nullptr) return run_on_engine(levels);
+  const Trace trace = executor_(levels, readout_.recording());
+  add_overflows(trace, shares_.front().overflows);
+  return readout_.read(trace);
+}
+
+std::uint64_t FixedRunner::overflows(std::size_t population) const {
+  std::uint64_t total = 0;
+  for (const Share& share : shares_) total += share.overflows[population];
+  return total;
+}
+
 std::uint64_t FixedRunner::overflows() const {
-  return std::accumulate(overflows_.begin(), overflows_.end(), std::uint64_t{0});
+  std::uint64_t total = 0;
+  for (std::size_t p = 0; p < program_.populations.size(); ++p) total += overflows(p);
+  return total;
 }
 
 std::vector<std::string> FixedRunner::warnings() const {
   std::vector<std::string> warnings = quantizer_.warnings();
-  for (std::size_t p = 0; p < overflows_.size(); ++p) {
-    if (overflows_[p] == 0) continue;
+  for (std::size_t p = 0; p < program_.populations.size(); ++p) {
+    if (overflows(p) == 0) continue;
     warnings.push_back(
         fmt::format("{} overflowed in {}; compile with --calibrate on more data like this",
-                    quote(program_.populations[p].name), counted(overflows_[p], "neuron-step")));
+                    quote(program_.populations[p].name), counted(overflows(p), "neuron-step")));
   }
   return warnings;
 }

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <array>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -11,7 +13,9 @@
 
 #include "models/network/network.h"
 #include "models/simulate/simulate.h"
+#include "runtime/base/parallel.h"
 #include "runtime/base/samples.h"
+#include "runtime/engine/engine.h"
 #include "runtime/program/input_quantizer.h"
 #include "runtime/program/program.h"
 #include "runtime/trace/trace.h"
@@ -74,20 +78,22 @@ class FloatRunner {
 /// The engine, the reference or a device.
 class Executor {
  public:
-  /// Up to `threads` threads may call `run` at once, each with some of a batch's samples. Without
-  /// that, `run` gets whole batches, as a device needs.
+  /// `run` gets whole batches, as a device needs.
   template <std::invocable<const Samples<std::int32_t>&, const Recording&> Run>
-  Executor(Run run, std::optional<std::size_t> threads = {})  // NOLINT(*-explicit-*)
-      : run_(std::move(run)), threads_(threads) {}
+  Executor(Run run) : run_(std::move(run)) {}  // NOLINT(*-explicit-*, *-forwarding-*)
+  Executor(std::shared_ptr<const Engine> engine, std::size_t threads);
 
   Trace operator()(const Samples<std::int32_t>& levels, const Recording& recording) const {
     return run_(levels, recording);
   }
-  std::optional<std::size_t> threads() const { return threads_; }
+  /// Null for the others.
+  const Engine* engine() const { return engine_.get(); }
+  std::size_t threads() const { return threads_; }
 
  private:
   std::function<Trace(const Samples<std::int32_t>&, const Recording&)> run_;
-  std::optional<std::size_t> threads_;
+  std::shared_ptr<const Engine> engine_;
+  std::size_t threads_ = 1;
 };
 
 Executor engine_executor(const Program& program, std::size_t threads);
@@ -112,17 +118,27 @@ class FixedRunner {
   std::vector<std::string> warnings() const;
 
  private:
-  Outputs run_whole(const Samples<std::int32_t>& levels);
+  /// What one thread keeps from batch to batch.
+  struct alignas(64) Share {
+    /// For sequences, and for constant input.
+    std::array<std::optional<EngineThread>, 2> engines;
+    InputQuantizer::Tally tally;
+    std::vector<std::uint64_t> overflows;
+  };
+
   template <class T>
-  Outputs run_in_parts(const Samples<T>& input);
+  Outputs run_on_engine(const Samples<T>& input);
+  template <class T>
+  Outputs run_part(const Samples<T>& input, std::size_t first, std::size_t count,
+                   Share& share) const;
+  std::uint64_t overflows(std::size_t population) const;
 
   const Program& program_;
   Readout readout_;
   Executor executor_;
   InputQuantizer quantizer_;
-  std::vector<std::uint64_t> overflows_;
-  /// Each thread's levels, kept so that later batches allocate nothing for them.
-  std::vector<Samples<std::int32_t>> levels_;
+  std::vector<Share> shares_;
+  std::unique_ptr<Team> team_;
 };
 
 }  // namespace lifc

@@ -3,12 +3,8 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <atomic>
+#include <chrono>
 #include <exception>
-#include <mutex>
-#include <system_error>
-#include <thread>
-#include <vector>
 
 namespace lifc {
 
@@ -18,13 +14,15 @@ std::size_t available_threads() {
   return static_cast<std::size_t>(std::max(CPU_COUNT(&allowed), 1));
 }
 
-void parallel_tasks(std::size_t count, std::size_t threads,
-                    const std::function<void(std::size_t, std::size_t)>& work) {
+struct Team::Job {
+  std::size_t count;
+  const std::function<void(std::size_t, std::size_t)>& work;
   std::atomic<std::size_t> next = 0;
   std::mutex failing;
   std::size_t failed_task = count;
   std::exception_ptr failure;
-  const auto take_tasks = [&](std::size_t thread) {
+
+  void take_tasks(std::size_t thread) {
     for (std::size_t task = next++; task < count; task = next++) {
       try {
         work(task, thread);
@@ -36,19 +34,58 @@ void parallel_tasks(std::size_t count, std::size_t threads,
         failure = std::current_exception();
       }
     }
-  };
-  {
-    std::vector<std::jthread> workers;
-    for (std::size_t thread = 1; thread < std::min(count, threads); ++thread) {
-      try {
-        workers.emplace_back(take_tasks, thread);
-      } catch (const std::system_error&) {
-        break;  // The system has no thread to spare.
-      }
-    }
-    take_tasks(0);
   }
-  if (failure) std::rethrow_exception(failure);
+};
+
+Team::Team(std::size_t threads) {
+  helpers_.reserve(threads);
+  for (std::size_t thread = 1; thread < threads; ++thread) {
+    try {
+      helpers_.emplace_back(&Team::help, this, thread);
+    } catch (const std::exception&) {
+      break;  // The system has no thread to spare.
+    }
+  }
+}
+
+Team::~Team() {
+  const std::lock_guard lock(mutex_);
+  closing_ = true;
+  changed_.notify_all();
+}
+
+void Team::help(std::size_t thread) {
+  std::unique_lock lock(mutex_);
+  while (true) {
+    changed_.wait(lock, [&] { return closing_ || job_ != nullptr; });
+    if (closing_) return;
+    Job* job = job_;
+    ++busy_helpers_;
+    lock.unlock();
+    job->take_tasks(thread);
+    lock.lock();
+    job_ = nullptr;
+    --busy_helpers_;
+    busy_helpers_.notify_one();
+  }
+}
+
+void Team::run(std::size_t count, const std::function<void(std::size_t, std::size_t)>& work) {
+  Job job{count, work};
+  const auto offer = [&](Job* offered) {
+    const std::lock_guard lock(mutex_);
+    job_ = offered;
+  };
+  offer(&job);
+  changed_.notify_all();
+  job.take_tasks(0);
+  offer(nullptr);
+  // A helper's last task ends sooner than a sleeping core wakes.
+  const auto patience = std::chrono::steady_clock::now() + std::chrono::microseconds(300);
+  while (const std::size_t busy = busy_helpers_) {
+    if (std::chrono::steady_clock::now() > patience) busy_helpers_.wait(busy);
+  }
+  if (job.failure) std::rethrow_exception(job.failure);
 }
 
 void parallel_ranges(std::size_t count, std::size_t threads,
@@ -58,7 +95,7 @@ void parallel_ranges(std::size_t count, std::size_t threads,
     work(0, count);
     return;
   }
-  parallel_tasks(parts, parts, [&](std::size_t part, std::size_t /*thread*/) {
+  Team(parts).run(parts, [&](std::size_t part, std::size_t /*thread*/) {
     work(count * part / parts, count * (part + 1) / parts);
   });
 }

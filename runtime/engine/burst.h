@@ -46,8 +46,7 @@ struct BurstStage {
 struct BurstNeurons {
   std::size_t width = 0;
   /// Whether the drive provably stays in its window and joins the voltage as it is, and the decay
-  /// is
-  /// not `general`.
+  /// is not `general`.
   bool plain = false;
   /// Whether the neurons are plain, and decay provably keeps the voltage in its window.
   bool safe_voltage = false;
@@ -72,6 +71,9 @@ struct Burst {
   static constexpr std::size_t max_steps = 32;
 
   std::size_t steps = 0;
+  /// The neurons to take, at multiples of `block_lanes`.
+  std::size_t begin = 0;
+  std::size_t end = 0;
   /// Per step: the drives without the feedback, and room for the spikes' bits.
   const std::int32_t* const* drives = nullptr;
   std::uint8_t* const* spikes = nullptr;

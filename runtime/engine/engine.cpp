@@ -6,7 +6,6 @@
 #include <set>
 
 #include "runtime/base/error.h"
-#include "runtime/base/interrupt.h"
 #include "runtime/base/parallel.h"
 #include "runtime/base/text.h"
 #include "runtime/engine/shared.h"
@@ -35,38 +34,13 @@ const std::string& checked_kernel(const EngineOptions& options) {
   return options.forced_kernel;
 }
 
-/// Runs samples `begin` to `end`, and leaves their overflows in the workspace.
-void run_samples(const engine::Plan& plan, engine::Workspace& workspace,
-                 const Samples<std::int32_t>& input, std::size_t begin, std::size_t end,
-                 Trace& trace) {
-  auto& [simulation, hoisted, sinks, overflows] = workspace;
-  std::ranges::fill(overflows, 0);
-  for (std::size_t sample = begin; sample < end; ++sample) {
-    if (hoisted) {
-      const std::size_t slot = (sample - begin) % hoisted->batch_size();
-      if (slot == 0) hoisted->compute(input, sample, std::min(hoisted->batch_size(), end - sample));
-      simulation.restart(hoisted->terms(slot));
-    } else {
-      simulation.restart();
-    }
-    for (std::size_t step = 0; step < input.steps; step += plan.block_steps) {
-      throw_if_interrupted();
-      for (std::size_t p = 0; p < trace.size(); ++p)
-        sinks[p] = engine::sink_of(trace[p], sample, step);
-      simulation.advance(std::min(plan.block_steps, input.steps - step),
-                         input.at(sample, step).data(), sinks);
-    }
-    for (std::size_t p = 0; p < trace.size(); ++p) overflows[p] += simulation.overflows(p);
-  }
-}
-
 }  // namespace
 
 std::vector<std::string> engine_kernels(const std::string& simd_target) {
   const engine::Kernels& kernels = engine::kernels_for(simd_target);
   std::set names{engine::lane_kernel, engine::wide_kernel, engine::wide_drive_kernel};
   if (kernels.choose_burst != nullptr)
-    names.insert({engine::burst_kernel, engine::feedback_kernel});
+    names.insert({engine::train_kernel, engine::burst_kernel, engine::feedback_kernel});
   for (const auto& kernel : kernels.convolutions) names.insert(kernel.name);
   for (const auto& kernel : kernels.matrices) names.insert(kernel.name);
   return {names.begin(), names.end()};
@@ -89,16 +63,20 @@ Trace Engine::run(const Samples<std::int32_t>& input, const Recording& recording
     std::unique_ptr<engine::Workspace> workspace;
     std::unique_lock lock(shared.mutex);
     const auto idle = std::ranges::find(shared.idle, input.constant,
-                                        [](const auto& item) { return item->hoisted.has_value(); });
+                                        [](const auto& item) { return item->constant_input(); });
     if (idle != shared.idle.end()) {
       workspace = std::move(*idle);
       shared.idle.erase(idle);
     }
     lock.unlock();
-    if (!workspace) workspace = std::make_unique<engine::Workspace>(shared.plan, input.constant);
-    run_samples(shared.plan, *workspace, input, begin, end, trace);
+    if (!workspace)
+      workspace = std::make_unique<engine::Workspace>(shared.plan, input.steps, input.constant);
+    workspace->run(
+        begin, end - begin,
+        [&](std::size_t first, std::span<std::int32_t>) { return &input.values[first]; }, trace,
+        begin);
     lock.lock();
-    for (std::size_t p = 0; p < trace.size(); ++p) trace[p].overflows += workspace->overflows[p];
+    for (std::size_t p = 0; p < trace.size(); ++p) trace[p].overflows += workspace->overflows(p);
     shared.idle.push_back(std::move(workspace));
   });
   return trace;
@@ -108,6 +86,7 @@ std::vector<std::string> Engine::kernels() const {
   std::set<std::string_view> names;
   for (const engine::Layer& layer : shared_->plan.layers) {
     names.insert(layer.lanes ? engine::lane_kernel : engine::wide_kernel);
+    if (layer.trains) names.insert(engine::train_kernel);
     if (layer.bursts) names.insert(engine::burst_kernel);
     if (layer.has_feedback) names.insert(engine::feedback_kernel);
     if (layer.wide_drive) names.insert(engine::wide_drive_kernel);
@@ -119,7 +98,7 @@ std::vector<std::string> Engine::kernels() const {
 std::vector<std::string> Engine::kernels_run() const {
   std::set<std::string_view> names;
   const std::lock_guard lock(shared_->mutex);
-  for (const auto& workspace : shared_->idle) workspace->simulation.list_kernels_run(names);
+  for (const auto& workspace : shared_->idle) workspace->simulation().list_kernels_run(names);
   return {names.begin(), names.end()};
 }
 

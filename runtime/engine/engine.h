@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -48,9 +49,33 @@ class Engine {
   std::vector<std::string> kernels_run() const;
 
  private:
+  friend class EngineThread;
   friend class Stepper;
   struct Shared;
   std::shared_ptr<Shared> shared_;
+};
+
+/// Returns the levels of a batch's values from index `first` on, in the order of `Samples::values`,
+/// as many as `room` holds. It may write them there.
+using LevelReader =
+    std::function<const std::int32_t*(std::size_t first, std::span<std::int32_t> room)>;
+
+/// One thread's use of an engine, for a caller that makes the input as it is needed, so that it
+/// stays in the cache. Runs of the same size reuse all memory.
+class EngineThread {
+ public:
+  /// May outlive `engine`. `constant` says whether each sample is one step that repeats.
+  EngineThread(const Engine& engine, const Recording& recording, bool constant);
+  EngineThread(EngineThread&&) noexcept;
+  EngineThread& operator=(EngineThread&&) noexcept;
+  ~EngineThread();
+
+  /// Runs `count` samples from `first` on. The next run overwrites the result.
+  const Trace& run(std::size_t first, std::size_t count, const LevelReader& read);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 /// Runs one sample a step at a time, for closed loops. After n steps it holds what `Engine::run`

@@ -21,13 +21,14 @@ HoistedInput::HoistedInput(const Plan& plan)
       terms_(messages_.size() * plan.hoisted_size),
       scratch_(plan.scratch_size) {}
 
-void HoistedInput::compute(const Samples<std::int32_t>& input, std::size_t first,
-                           std::size_t count) {
-  for (std::size_t slot = 0; slot < count; ++slot) {
-    plan_.kernels->take_input(input.at(first + slot, 0), plan_.input.range, plan_.input.forms,
-                              messages_[slot]);
-    plan_.kernels->derive(messages_[slot], plan_.input.forms);
-  }
+void HoistedInput::receive(std::size_t slot, const std::int32_t* input) {
+  const Source& source = plan_.input;
+  Messages& messages = messages_[slot];
+  plan_.kernels->take_input({input, source.size}, source.range, source.forms, messages);
+  if (messages.ready != source.forms) plan_.kernels->derive(messages, source.forms);
+}
+
+void HoistedInput::compute(std::size_t count) {
   std::fill_n(terms_.begin(), count * plan_.hoisted_size, 0);
   for (const Layer& layer : plan_.layers) {
     for (const Link& link : layer.links) {

@@ -2,9 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
-#include "runtime/base/samples.h"
 #include "runtime/engine/plan.h"
 
 namespace lifc::engine {
@@ -18,8 +18,11 @@ class HoistedInput {
 
   std::size_t batch_size() const { return messages_.size(); }
 
-  /// Computes the terms of `count` samples, at most a batch, starting at `first`.
-  void compute(const Samples<std::int32_t>& input, std::size_t first, std::size_t count);
+  /// Takes the input of one sample of the batch.
+  void receive(std::size_t slot, const std::int32_t* input);
+
+  /// Computes the terms of the first `count` samples.
+  void compute(std::size_t count);
 
   /// Returns the terms of one sample of the batch, for `Simulation::restart`.
   std::span<const std::int32_t> terms(std::size_t slot) const {

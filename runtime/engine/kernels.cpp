@@ -20,6 +20,8 @@ HWY_BEFORE_NAMESPACE();
 #include "runtime/engine/kernels/events.h"
 #include "runtime/engine/kernels/neuron_bursts.h"
 #include "runtime/engine/kernels/neurons.h"
+// Builds on neuron_bursts.h.
+#include "runtime/engine/kernels/neuron_trains.h"
 
 namespace lifc::engine::HWY_NAMESPACE {
 
@@ -35,7 +37,7 @@ inline const Kernels& kernels() {
     .convolutions = convolution_kernels(), .matrices = matrix_kernels(),
     .choose_neurons = &choose_neurons,
 #if HWY_TARGET != HWY_SCALAR
-    .choose_burst = &choose_burst,
+    .choose_burst = &choose_burst, .look_up_trains = &look_up_trains,
 #endif
     .derive = &derive, .take_input = &take_input, .unpack_bits = &unpack_bits, .add_term = &add_term
   };

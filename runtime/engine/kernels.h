@@ -11,6 +11,7 @@
 #include "runtime/engine/neurons.h"
 #include "runtime/engine/order.h"
 #include "runtime/engine/synapses.h"
+#include "runtime/engine/train_table.h"
 #include "runtime/program/program.h"
 
 namespace lifc::engine {
@@ -55,6 +56,9 @@ struct Kernels {
   NeuronKernel (*choose_neurons)(const Population& population);
   /// Null on a target without vectors.
   BurstKernel (*choose_burst)(const Population& population, const BurstNeurons& neurons);
+  /// Does the work of a burst that is a whole run, but leaves no state. Null with `choose_burst`.
+  bool (*look_up_trains)(const TrainTable& table, const BurstNeurons& neurons,
+                         BurstKernel run_burst, const Burst& burst);
   /// Derives those of the `wanted` forms that are not ready.
   void (*derive)(Messages& messages, Forms wanted);
   /// Makes messages of values within `range`. They may serve only readers of the `wanted` forms.
@@ -70,6 +74,7 @@ struct Kernels {
 const Kernels& kernels_for(std::string_view simd_target);
 
 // The kernels that are in neither list.
+inline constexpr std::string_view train_kernel = "neuron-trains";
 inline constexpr std::string_view burst_kernel = "neuron-bursts";
 inline constexpr std::string_view feedback_kernel = "fused-feedback";
 inline constexpr std::string_view lane_kernel = "neurons";

@@ -14,6 +14,7 @@ HWY_BEFORE_NAMESPACE();
 // Builds on vectors.h.
 #include "runtime/engine/kernels/product_tiles.h"
 // The kernels build on the above.
+#include "runtime/engine/kernels/dense_byte_dots.h"
 #include "runtime/engine/kernels/dense_bytes.h"
 #include "runtime/engine/kernels/dense_graded.h"
 #include "runtime/engine/kernels/dense_pairs.h"
@@ -29,24 +30,28 @@ HWY_BEFORE_NAMESPACE();
 namespace lifc::engine::HWY_NAMESPACE {
 
 std::span<const SynapseKernel> matrix_kernels() {
-  static constexpr std::array kernels {
-    entry<Diagonal>,
+  static const std::vector kernels = [] {
+    std::vector list{entry<Diagonal>};
 #if HWY_TARGET != HWY_SCALAR
-        entry<DenseSpikeTable>, entry<DenseSpikeBytes>,
+    list.insert(list.end(), {entry<DenseSpikeTable>, entry<DenseSpikeBytes>});
 #endif
-        entry<DenseSpikes>,
+    list.push_back(entry<DenseSpikes>);
+#if HWY_TARGET == HWY_AVX2
+    if (DenseByteDots::runs_here()) list.push_back(entry<DenseByteDots>);
+#endif
 #if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_SSE4
-        entry<DenseBytes>,
+    list.push_back(entry<DenseBytes>);
 #endif
 #if HWY_TARGET != HWY_SCALAR
-        entry<DensePackedPairs>, entry<DensePairs>,
+    list.insert(list.end(), {entry<DensePackedPairs>, entry<DensePairs>});
 #endif
-        entry<DenseGraded>,
+    list.push_back(entry<DenseGraded>);
 #if HWY_TARGET != HWY_SCALAR
-        entry<SparseSpikes>,
+    list.push_back(entry<SparseSpikes>);
 #endif
-        entry<Sparse>,
-  };
+    list.push_back(entry<Sparse>);
+    return list;
+  }();
   return kernels;
 }
 

@@ -183,6 +183,13 @@ Plan::Plan(const Program& program, const Kernels& target_kernels, std::string_vi
 
   for (std::size_t p = 0; p < layers.size(); ++p) {
     choose_neuron_kernels(layers[p], largest_drive[p], *kernels, forced);
+    const bool wants_trains =
+        forced == train_kernel ||
+        (program.input.constant && forced != burst_kernel && forced != feedback_kernel);
+    if (wants_trains && block_steps == program.steps) {
+      layers[p].trains =
+          to_train_table(layers[p], program.steps, largest_drive[p], forced == train_kernel);
+    }
   }
 }
 

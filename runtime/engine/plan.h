@@ -64,6 +64,8 @@ struct Layer {
   /// The shortest lag of a loop limits a burst.
   std::size_t burst_steps = Burst::max_steps;
   bool has_feedback = false;
+  /// Absent unless constant input lets the population look up its whole run.
+  std::optional<TrainTable> trains;
   Source source;
 };
 

@@ -72,22 +72,10 @@ void Simulation::restart(std::span<const std::int32_t> hoisted_terms) {
   }
 }
 
-void Simulation::advance(std::size_t steps, const std::int32_t* input,
-                         std::span<const Sink> sinks) {
-  const std::size_t first = step_;
-  while (step_ < first + steps) {
-    const Span block{step_, std::min(step_ + plan_.block_steps, first + steps)};
-    for (std::size_t step = block.begin; !hoisted_ && step < block.end; ++step) {
-      const std::span values(input + (step - first) * plan_.input.size, plan_.input.size);
-      plan_.kernels->take_input(values, plan_.input.range, plan_.input.forms, input_.at(step));
-    }
-    for (std::size_t p = 0; p < layers_.size(); ++p) {
-      const Layer& layer = plan_.layers[p];
-      advance_layer(layer, layers_[p], block,
-                    after(sinks[p], (step_ - first) * layer.population.size));
-    }
-    step_ = block.end;
-  }
+void Simulation::advance(std::size_t steps, std::span<const Sink> sinks) {
+  for (std::size_t p = 0; p < layers_.size(); ++p)
+    advance_layer(plan_.layers[p], layers_[p], {step_, step_ + steps}, sinks[p]);
+  step_ += steps;
 }
 
 void Simulation::advance_layer(const Layer& layer, LayerState& state, Span block, Sink sink) {
@@ -101,7 +89,7 @@ void Simulation::advance_layer(const Layer& layer, LayerState& state, Span block
     while (step < end) {
       const Span span{step, std::min(step + burst_steps, end)};
       add_terms(layer, Link::Role::loop, span);
-      const bool done = layer.bursts && try_burst(layer, state, span);
+      const bool done = layer.bursts && try_burst(layer, state, span, keeps_state);
       if (done && !records) step = span.end;
       for (; step < span.end; ++step) {
         if (!done) take_step(layer, state, step);
@@ -175,7 +163,7 @@ void Simulation::add_terms(const Layer& layer, Link::Role role, Span span) {
   }
 }
 
-bool Simulation::try_burst(const Layer& layer, LayerState& state, Span span) {
+bool Simulation::try_burst(const Layer& layer, LayerState& state, Span span, bool keeps_state) {
   if (state.bursts_to_skip > 0) {
     --state.bursts_to_skip;
     return false;
@@ -187,6 +175,7 @@ bool Simulation::try_burst(const Layer& layer, LayerState& state, Span span) {
     sent.ready = form::bits;
   }
   Burst burst{.steps = span.end - span.begin,
+              .end = state.voltages.size(),
               .drives = &drives_[span.begin - step_],
               .spikes = spikes.data(),
               .currents = state.currents.data(),
@@ -199,7 +188,14 @@ bool Simulation::try_burst(const Layer& layer, LayerState& state, Span span) {
     burst.earlier_spikes = earlier.bits.data();
   }
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the caller checks.
-  if (!layer.run_burst(*layer.bursts, burst)) {
+  const BurstNeurons& neurons = *layer.bursts;
+  // With a table, a block is a whole run, after which no step needs the state.
+  if (layer.trains && hoisted_ && !keeps_state &&
+      plan_.kernels->look_up_trains(*layer.trains, neurons, layer.run_burst, burst)) {
+    state.ran_trains = true;
+    return true;
+  }
+  if (!layer.run_burst(neurons, burst)) {
     constexpr std::size_t most_skipped = 32;
     state.bursts_to_skip = std::min(state.void_bursts++, most_skipped);
     return false;
@@ -270,6 +266,7 @@ void Simulation::record(const Layer& layer, LayerState& state, std::size_t step,
 void Simulation::list_kernels_run(std::set<std::string_view>& names) const {
   for (std::size_t p = 0; p < layers_.size(); ++p) {
     const Layer& layer = plan_.layers[p];
+    if (layers_[p].ran_trains) names.insert(train_kernel);
     if (layers_[p].ran_burst) names.insert(burst_kernel);
     if (layers_[p].ran_burst && layer.has_feedback) names.insert(feedback_kernel);
     if (layers_[p].ran_step) names.insert(layer.lanes ? lane_kernel : wide_kernel);

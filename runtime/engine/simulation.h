@@ -28,9 +28,14 @@ class Simulation {
   /// Returns to the initial state. `hoisted_terms` must stay valid until the next restart.
   void restart(std::span<const std::int32_t> hoisted_terms = {});
 
-  /// Takes the next steps of every population, with a sink for each. Unless the input is hoisted,
-  /// `input` holds that of all these steps.
-  void advance(std::size_t steps, const std::int32_t* input, std::span<const Sink> sinks);
+  /// Unless the input is hoisted, each step needs its input before `advance` takes it.
+  void receive(std::size_t step, const std::int32_t* input) {
+    plan_.kernels->take_input({input, plan_.input.size}, plan_.input.range, plan_.input.forms,
+                              input_.at(step));
+  }
+
+  /// Takes the next steps of every population, at most a block, with a sink for each.
+  void advance(std::size_t steps, std::span<const Sink> sinks);
 
   std::size_t steps_taken() const { return step_; }
 
@@ -72,6 +77,7 @@ class Simulation {
     /// After void bursts, the layer skips some, so that frequent overflow wastes little.
     std::size_t bursts_to_skip = 0;
     std::size_t void_bursts = 0;
+    bool ran_trains = false;
     bool ran_burst = false;
     bool ran_step = false;
   };
@@ -88,7 +94,7 @@ class Simulation {
   /// Returns the messages that a link delivers, or null if it adds nothing to the steady drive.
   const Messages* arriving(const Link& link, std::size_t step);
   void add_terms(const Layer& layer, Link::Role role, Span span);
-  bool try_burst(const Layer& layer, LayerState& state, Span span);
+  bool try_burst(const Layer& layer, LayerState& state, Span span, bool keeps_state);
   void take_step(const Layer& layer, LayerState& state, std::size_t step);
   /// Leaves the sums in `wide_drive_`. Returns them in 32 bits, or null if one does not fit.
   const std::int32_t* sum_wide_drive(const Layer& layer, const LayerState& state, std::size_t step);

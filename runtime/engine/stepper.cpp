@@ -71,7 +71,8 @@ void Stepper::step(std::span<const std::int32_t> input) {
                     plan.step_limit, state_->shared->outline.steps),
         "reset the stepper, or compile for more steps");
   }
-  state_->simulation.advance(1, input.data(), state_->sinks);
+  state_->simulation.receive(steps_taken(), input.data());
+  state_->simulation.advance(1, state_->sinks);
 }
 
 std::size_t Stepper::steps_taken() const { return state_->simulation.steps_taken(); }

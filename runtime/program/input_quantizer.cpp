@@ -19,7 +19,7 @@ constexpr double coarse_levels = 16;
 /// A value this near to a coarse level counts as being on it.
 constexpr double level_tolerance = 0.05;
 /// One unusual value sends only this many the slow way.
-constexpr std::size_t block_values = 2048;
+constexpr std::size_t block_values = 4096;
 
 /// Rounds halves to even, like std::rint, but without a call. Requires |value| < 2^51.
 double round_to_even(double value) { return (value + 0x1.8p52) - 0x1.8p52; }
@@ -46,7 +46,7 @@ std::size_t InputQuantizer::count_clipped(const Samples<float>& samples, std::si
     }
     throw Error(
         fmt::format("sample {} of {} holds {:.6g}, far outside the program's input range of {}",
-                    total_.samples + i / samples.sample_size(), origin_, samples.values[i],
+                    (total_.values + i) / samples.sample_size(), origin_, samples.values[i],
                     range_text()),
         "scale the data as in training, such as with --input-scale 1/255, or compile again with "
         "--calibrate on data like this");
@@ -55,26 +55,25 @@ std::size_t InputQuantizer::count_clipped(const Samples<float>& samples, std::si
 }
 
 Samples<std::int32_t> InputQuantizer::quantize(const Samples<float>& samples) {
-  Samples<std::int32_t> levels;
-  add(quantize_part(samples, 0, samples.count, levels));
+  auto levels =
+      Samples<std::int32_t>::zeros(samples.count, samples.steps, samples.width, samples.constant);
+  Tally tally;
+  quantize_part(samples, 0, levels.values, tally);
+  add(tally);
   return levels;
 }
 
-InputQuantizer::Tally InputQuantizer::quantize_part(const Samples<float>& samples,
-                                                    std::size_t first, std::size_t count,
-                                                    Samples<std::int32_t>& levels) const {
-  const std::size_t size = samples.sample_size();
-  levels = {count, samples.steps, samples.width, samples.constant, std::move(levels.values)};
-  levels.values.resize(count * size);
+void InputQuantizer::quantize_part(const Samples<float>& samples, std::size_t first,
+                                   std::span<std::int32_t> levels, Tally& tally) const {
   const double min = input_.min;
   const double max = input_.max;
   const auto tolerance = max - min < coarse_levels ? std::optional(level_tolerance) : std::nullopt;
-  Tally tally{.samples = count, .values = count * size};
-  for (std::size_t done = 0; done < tally.values; done += block_values) {
-    const std::size_t start = first * size + done;
+  tally.values += levels.size();
+  for (std::size_t done = 0; done < levels.size(); done += block_values) {
+    const std::size_t start = first + done;
     const auto values =
-        std::span(samples.values).subspan(start, std::min(block_values, tally.values - done));
-    std::int32_t* into = &levels.values[done];
+        std::span(samples.values).subspan(start, std::min(block_values, levels.size() - done));
+    std::int32_t* into = &levels[done];
     if (const auto largest = round_input(input_, values, tolerance, into)) {
       tally.largest_level = std::max(tally.largest_level, *largest);
       continue;
@@ -89,11 +88,9 @@ InputQuantizer::Tally InputQuantizer::quantize_part(const Samples<float>& sample
       *into++ = level;
     }
   }
-  return tally;
 }
 
 void InputQuantizer::add(const Tally& tally) {
-  total_.samples += tally.samples;
   total_.values += tally.values;
   total_.clipped += tally.clipped;
   total_.between_levels += tally.between_levels;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -15,7 +16,6 @@ class InputQuantizer {
  public:
   /// What quantizing some samples found.
   struct Tally {
-    std::size_t samples = 0;
     std::size_t values = 0;
     std::size_t clipped = 0;
     std::size_t between_levels = 0;
@@ -29,10 +29,10 @@ class InputQuantizer {
   /// widths of the range outside it, which means that the data has other units.
   Samples<std::int32_t> quantize(const Samples<float>& samples);
 
-  /// Quantizes `count` samples from `first` on into `levels`, whose memory it reuses. Several
-  /// threads may call this at once. Pass the tallies to `add` when the whole batch is done.
-  Tally quantize_part(const Samples<float>& samples, std::size_t first, std::size_t count,
-                      Samples<std::int32_t>& levels) const;
+  /// Fills `levels` from a batch's values from index `first` on, and counts them in `tally`.
+  /// Several threads may call this at once. Pass the tallies to `add` when the whole batch is done.
+  void quantize_part(const Samples<float>& samples, std::size_t first,
+                     std::span<std::int32_t> levels, Tally& tally) const;
   void add(const Tally& tally);
 
   /// Describes what was clipped or coarsely rounded in all calls so far.

@@ -3,16 +3,15 @@
 #include "runtime/program/round_input.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
-#include <type_traits>
 
 // Further targets would lengthen the build for little gain.
 #define HWY_DISABLED_TARGETS \
   (HWY_SSSE3 | HWY_AVX3 | HWY_AVX3_DL | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "runtime/program/round_input.cpp"
-#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -23,94 +22,152 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
+using Floats = hn::ScalableTag<float>;
+using Integers = hn::RebindToSigned<Floats>;
+constexpr Floats floats;
+constexpr Integers integers;
+/// The vectors of a pass through the loop.
+constexpr std::size_t unrolled = 2;
+
+/// Stores `level_of(value)` for every value, of which there are at least `unrolled` vectors.
+template <class LevelOf>
+HWY_INLINE void map_vectors(std::span<const float> values, std::int32_t* levels, LevelOf level_of) {
+  const std::size_t stride = unrolled * hn::Lanes(floats);
+  const auto map_at = [&](std::size_t first) HWY_ATTR {
+    _Pragma("GCC unroll 2") for (std::size_t v = 0; v < unrolled; ++v) {
+      const std::size_t i = first + v * hn::Lanes(floats);
+      hn::StoreU(level_of(hn::LoadU(floats, &values[i]), v), integers, levels + i);
+    }
+  };
+  const std::size_t last = values.size() - stride;
+  for (std::size_t i = 0; i < last; i += stride) {
+    // The CPU's own prefetching stops at each page. Input is read once, so it should displace
+    // nothing.
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie beyond the array.
+    __builtin_prefetch(
+        reinterpret_cast<const char*>(reinterpret_cast<std::uintptr_t>(&values[i]) + 2048), 0, 0);
+    map_at(i);
+  }
+  map_at(last);
+}
+
+/// Returns the largest level, or nothing unless every value is 0 or 1.
+std::optional<std::int32_t> copy_spikes(std::span<const float> values, std::int32_t* levels) {
+  const auto one = hn::BitCast(integers, hn::Set(floats, 1));
+  auto strays = hn::Zero(integers);
+  auto any = hn::Zero(integers);
+  map_vectors(values, levels, [&](hn::Vec<Floats> value, std::size_t /*v*/) HWY_ATTR {
+    const auto bits = hn::BitCast(integers, value);
+    const auto spikes = hn::VecFromMask(integers, hn::Eq(bits, one));
+    strays = hn::Or(strays, hn::AndNot(spikes, bits));
+    any = hn::Or(any, spikes);
+    return hn::Neg(spikes);
+  });
+  if (!hn::AllTrue(integers, hn::Eq(strays, hn::Zero(integers)))) return std::nullopt;
+  return hn::AllTrue(integers, hn::Eq(any, hn::Zero(integers))) ? 0 : 1;
+}
+
+/// Returns how far a product in float can be from that in double, for levels within the range, or
+/// nothing if float would too often be in doubt.
+std::optional<double> doubt_in_float(const Input& input) {
+  const double scale = input.levels_per_unit;
+  const double reach = std::max<double>(-1.0 * input.min, input.max) + 1;
+  if (scale < 0x1p-60 || scale > 0x1p60) return std::nullopt;
+  const bool power_of_two = std::bit_cast<std::uint64_t>(scale) << 12 == 0;
+  if (power_of_two && reach <= 0x1p21) return 0;
+  return reach <= 1024 ? std::optional(reach * 0x1p-22) : std::nullopt;
+}
+
+/// Float has twice the lanes. Also returns nothing if a product is more than `limit` from its
+/// level.
+std::optional<std::int32_t> round_in_float(const Input& input, std::span<const float> values,
+                                           double limit, std::int32_t* levels) {
+  const auto scale = hn::Set(floats, static_cast<float>(input.levels_per_unit));
+  // Adding this rounds halves to even, and leaves the integer in the sum's low bits. What is huge
+  // or not a number leaves a level that is far out of range.
+  const auto shift = hn::Set(floats, 0x1.8p23F);
+  auto lowest = hn::Zero(integers);
+  auto highest = hn::Zero(integers);
+  hn::Vec<Integers> errors[unrolled]{hn::Zero(integers), hn::Zero(integers)};
+  map_vectors(values, levels, [&](hn::Vec<Floats> value, std::size_t v) HWY_ATTR {
+    const auto product = hn::Mul(value, scale);
+    const auto shifted = hn::Add(product, shift);
+    // Floats that are not negative have the order of their bits.
+    errors[v] =
+        hn::Max(errors[v], hn::BitCast(integers, hn::AbsDiff(product, hn::Sub(shifted, shift))));
+    const auto level = hn::Sub(hn::BitCast(integers, shifted), hn::BitCast(integers, shift));
+    lowest = hn::Min(lowest, level);
+    highest = hn::Max(highest, level);
+    return level;
+  });
+  const std::int32_t least = hn::GetLane(hn::MinOfLanes(integers, lowest));
+  const std::int32_t most = hn::GetLane(hn::MaxOfLanes(integers, highest));
+  const auto error =
+      std::bit_cast<float>(hn::GetLane(hn::MaxOfLanes(integers, hn::Max(errors[0], errors[1]))));
+  if (least < input.min || most > input.max || !(error <= limit)) return std::nullopt;
+  return std::max(most, -1 - least);
+}
+
 struct Extremes {
   float lowest = std::numeric_limits<float>::infinity();
   float highest = -std::numeric_limits<float>::infinity();
   bool nan = false;
-  /// The largest distance of a product from its level, if it was measured.
+  /// The largest distance of a product from its level.
   double error = 0;
 };
 
 /// Rounds as many whole vectors of `d` as `values` holds, and returns how many values that is.
-template <bool MeasuresError, class D>
-std::size_t round_vectors(D d, double levels_per_unit, std::span<const float> values,
-                          std::int32_t* HWY_RESTRICT levels, Extremes& found) {
-  using Real = hn::TFromD<D>;
-  constexpr bool in_float = std::is_same_v<Real, float>;
-  const hn::Rebind<float, D> floats;
-  const hn::Rebind<std::int32_t, D> integers;
-  const hn::RebindToUnsigned<D> bits;
-  const auto scale = hn::Set(d, static_cast<Real>(levels_per_unit));
-  // Adding this rounds halves to even, and leaves the integer in the sum's low bits.
-  const auto shift = hn::Set(d, static_cast<Real>(in_float ? 0x1.8p23 : 0x1.8p52));
-  auto lowest = hn::Set(floats, found.lowest);
-  auto highest = hn::Set(floats, found.highest);
+template <class D>
+std::size_t round_in_double(D d, double levels_per_unit, std::span<const float> values,
+                            std::int32_t* HWY_RESTRICT levels, Extremes& found) {
+  const hn::Rebind<float, D> narrow;
+  const hn::Rebind<std::uint32_t, D> words;
+  const auto scale = hn::Set(d, levels_per_unit);
+  const auto shift = hn::Set(d, 0x1.8p52);
+  auto lowest = hn::Set(narrow, found.lowest);
+  auto highest = hn::Set(narrow, found.highest);
   auto numbers = hn::Eq(lowest, lowest);
   auto error = hn::Zero(d);
   std::size_t i = 0;
   for (; i + hn::Lanes(d) <= values.size(); i += hn::Lanes(d)) {
-    // A batch is larger than a core's cache, and the CPU's own prefetching stops at each page.
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie beyond the array.
-    hwy::Prefetch(
-        reinterpret_cast<const char*>(reinterpret_cast<std::uintptr_t>(&values[i]) + 4096));
-    const auto value = hn::LoadU(floats, values.data() + i);
+    const auto value = hn::LoadU(narrow, values.data() + i);
     lowest = hn::Min(lowest, value);
     highest = hn::Max(highest, value);
     numbers = hn::And(numbers, hn::Eq(value, value));
-    auto exact = scale;
-    if constexpr (in_float) {
-      exact = exact * value;
-    } else {
-      exact = exact * hn::PromoteTo(d, value);
-    }
+    const auto exact = scale * hn::PromoteTo(d, value);
     const auto shifted = exact + shift;
-    if constexpr (MeasuresError) error = hn::Max(error, hn::Abs(exact - (shifted - shift)));
-    const auto level = hn::BitCast(bits, shifted);
-    if constexpr (in_float) {
-      hn::StoreU(hn::BitCast(integers, level - hn::BitCast(bits, shift)), integers, levels + i);
-    } else {
-      hn::StoreU(hn::BitCast(integers, hn::TruncateTo(hn::Rebind<std::uint32_t, D>(), level)),
-                 integers, levels + i);
-    }
+    error = hn::Max(error, hn::Abs(exact - (shifted - shift)));
+    hn::StoreU(hn::TruncateTo(words, hn::BitCast(hn::RebindToUnsigned<D>(), shifted)), words,
+               reinterpret_cast<std::uint32_t*>(levels) + i);
   }
-  found = {hn::GetLane(hn::MinOfLanes(floats, lowest)),
-           hn::GetLane(hn::MaxOfLanes(floats, highest)), found.nan || !hn::AllTrue(floats, numbers),
-           std::max<double>(found.error, hn::GetLane(hn::MaxOfLanes(d, error)))};
+  found = {hn::GetLane(hn::MinOfLanes(narrow, lowest)),
+           hn::GetLane(hn::MaxOfLanes(narrow, highest)), found.nan || !hn::AllTrue(narrow, numbers),
+           std::max(found.error, hn::GetLane(hn::MaxOfLanes(d, error)))};
   return i;
-}
-
-/// Scaling by a power of two is exact in float, which has twice the lanes. Spikes are such input.
-bool is_exact_in_float(const Input& input) {
-  int exponent = 0;
-  return std::frexp(input.levels_per_unit, &exponent) == 0.5 && std::abs(exponent) < 64 &&
-         input.min > -(1 << 21) && input.max < 1 << 21;
-}
-
-template <bool MeasuresError>
-Extremes round_values(const Input& input, std::span<const float> values, std::int32_t* levels) {
-  const double scale = input.levels_per_unit;
-  Extremes found;
-  const std::size_t done =
-      is_exact_in_float(input)
-          ? round_vectors<MeasuresError>(hn::ScalableTag<float>(), scale, values, levels, found)
-          : round_vectors<MeasuresError>(hn::ScalableTag<double>(), scale, values, levels, found);
-  round_vectors<MeasuresError>(hn::CappedTag<double, 1>(), scale, values.subspan(done),
-                               levels + done, found);
-  return found;
 }
 
 }  // namespace
 
 std::optional<std::int32_t> round_all(const Input& input, std::span<const float> values,
                                       std::optional<double> tolerance, std::int32_t* levels) {
-  const Extremes found = tolerance ? round_values<true>(input, values, levels)
-                                   : round_values<false>(input, values, levels);
-  const double lowest = std::rint(found.lowest * input.levels_per_unit);
-  const double highest = std::rint(found.highest * input.levels_per_unit);
-  if (found.nan || lowest < input.min || highest > input.max ||
-      found.error > tolerance.value_or(0)) {
-    return std::nullopt;
+  const double scale = input.levels_per_unit;
+  const double limit = std::min(tolerance.value_or(1), 0.5);
+  if (values.size() >= unrolled * hn::Lanes(floats)) {
+    if (scale == 1 && input.max == 1 && input.min == 0) {
+      if (const auto largest = copy_spikes(values, levels)) return largest;
+    }
+    if (const auto doubt = doubt_in_float(input)) {
+      if (const auto largest = round_in_float(input, values, limit - *doubt, levels))
+        return largest;
+    }
   }
+  Extremes found;
+  const std::size_t done = round_in_double(hn::ScalableTag<double>(), scale, values, levels, found);
+  round_in_double(hn::CappedTag<double, 1>(), scale, values.subspan(done), levels + done, found);
+  const double lowest = std::rint(found.lowest * scale);
+  const double highest = std::rint(found.highest * scale);
+  if (found.nan || lowest < input.min || highest > input.max || found.error > limit)
+    return std::nullopt;
   return static_cast<std::int32_t>(std::max({0.0, highest, -1 - lowest}));
 }
 

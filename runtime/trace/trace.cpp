@@ -36,14 +36,21 @@ void compare_variable(const Samples<std::int32_t>& expected, const Samples<std::
 
 }  // namespace
 
-Trace blank_trace(const Program& program, const Samples<std::int32_t>& input,
-                  const Recording& recording) {
+template <class T>
+void check_shape(const Program& program, const Samples<T>& input) {
   if (input.steps != program.steps || input.width != program.input.size() ||
       input.values.size() != input.count * input.sample_size()) {
     throw Error(fmt::format("the input has {} steps of {} values; the program takes {} of {}",
                             input.steps, input.width, program.steps, program.input.size()),
                 "pass samples of the shape that the program was compiled for");
   }
+}
+template void check_shape(const Program&, const Samples<float>&);
+template void check_shape(const Program&, const Samples<std::int32_t>&);
+
+Trace blank_trace(const Program& program, const Samples<std::int32_t>& input,
+                  const Recording& recording) {
+  check_shape(program, input);
   if (recording.size() != program.populations.size()) {
     throw std::invalid_argument("a recording needs one entry per population");
   }

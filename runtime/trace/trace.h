@@ -48,8 +48,12 @@ PopulationTrace<T> blank_trace(const Watch& watch, std::size_t samples, std::siz
   return {room(watch.messages), room(watch.voltages), room(watch.currents && has_current)};
 }
 
-/// Returns zeroed room for a run. Throws unless `input` has the program's steps and width, and
-/// `recording` an entry per population.
+/// Throws unless `input` has the program's steps and width. Defined for float and std::int32_t.
+template <class T>
+void check_shape(const Program& program, const Samples<T>& input);
+
+/// Returns zeroed room for a run. Throws unless `input` has the program's shape, and `recording` an
+/// entry per population.
 Trace blank_trace(const Program& program, const Samples<std::int32_t>& input,
                   const Recording& recording);
 

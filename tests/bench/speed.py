@@ -68,7 +68,7 @@ def report(workload, best, hertz):
 
 
 def main():
-    options = harness.parse_options(__doc__, list(WORKLOADS), rounds=3)
+    options = harness.parse_options(__doc__, list(WORKLOADS), rounds=7)
     hertz = json_of(options.lifc.with_name("bench_library"), "clock")["hertz"]
     versions = ", ".join(f"{name} {version(name)}" for name in ("torch", "snntorch", "brian2"))
     print(f"{harness.processor()} at {hertz / 1e9:.2f} GHz; {versions}; best of {options.rounds}")

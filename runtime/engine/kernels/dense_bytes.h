@@ -14,9 +14,7 @@ class DenseBytes final : public Synapses {
   static constexpr std::string_view name = "dense-bytes";
 
   static Fit fit(const Connection& connection) {
-    if (connection.range.min < 0 || connection.range.max > 255 || !fits_scaled_bytes(connection)) {
-      return Fit::none;
-    }
+    if (!fits_quads(connection.range) || !fits_scaled_bytes(connection)) return Fit::none;
     if (!is_mostly_dense(connection.weights)) return Fit::exact;
     const Trimmed trimmed = trim(connection);
     return good_if(trimmed.corrections.size() * weights_per_correction <= trimmed.rows.size());
@@ -58,14 +56,14 @@ class DenseBytes final : public Synapses {
 
     static const Words& words(const Messages& messages) { return messages.quads; }
 
-    static HWY_INLINE Vector of(Vector word, const Weight* weights) {
+    static HWY_INLINE Vector add(Vector sums, Vector word, const Weight* weights) {
       const auto bytes = hn::Load(hn::Repartition<Weight, Tag>(), weights);
 #if HWY_TARGET == HWY_AVX2
       const Row pairs{_mm256_maddubs_epi16(word.raw, bytes.raw)};
 #else
       const Row pairs{_mm_maddubs_epi16(word.raw, bytes.raw)};
 #endif
-      return pair_products(pairs, hn::Set(d16, 1));
+      return hn::Add(sums, pair_products(pairs, hn::Set(d16, 1)));
     }
   };
 

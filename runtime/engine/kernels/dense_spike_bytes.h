@@ -59,25 +59,28 @@ class DenseSpikeBytes final : public Synapses {
   template <std::size_t Vectors>
   HWY_INLINE void add_tile(std::span<const std::uint32_t> sources, std::size_t first,
                            const std::int32_t* in, std::int32_t* out) const {
-    const std::int16_t* tile = rows_.data() + first / 2;
-    const std::size_t pitch = pitch_;
-    const std::size_t ahead = first / 2 + lanes_ahead < pitch ? lanes_ahead : 0;
+    const auto* tile = opaque(reinterpret_cast<const std::byte*>(rows_.data() + first / 2));
+    const std::size_t pitch = pitch_ * sizeof(std::int16_t);
+    const std::byte* next_tile =
+        opaque(tile + (first / 2 + lanes_ahead < pitch_ ? 2 * lanes_ahead : 0));
     Row wholes[Vectors];
     Row highs[Vectors];
     LIFC_UNROLL for (std::size_t v = 0; v < Vectors; ++v) {
-      wholes[v] = hn::Set(d16, static_cast<std::int16_t>(0 - sources.size() * low_byte_offset));
-      highs[v] = hn::Zero(d16);
+      wholes[v] =
+          pinned(hn::Set(d16, static_cast<std::int16_t>(0 - sources.size() * low_byte_offset)));
+      highs[v] = pinned(hn::Zero(d16));
     }
     for (const std::size_t source : sources) {
-      const std::int16_t* row = opaque(tile + source * pitch);
+      const std::size_t row = opaque(source * pitch);
       if (Vectors > 1) {
-        hwy::Prefetch(row + ahead);
-        hwy::Prefetch(row + ahead + lanes_ahead / 2);
+        hwy::Prefetch(next_tile + row);
+        hwy::Prefetch(next_tile + row + lanes_ahead);
       }
       LIFC_UNROLL for (std::size_t v = 0; v < Vectors; ++v) {
-        const Row lanes = pinned(hn::Load(d16, row + v * row_lanes));
-        wholes[v] = pinned(hn::Add(wholes[v], lanes));
-        highs[v] = pinned(hn::Add(highs[v], hn::ShiftRight<8>(lanes)));
+        const Row lanes = pinned(
+            hn::Load(d16, reinterpret_cast<const std::int16_t*>(tile + row) + v * row_lanes));
+        accumulate(wholes[v], lanes);
+        accumulate(highs[v], hn::ShiftRight<8>(lanes));
       }
     }
     const NarrowShift shift(sums_.shift);

@@ -13,22 +13,23 @@ class DenseSpikeTable final : public Synapses {
   static constexpr std::string_view name = "dense-spike-table";
 
   static Fit fit(const Connection& connection) {
-    if (!narrow_sums(connection, 8)) return Fit::none;
+    if (!narrow_sums(connection, word_bits)) return Fit::none;
     return good_if(target_count(connection.weights) <= block_lanes &&
                    source_count(connection.weights) <= most_cached_sources &&
                    is_mostly_dense(connection.weights));
   }
 
   explicit DenseSpikeTable(const Connection& connection)
-      : sums_(narrow_sums(connection, 8).value_or(NarrowSums{})),
+      : sums_(narrow_sums(connection, word_bits).value_or(NarrowSums{})),
         width_(padded(target_count(connection.weights))),
-        bytes_((source_count(connection.weights) + 7) / 8),
-        table_(bytes_ * 2 * pitch * width_) {
+        words_((source_count(connection.weights) + word_bits - 1) / word_bits),
+        table_(words_ * word_bits / 4 * pitch * width_) {
     Lanes<std::int16_t> rows = rows_by_source(connection.weights);
-    rows.resize(bytes_ * 8 * width_);
+    rows.resize(words_ * word_bits * width_);
     std::int16_t* entries = table_.data();
     for (std::size_t first = 0; first < width_; first += row_lanes) {
-      for (std::size_t source = 0; source < 8 * bytes_; source += 4, entries += pitch * row_lanes) {
+      for (std::size_t source = 0; source < words_ * word_bits;
+           source += 4, entries += pitch * row_lanes) {
         for (unsigned mask = 1; mask < 16; ++mask) {
           const Row row = hn::Load(d16, &rows[(source + std::countr_zero(mask)) * width_ + first]);
           const Row others = hn::Load(d16, entries + (mask & (mask - 1)) * row_lanes);
@@ -46,31 +47,40 @@ class DenseSpikeTable final : public Synapses {
     const NarrowShift shift(sums_.shift);
     const std::uint8_t* bits = messages.bits.data();
     const std::int16_t* entries = table_.data();
+    const std::size_t safe_words = sums_.safe_sources / word_bits;
     for (std::size_t first = 0; first < width_; first += row_lanes) {
       const std::int32_t* addend = in;
-      for (std::size_t byte = 0; byte < bytes_; addend = out) {
-        const std::size_t end = std::min(byte + sums_.safe_sources / 8, bytes_);
-        Row low = hn::Zero(d16);
-        Row high = hn::Zero(d16);
-        _Pragma("GCC unroll 4") for (; byte < end; ++byte, entries += 2 * pitch * row_lanes) {
-          const std::size_t mask = bits[byte];
-          low = hn::Add(low, hn::Load(d16, entries + (mask & 15) * row_lanes));
-          high = hn::Add(
-              high, hn::Load(d16, entries + pitch * row_lanes + (mask & 240) * row_lanes / 16));
+      for (std::size_t done = 0; done < words_; addend = out) {
+        const std::size_t end = std::min(done + safe_words, words_);
+        Row sums[4]{hn::Zero(d16), hn::Zero(d16), hn::Zero(d16), hn::Zero(d16)};
+        for (; done < end; ++done, entries += word_bits / 4 * pitch * row_lanes) {
+          std::uint32_t word = 0;
+          std::memcpy(&word, bits + done * sizeof word, sizeof word);
+          LIFC_UNROLL for (int k = 0; k < 8; ++k) {
+            // One rotation brings four bits to the place of an entry's offset in bytes.
+            const std::size_t offset =
+                std::rotr(word, 4 * k - std::countr_zero(sizeof(Row))) & 15 * sizeof(Row);
+            const auto* entry =
+                reinterpret_cast<const std::byte*>(entries + k * pitch * row_lanes) + offset;
+            sums[k % 4] = pinned(
+                hn::Add(sums[k % 4], hn::Load(d16, reinterpret_cast<const std::int16_t*>(entry))));
+          }
         }
-        shift.add(hn::Add(low, high), addend + first, out + first);
+        shift.add(hn::Add(hn::Add(sums[0], sums[1]), hn::Add(sums[2], sums[3])), addend + first,
+                  out + first);
       }
     }
   }
 
  private:
+  static constexpr std::size_t word_bits = 32;
   /// Sixteen entries, and two unused, which spread the common ones over the sets of the cache.
   static constexpr std::size_t pitch = 18;
   static constexpr std::size_t most_cached_sources = 2048;
 
   NarrowSums sums_;
   std::size_t width_;
-  std::size_t bytes_;
+  std::size_t words_;
   /// [vector of targets][four sources][their bits][target in the vector].
   Lanes<std::int16_t> table_;
 };

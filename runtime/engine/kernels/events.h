@@ -21,10 +21,10 @@ constexpr SetLanes list_set_lanes() {
   return table;
 }
 
-/// Lists the set lanes of `mask_of(i)` for each vector. It has no branch that depends on them,
+/// Lists the set lanes of `lanes_at(i)` for each vector. It has no branch that depends on them,
 /// since spikes are unpredictable.
-template <class MaskOf>
-HWY_INLINE void list_events(std::size_t size, Events& events, MaskOf mask_of) {
+template <class LanesAt>
+HWY_INLINE void list_events(std::size_t size, Events& events, LanesAt lanes_at) {
   static constexpr SetLanes table = list_set_lanes();
   const hn::RebindToUnsigned<Tag> du32;
   const hn::Rebind<std::uint8_t, Tag> du8;
@@ -32,7 +32,7 @@ HWY_INLINE void list_events(std::size_t size, Events& events, MaskOf mask_of) {
   std::size_t count = 0;
   auto first = hn::Zero(du32);
   for (std::size_t i = 0; i < size; i += lane_count) {
-    const unsigned mask = mask_of(i);
+    const unsigned mask = lanes_at(i);
     const auto lanes = hn::PromoteTo(du32, hn::LoadU(du8, table.lanes[mask].data()));
     hn::StoreU(hn::Add(first, lanes), du32, positions + count);
     count += table.counts[mask];
@@ -132,6 +132,14 @@ void pack_words(std::span<const std::int32_t> values, Words& packed) {
     hn::Store(Vector{_mm256_permute4x64_epi64(mixed, 0b11'01'10'00)}, d32,
               reinterpret_cast<std::int32_t*>(out) + i / 2);
   }
+  for (; sizeof(Narrow) == 1 && i + 4 * lane_count <= values.size(); i += 4 * lane_count) {
+    const auto halves = [&](std::size_t first) HWY_ATTR {
+      return _mm256_packs_epi32(hn::LoadU(d32, &values[first]).raw,
+                                hn::LoadU(d32, &values[first + lane_count]).raw);
+    };
+    hn::Store(in_order(_mm256_packus_epi16(halves(i), halves(i + row_lanes))), d32,
+              reinterpret_cast<std::int32_t*>(out) + i / 4);
+  }
 #endif
   for (; i + lane_count <= values.size(); i += lane_count) {
     // Vector stores may alias anything.
@@ -148,11 +156,16 @@ void pack_words(std::span<const std::int32_t> values, Words& packed) {
 #endif
 
 inline void unpack_bits(const std::uint8_t* bits, std::span<std::int32_t> values) {
-  std::size_t i = 0;
-  for (; i + lane_count <= values.size(); i += lane_count) {
-    hn::StoreU(hn::IfThenElseZero(mask_at(bits, i), hn::Set(d32, 1)), d32, &values[i]);
+  const auto unpack = [&](unsigned lanes, std::size_t i) HWY_ATTR {
+    hn::StoreU(hn::IfThenElseZero(mask_of(lanes), hn::Set(d32, 1)), d32, &values[i]);
+  };
+  if (values.size() < lane_count) {
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = bits[0] >> i & 1;
+    return;
   }
-  for (; i < values.size(); ++i) values[i] = bits[i / 8] >> i % 8 & 1;
+  const std::size_t last = values.size() - lane_count;
+  for (std::size_t i = 0; i < last; i += lane_count) unpack(bits_at(bits, i), i);
+  unpack((bits[last / 8] | bits[last / 8 + 1] << 8) >> last % 8, last);
 }
 
 inline void take_input(std::span<const std::int32_t> values, MessageRange range,
@@ -166,6 +179,11 @@ inline void take_input(std::span<const std::int32_t> values, MessageRange range,
   if (wanted == form::pairs) {
     pack_words<std::int16_t>(values, messages.pairs);
     messages.ready = form::pairs;
+    return;
+  }
+  if (wanted == form::quads) {
+    pack_words<std::uint8_t>(values, messages.quads);
+    messages.ready = form::quads;
     return;
   }
 #endif

@@ -169,10 +169,11 @@ bool run_burst(const BurstNeurons& neurons, const Burst& burst) {
   // Four vectors hide the latency of a step, but only plain neurons leave enough registers.
   constexpr std::size_t vectors = Plain ? 4 : 2;
   static_assert(vectors * lane_count <= Constants::largest_group);
-  const std::size_t whole = neurons.width - neurons.width % (vectors * lane_count);
-  return (whole == 0 || run_groups<HasCurrent, Plain, Rule, vectors>(neurons, burst, 0, whole)) &&
-         (whole == neurons.width ||
-          run_groups<HasCurrent, Plain, Rule, 2>(neurons, burst, whole, neurons.width));
+  const std::size_t whole = burst.end - (burst.end - burst.begin) % (vectors * lane_count);
+  return (whole == burst.begin ||
+          run_groups<HasCurrent, Plain, Rule, vectors>(neurons, burst, burst.begin, whole)) &&
+         (whole == burst.end ||
+          run_groups<HasCurrent, Plain, Rule, 2>(neurons, burst, whole, burst.end));
 }
 
 template <Reset Rule>

@@ -1,4 +1,4 @@
-// The loops that dense_pairs.h and dense_bytes.h share. They multiply a word of neighbouring
+// The loops that the kernels for dense products share. They multiply a word of neighbouring
 // sources at a time, skip words of zeros, and let a batch of samples share each tile of weights.
 
 #if HWY_TARGET != HWY_SCALAR
@@ -13,14 +13,15 @@ class ProductTiles {
 
   ProductTiles() = default;
 
-  /// Takes what `rows_by_source` returns for this bundle.
-  ProductTiles(const Lanes<std::int16_t>& rows, std::size_t width)
+  /// Takes what `rows_by_source` returns for this bundle, and drops the `shared_bits`.
+  ProductTiles(const Lanes<std::int16_t>& rows, std::size_t width, int shared_bits = 0)
       : width_(width), rows_(rows.size() / width / bundle), tiles_(rows.size()) {
     Weight* next = tiles_.data();
     for (std::size_t first = 0; first < width_; first += tile_width(first)) {
       for (std::size_t row = 0; row < rows_; ++row) {
-        next =
-            std::copy_n(&rows[bundle * (row * width_ + first)], bundle * tile_width(first), next);
+        for (const int weight :
+             std::span(&rows[bundle * (row * width_ + first)], bundle * tile_width(first)))
+          *next++ = static_cast<Weight>(weight >> shared_bits);
       }
     }
   }
@@ -73,7 +74,7 @@ class ProductTiles {
       const Vector word = hn::Set(d32, words[*event]);
       const Weight* row = opaque(tile + bundle * Width * *event);
       LIFC_UNROLL for (std::size_t v = 0; v < vectors; ++v) {
-        sums[v] = pinned(hn::Add(sums[v], Product::of(word, row + bundle * v * lane_count)));
+        sums[v] = pinned(Product::add(sums[v], word, row + bundle * v * lane_count));
       }
     }
     LIFC_UNROLL for (std::size_t v = 0; v < vectors; ++v, out += lane_count) {
@@ -103,6 +104,38 @@ inline void to_term(TermShift shift, std::int32_t* sums, std::size_t width,
   for (std::size_t i = 0; i < width; i += lane_count)
     shift.add(hn::Load(d32, sums + i), zeros + i, sums + i);
 }
+
+/// A projection that is nothing but its tiles.
+template <class Product>
+class DenseProducts : public Synapses {
+ public:
+  DenseProducts(const Connection& connection, int shared_bits)
+      : shift_(connection.shift, shared_bits),
+        width_(padded(target_count(connection.weights))),
+        tiles_(rows_by_source(connection.weights, ProductTiles<Product>::bundle), width_,
+               shared_bits) {}
+
+  Forms forms() const override { return Product::form; }
+  std::size_t scratch_size() const override { return width_; }
+
+  void add(const Messages& messages, const std::int32_t* in, std::int32_t* out,
+           std::int32_t* scratch) const override {
+    tiles_.add_sums({&messages, 1}, scratch, 0);
+    drain(shift_, scratch, width_, in, out);
+  }
+
+  void write_terms(std::span<const Messages> samples, std::int32_t* terms, std::size_t stride,
+                   std::int32_t* scratch) const override {
+    tiles_.add_sums(samples, terms, stride);
+    for (std::size_t s = 0; s < samples.size(); ++s)
+      to_term(shift_, terms + s * stride, width_, scratch);
+  }
+
+ private:
+  TermShift shift_;
+  std::size_t width_;
+  ProductTiles<Product> tiles_;
+};
 
 }  // namespace lifc::engine::HWY_NAMESPACE
 

@@ -99,16 +99,35 @@ HWY_INLINE unsigned bits_of(Mask mask) {
 
 #if HWY_TARGET == HWY_AVX2
 
+/// Undoes the mixing of two rounds of packing, which work within halves of a vector.
+HWY_INLINE Vector in_order(__m256i mixed) {
+  return Vector{_mm256_permutevar8x32_epi32(mixed, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))};
+}
+
 /// Returns four vectors as one of bytes. Requires values that fit a signed byte.
 HWY_INLINE Vector narrowed(const Vector (&lanes)[4]) {
-  const __m256i mixed = _mm256_packs_epi16(_mm256_packs_epi32(lanes[0].raw, lanes[1].raw),
-                                           _mm256_packs_epi32(lanes[2].raw, lanes[3].raw));
-  return Vector{_mm256_permutevar8x32_epi32(mixed, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))};
+  return in_order(_mm256_packs_epi16(_mm256_packs_epi32(lanes[0].raw, lanes[1].raw),
+                                     _mm256_packs_epi32(lanes[2].raw, lanes[3].raw)));
 }
 
 HWY_INLINE void store_top_bits(Vector bytes, std::uint8_t* bits) {
   const int word = _mm256_movemask_epi8(bytes.raw);
   std::memcpy(bits, &word, sizeof word);
+}
+
+#elif HWY_TARGET != HWY_SCALAR
+
+HWY_INLINE Vector narrowed(const Vector (&lanes)[4]) {
+  const hn::Repartition<std::int8_t, Tag> d8;
+  const auto lows = [&](Vector first, Vector second) HWY_ATTR {
+    return hn::BitCast(d8, hn::ConcatEven(d16, hn::BitCast(d16, second), hn::BitCast(d16, first)));
+  };
+  return hn::BitCast(d32, hn::ConcatEven(d8, lows(lanes[2], lanes[3]), lows(lanes[0], lanes[1])));
+}
+
+HWY_INLINE void store_top_bits(Vector bytes, std::uint8_t* bits) {
+  const hn::Repartition<std::int8_t, Tag> d8;
+  hn::StoreMaskBits(d8, hn::Lt(hn::BitCast(d8, bytes), hn::Zero(d8)), bits);
 }
 
 #endif
@@ -133,10 +152,15 @@ HWY_INLINE unsigned bits_at(const std::uint8_t* bits, std::size_t first) {
   return bits[first / 8] >> (lane_count == 8 ? 0 : first % 8) & ((1U << lane_count) - 1);
 }
 
-HWY_INLINE Mask mask_at(const std::uint8_t* bits, std::size_t first) {
+/// Takes a bit per lane, and ignores higher ones.
+HWY_INLINE Mask mask_of(unsigned lanes) {
   alignas(32) static constexpr std::array<std::int32_t, 8> lane_bits{1, 2, 4, 8, 16, 32, 64, 128};
-  return hn::TestBit(hn::Set(d32, static_cast<std::int32_t>(bits_at(bits, first))),
+  return hn::TestBit(hn::Set(d32, static_cast<std::int32_t>(lanes)),
                      hn::Load(d32, lane_bits.data()));
+}
+
+HWY_INLINE Mask mask_at(const std::uint8_t* bits, std::size_t first) {
+  return mask_of(bits_at(bits, first));
 }
 
 /// Returns state * keep / 2^16. Exact for every state: with state = high * 2^16 + low, only
@@ -155,6 +179,8 @@ inline bool fits_pairs(MessageRange range) {
   using Limits = std::numeric_limits<std::int16_t>;
   return range.min >= Limits::min() && range.max <= Limits::max();
 }
+
+inline bool fits_quads(MessageRange range) { return range.min >= 0 && range.max <= 255; }
 
 inline bool fits_bytes(const WeightScale& scale) {
   using Limits = std::numeric_limits<std::int8_t>;
@@ -202,6 +228,15 @@ HWY_INLINE V pinned(V vector) {
   asm("" : "+x"(vector.raw));
 #endif
   return vector;
+}
+
+/// Adds in place, which even `pinned` does not always make GCC do.
+HWY_INLINE void accumulate(Row& sums, Row addend) {
+#if HWY_TARGET == HWY_AVX2
+  asm("vpaddw %1, %0, %0" : "+x"(sums.raw) : "x"(addend.raw));
+#else
+  sums = pinned(hn::Add(sums, addend));
+#endif
 }
 
 /// Hides how a pointer or index came about, so that the compiler neither redoes that at each use

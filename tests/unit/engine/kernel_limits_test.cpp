@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <tuple>
 
 #include "runtime/base/random.h"
 #include "tests/unit/engine/exactness.h"
@@ -46,6 +47,56 @@ std::vector<std::int16_t> random_weights(std::size_t count) {
   std::vector<std::int16_t> weights(count);
   for (std::int16_t& weight : weights) weight = random.integer(-256, 254);
   return weights;
+}
+
+/// Returns neurons whose thresholds differ, and whose drives the one input sweeps.
+Program swept_neurons(Reset reset, std::int32_t keep, std::size_t steps, std::int32_t limit) {
+  constexpr std::size_t size = 41;
+  Population population = passive(size);
+  population.voltage.keep.assign(size, keep);
+  population.voltage.bounds = {.min = -limit / 5, .max = limit};
+  Firing firing{.reset = reset, .reset_value = std::vector<std::int32_t>(size)};
+  DenseWeights<std::int16_t> weights{size, 1};
+  for (std::int16_t i = 0; i < std::int16_t{size}; ++i) {
+    firing.threshold.push_back(300'000 + 9001 * i);
+    weights.values.push_back(static_cast<std::int16_t>(127 - i));
+  }
+  population.firing = firing;
+  Program program = one_layer(population, weights, -2000, 12'000);
+  program.steps = steps;
+  program.input.constant = true;
+  return program;
+}
+
+TEST(Engine, LooksUpSpikeTrainsOverEveryDrive) {
+  auto input = Samples<std::int32_t>::zeros(2001, 0, 1, true);
+  for (std::size_t i = 0; i < input.count; ++i)
+    input.values[i] = 7 * static_cast<std::int32_t>(i) - 2000;
+  const std::vector<std::tuple<Reset, std::int32_t, std::size_t, std::int32_t>> cases{
+      {Reset::subtract, 4096, 16, 1 << 30},
+      {Reset::subtract, 4096, 13, 12'000'000},  // Both ends of the sweep saturate.
+      {Reset::subtract_delayed, 3686, 25, 1 << 30},
+      {Reset::zero, 2048, 32, 1 << 30},
+      {Reset::none, 3686, 9, 1 << 30}};
+  for (const auto& [reset, keep, steps, limit] : cases) {
+    SCOPED_TRACE(fmt::format("{} for {} steps", name_of(reset), steps));
+    const Program program = swept_neurons(reset, keep, steps, limit);
+    input.steps = steps;
+    const Trace expected = run_reference(program, input, messages(program));
+    EXPECT_EQ(expected[0].overflows > 0, limit < 1 << 30);
+    for (const std::string& target : simd_targets()) {
+      const Engine engine(program, {target});
+      EXPECT_EQ(difference(expected, engine.run(input, messages(program))), "") << target;
+      if (forced_on(target, "neuron-trains").empty()) continue;
+      EXPECT_THAT(engine.kernels_run(), Contains("neuron-trains")) << target;
+    }
+  }
+}
+
+TEST(Engine, LooksUpNoTrainsThatTheDriveDoesNotOrder) {
+  const Program program = swept_neurons(Reset::subtract_no_delay, 4096, 16, 1 << 30);
+  const Engine engine(program, {.forced_kernel = forced_on("", "neuron-trains")});
+  EXPECT_THAT(engine.kernels(), ::testing::Not(Contains("neuron-trains")));
 }
 
 TEST(Engine, WidensSpikeSumsBeforeSixteenBitsOverflow) {

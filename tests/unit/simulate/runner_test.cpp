@@ -46,9 +46,10 @@ TEST(InputQuantizer, EqualsRintInDoubleOnEveryTarget) {
       }
       testing::for_each_simd_target([&](const char* target) {
         SCOPED_TRACE(::testing::Message() << target << ", scale " << scale << ", trial " << trial);
-        Samples<std::int32_t> levels;
-        const auto found = InputQuantizer(input, "'x'").quantize_part(samples, 0, 1, levels);
-        EXPECT_EQ(levels.values, expected);
+        std::vector<std::int32_t> levels(expected.size());
+        InputQuantizer::Tally found;
+        InputQuantizer(input, "'x'").quantize_part(samples, 0, levels, found);
+        EXPECT_EQ(levels, expected);
         EXPECT_EQ(found.clipped, tally.clipped);
         EXPECT_EQ(found.between_levels, tally.between_levels);
         EXPECT_EQ(found.largest_level, tally.largest_level);
@@ -57,11 +58,30 @@ TEST(InputQuantizer, EqualsRintInDoubleOnEveryTarget) {
   }
 }
 
+TEST(RoundInput, CopiesSpikesAndRoundsWhatOnlyNearlyIsOne) {
+  using Level = std::optional<std::int32_t>;
+  const std::vector<std::pair<float, Level>> cases{{0, 0},     {1, 1},     {-0.0F, 0}, {0.99F, 1},
+                                                   {0.01F, 0}, {0.5F, {}}, {2, {}},    {-1, {}}};
+  for (const auto& one : cases) {
+    for (std::size_t at = 0; at < 37; ++at) {
+      std::vector<float> values(37);
+      values[at] = one.first;
+      std::vector<std::int32_t> expected(values.size());
+      expected[at] = one.second.value_or(0);
+      testing::for_each_simd_target([&](const char* target) {
+        std::vector<std::int32_t> levels(values.size(), 7);
+        EXPECT_EQ(round_input({}, values, 0.05, levels.data()), one.second) << target;
+        EXPECT_TRUE(!one.second || levels == expected) << target;
+      });
+    }
+  }
+}
+
 TEST(RoundInput, NoticesValuesThatAreNotFinite) {
   using Limits = std::numeric_limits<float>;
   for (const float stray : {Limits::quiet_NaN(), Limits::infinity(), Limits::lowest()}) {
-    for (std::size_t at = 0; at < 11; ++at) {
-      std::vector<float> values(11);
+    for (std::size_t at = 0; at < 21; ++at) {
+      std::vector<float> values(21);
       std::vector<std::int32_t> levels(values.size());
       values[at] = stray;
       testing::for_each_simd_target([&](const char* target) {
