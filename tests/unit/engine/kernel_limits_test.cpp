@@ -102,8 +102,9 @@ TEST(Engine, LooksUpNoTrainsThatTheDriveDoesNotOrder) {
 TEST(Engine, WidensSpikeSumsBeforeSixteenBitsOverflow) {
   constexpr std::size_t targets = 170;
   constexpr std::size_t sources = 600;
-  const std::string general = simd_targets().size() > 1 ? "dense-pairs" : "dense-graded";
-  const std::string bytes = simd_targets().size() > 1 ? "dense-spike-bytes" : "dense-spikes";
+  const bool vectors = !forced_on("", "dense-pairs").empty();
+  const std::string general = vectors ? "dense-pairs" : "dense-graded";
+  const std::string bytes = vectors ? "dense-spike-bytes" : "dense-spikes";
   const std::vector<std::pair<std::int16_t, std::string>> cases{{-32768, bytes},
                                                                 {-256, bytes},
                                                                 {127, bytes},
