@@ -17,12 +17,12 @@ constexpr std::size_t calibration_values = std::size_t{1} << 25;
 
 Dataset::Dataset(const DataOptions& options)
     : samples_(options),
-      name_(quote(options.path.string())),
+      name_(options.memory ? options.memory->name : quote(options.path.string())),
       width_(limits::product(options.input_shape, limits::neurons).value()) {}
 
 void Dataset::add_labels(const std::filesystem::path& path, std::size_t classes,
-                         const std::string& array) {
-  labels_.emplace(LabelOptions{path, classes, count(), samples_.count_in_file(), array});
+                         const std::string& array, const std::optional<MemoryArray>& memory) {
+  labels_.emplace(LabelOptions{path, classes, count(), samples_.count_in_file(), array, memory});
 }
 
 std::size_t Dataset::batch_size(std::size_t values_per_step) const {

@@ -29,9 +29,10 @@ class Dataset {
  public:
   explicit Dataset(const DataOptions& options);
 
-  void add_labels(const std::filesystem::path& path, std::size_t classes, const std::string& array);
+  void add_labels(const std::filesystem::path& path, std::size_t classes, const std::string& array,
+                  const std::optional<MemoryArray>& memory = {});
 
-  /// The file's name, quoted.
+  /// What messages call the data.
   const std::string& name() const { return name_; }
   std::size_t count() const { return samples_.count(); }
   std::size_t steps() const { return samples_.steps(); }
@@ -45,6 +46,14 @@ class Dataset {
 
   /// Returns at least one sample and at most `max_count`. Requires that it is not at the end.
   Batch next(std::size_t max_count);
+
+  /// Takes the place of all calls of `next`, if the samples can stay where they are; see
+  /// `SampleStream::view`.
+  std::optional<SampleView> view() const { return samples_.view(); }
+  /// Returns the labels that go with that, or none.
+  std::vector<std::int64_t> all_labels() {
+    return labels_ ? labels_->next(count()) : std::vector<std::int64_t>();
+  }
 
   /// Reads everything, and keeps up to `most` samples, as memory allows. They are evenly spaced, so
   /// that a file sorted by class is fairly represented.

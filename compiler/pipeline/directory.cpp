@@ -33,6 +33,12 @@ std::set<std::string> earlier_files(const fs::path& path) {
   return files;
 }
 
+void write_into(const fs::path& folder, const fs::path& relative, std::string_view bytes) {
+  throw_if_interrupted();
+  fs::create_directories((folder / relative).parent_path());
+  write_file(folder / relative, bytes);
+}
+
 }  // namespace
 
 void check_output_directory(const fs::path& path) {
@@ -70,15 +76,34 @@ ProgramFile write_directory(const fs::path& path, const Model& model, const Targ
     write_model(stored, stage / model_name);
     file.files.push_back({model_name, checksum(read_file(stage / model_name, INT_MAX))});
     for (const EmittedFile& one : emitted) {
-      throw_if_interrupted();
       const fs::path relative = fs::path(target.name) / one.path;
-      fs::create_directories((stage / relative).parent_path());
-      write_file(stage / relative, one.bytes);
+      write_into(stage, relative, one.bytes);
       file.files.push_back({relative.string(), checksum(one.bytes), one.table});
     }
     write_file(stage / program_name, serialise(file));
   });
   return file;
+}
+
+ProgramFile parse_directory(const DirectoryFiles& files) {
+  constexpr const char* remedy = "pass the files of one compiled directory";
+  const auto program = files.find(program_name);
+  if (program == files.end()) throw Error("the files include no program.lifc", remedy);
+  ProgramFile file = parse_program_file(program->second, quote(program_name));
+  std::set<std::string_view> listed{program_name};
+  for (const CompanionFile& companion : file.files) listed.insert(companion.path);
+  for (const auto& [path, bytes] : files) {
+    if (!listed.contains(path))
+      throw Error(fmt::format("program.lifc does not list {}", quote(path)), remedy);
+  }
+  return file;
+}
+
+void write_directory(const fs::path& path, const DirectoryFiles& files) {
+  check_output_directory(path);
+  replace_files(path, earlier_files(path), [&](const fs::path& stage) {
+    for (const auto& [relative, bytes] : files) write_into(stage, relative, bytes);
+  });
 }
 
 CompiledDirectory::CompiledDirectory(fs::path path) : path_(std::move(path)) {
@@ -95,6 +120,15 @@ CompiledDirectory::CompiledDirectory(fs::path path) : path_(std::move(path)) {
 
 bool CompiledDirectory::is_unchanged(const CompanionFile& companion) const {
   return checksum(read_file(path_ / companion.path, INT_MAX)) == companion.checksum;
+}
+
+DirectoryFiles CompiledDirectory::read_files() const {
+  DirectoryFiles files{{program_name, read_file(path_ / program_name, INT_MAX)}};
+  for (const CompanionFile& companion : file_.files) {
+    if (fs::exists(path_ / companion.path))
+      files[companion.path] = read_file(path_ / companion.path, INT_MAX);
+  }
+  return files;
 }
 
 Model CompiledDirectory::model() const {

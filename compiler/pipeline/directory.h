@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -23,6 +24,15 @@ void check_output_directory(const std::filesystem::path& path);
 ProgramFile write_directory(const std::filesystem::path& path, const Model& model,
                             const Target& target, Compilation compilation);
 
+/// The bytes of a compiled directory's files, by their paths within it.
+using DirectoryFiles = std::map<std::string, std::string>;
+
+/// Returns the program among the files. Throws if there is none, or a file that it does not list.
+ProgramFile parse_directory(const DirectoryFiles& files);
+
+/// Writes files that `parse_directory` accepts, as a compile would.
+void write_directory(const std::filesystem::path& path, const DirectoryFiles& files);
+
 /// A compiled directory, opened.
 class CompiledDirectory {
  public:
@@ -30,6 +40,9 @@ class CompiledDirectory {
 
   const ProgramFile& file() const { return file_; }
   const Program& program() const { return file_.program; }
+
+  /// Reads the program and those of its files that exist.
+  DirectoryFiles read_files() const;
 
   /// Reads the float model. Throws if it is not the one that was compiled.
   Model model() const;

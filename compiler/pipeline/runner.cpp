@@ -25,6 +25,17 @@ std::size_t part_size(std::size_t count, std::size_t values_per_sample, std::siz
                   (count + threads - 1) / threads);
 }
 
+const float* floats_of(const Samples<float>& input, std::size_t first, std::size_t /*count*/,
+                       std::vector<float>& /*room*/) {
+  return &input.values[first];
+}
+
+const float* floats_of(const SampleView& input, std::size_t first, std::size_t count,
+                       std::vector<float>& room) {
+  if (room.size() < count) room.resize(count);
+  return input.read(first, {room.data(), count});
+}
+
 void add_overflows(const Trace& trace, std::vector<std::uint64_t>& overflows) {
   for (std::size_t p = 0; p < trace.size(); ++p) overflows[p] += trace[p].overflows;
 }
@@ -107,17 +118,19 @@ FixedRunner::FixedRunner(const Program& program, const Reading& reading, Executo
   for (Share& share : shares_) share.overflows.resize(program.populations.size());
 }
 
-template <class T>
-Outputs FixedRunner::run_part(const Samples<T>& input, std::size_t first, std::size_t count,
+template <class Input>
+Outputs FixedRunner::run_part(const Input& input, std::size_t first, std::size_t count,
                               Share& share) const {
   std::optional<EngineThread>& engine = share.engines[input.constant ? 1 : 0];
   if (!engine) engine.emplace(*executor_.engine(), readout_.recording(), input.constant);
   const auto read = [&](std::size_t start, std::span<std::int32_t> room) -> const std::int32_t* {
-    if constexpr (std::is_same_v<T, float>) {
-      quantizer_.quantize_part(input, start, room, share.tally);
-      return room.data();
-    } else {
+    if constexpr (std::is_same_v<Input, Samples<std::int32_t>>) {
       return &input.values[start];
+    } else {
+      const float* values = floats_of(input, start, room.size(), share.converted);
+      quantizer_.quantize_part({values, room.size()}, {start, input.sample_size()}, room.data(),
+                               share.tally);
+      return room.data();
     }
   };
   const Trace& trace = engine->run(first, count, std::cref(read));
@@ -125,9 +138,8 @@ Outputs FixedRunner::run_part(const Samples<T>& input, std::size_t first, std::s
   return readout_.read(trace);
 }
 
-template <class T>
-Outputs FixedRunner::run_on_engine(const Samples<T>& input) {
-  check_shape(program_, input);
+template <class Input>
+Outputs FixedRunner::run_on_engine(const Input& input) {
   for (Share& share : shares_) share.tally = {};
   Outputs outputs;
   if (input.count <= 1) {
@@ -148,10 +160,14 @@ Outputs FixedRunner::run_on_engine(const Samples<T>& input) {
 }
 
 Outputs FixedRunner::run(const Samples<float>& input) {
+  check_shape(program_, input);
   return executor_.engine() != nullptr ? run_on_engine(input) : run(quantize(input));
 }
 
+Outputs FixedRunner::run(const SampleView& input) { return run_on_engine(input); }
+
 Outputs FixedRunner::run(const Samples<std::int32_t>& levels) {
+  check_shape(program_, levels);
   if (executor_.engine() != nullptr) return run_on_engine(levels);
   const Trace trace = executor_(levels, readout_.recording());
   add_overflows(trace, shares_.front().overflows);

@@ -14,6 +14,7 @@
 #include "models/network/network.h"
 #include "models/simulate/simulate.h"
 #include "runtime/base/parallel.h"
+#include "runtime/base/sample_view.h"
 #include "runtime/base/samples.h"
 #include "runtime/engine/engine.h"
 #include "runtime/program/input_quantizer.h"
@@ -111,6 +112,8 @@ class FixedRunner {
   Samples<std::int32_t> quantize(const Samples<float>& input) { return quantizer_.quantize(input); }
   Outputs run(const Samples<std::int32_t>& levels);
   Outputs run(const Samples<float>& input);
+  /// Requires the engine, and samples of the program's shape.
+  Outputs run(const SampleView& input);
 
   /// Neuron-steps that overflowed so far.
   std::uint64_t overflows() const;
@@ -122,15 +125,15 @@ class FixedRunner {
   struct alignas(64) Share {
     /// For sequences, and for constant input.
     std::array<std::optional<EngineThread>, 2> engines;
+    std::vector<float> converted;
     InputQuantizer::Tally tally;
     std::vector<std::uint64_t> overflows;
   };
 
-  template <class T>
-  Outputs run_on_engine(const Samples<T>& input);
-  template <class T>
-  Outputs run_part(const Samples<T>& input, std::size_t first, std::size_t count,
-                   Share& share) const;
+  template <class Input>
+  Outputs run_on_engine(const Input& input);
+  template <class Input>
+  Outputs run_part(const Input& input, std::size_t first, std::size_t count, Share& share) const;
   std::uint64_t overflows(std::size_t population) const;
 
   const Program& program_;

@@ -2,6 +2,8 @@
 
 #include <atomic>
 
+#include "runtime/base/interrupt_scope.h"
+
 namespace lifc {
 namespace {
 
@@ -14,7 +16,9 @@ void request_interrupt() noexcept { requested.store(true, std::memory_order_rela
 void clear_interrupt() noexcept { requested.store(false, std::memory_order_relaxed); }
 
 void throw_if_interrupted() {
-  if (requested.load(std::memory_order_relaxed)) throw Interrupted();
+  InterruptScope* scope = InterruptScope::current();
+  if (requested.load(std::memory_order_relaxed) || (scope != nullptr && scope->poll()))
+    throw Interrupted();
 }
 
 }  // namespace lifc

@@ -6,6 +6,8 @@
 #include <chrono>
 #include <exception>
 
+#include "runtime/base/interrupt_scope.h"
+
 namespace lifc {
 
 std::size_t available_threads() {
@@ -17,6 +19,7 @@ std::size_t available_threads() {
 struct Team::Job {
   std::size_t count;
   const std::function<void(std::size_t, std::size_t)>& work;
+  InterruptScope* scope = InterruptScope::current();
   std::atomic<std::size_t> next = 0;
   std::mutex failing;
   std::size_t failed_task = count;
@@ -62,11 +65,14 @@ void Team::help(std::size_t thread) {
     Job* job = job_;
     ++busy_helpers_;
     lock.unlock();
-    job->take_tasks(thread);
+    {
+      const InterruptScope scope(job->scope);
+      job->take_tasks(thread);
+    }
     lock.lock();
     job_ = nullptr;
     --busy_helpers_;
-    busy_helpers_.notify_one();
+    changed_.notify_all();
   }
 }
 
@@ -82,8 +88,11 @@ void Team::run(std::size_t count, const std::function<void(std::size_t, std::siz
   offer(nullptr);
   // A helper's last task ends sooner than a sleeping core wakes.
   const auto patience = std::chrono::steady_clock::now() + std::chrono::microseconds(300);
-  while (const std::size_t busy = busy_helpers_) {
-    if (std::chrono::steady_clock::now() > patience) busy_helpers_.wait(busy);
+  while (busy_helpers_ > 0) {
+    if (std::chrono::steady_clock::now() < patience) continue;
+    if (job.scope != nullptr) job.scope->poll();
+    std::unique_lock lock(mutex_);
+    changed_.wait_for(lock, std::chrono::milliseconds(50), [&] { return busy_helpers_ == 0; });
   }
   if (job.failure) std::rethrow_exception(job.failure);
 }

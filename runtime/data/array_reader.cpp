@@ -42,9 +42,20 @@ constexpr std::array<ForeignFormat, 13> foreign_formats = {{
     {"version https://git-lfs", "a Git LFS pointer", "fetch the data with git lfs pull"},
 }};
 
+void refuse_array_name(const ArrayRequest& request, const std::string& name) {
+  if (request.array.empty()) return;
+  throw Error(
+      fmt::format("{} holds a single array without a name, not {}", name, quote(request.array)),
+      fmt::format("leave out {}", request.option()));
+}
+
 }  // namespace
 
 std::unique_ptr<ArrayReader> open_array(const ArrayRequest& request) {
+  if (request.memory) {
+    refuse_array_name(request, request.memory->name);
+    return open_memory(*request.memory);
+  }
   std::string start(256, '\0');
   start.resize(open_bytes(request.path)->read(start));
   std::unique_ptr<ByteSource> source = open_bytes(request.path);
@@ -53,11 +64,7 @@ std::unique_ptr<ArrayReader> open_array(const ArrayRequest& request) {
 
   const bool npy = start.starts_with("\x93NUM");
   if (npy || start.starts_with("\0\0"sv)) {
-    if (!request.array.empty()) {
-      throw Error(
-          fmt::format("{} holds a single array without a name, not {}", name, quote(request.array)),
-          fmt::format("leave out {}", request.option()));
-    }
+    refuse_array_name(request, name);
     const BinaryHeader header = npy ? read_npy_header(*source) : read_idx_header(*source);
     return open_binary_array(std::move(source), header);
   }

@@ -10,6 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/data/memory_array.h"
+
 namespace lifc::data {
 
 using Shape = std::vector<std::size_t>;
@@ -57,6 +59,8 @@ struct ArrayRequest {
   /// These bin events.
   std::optional<std::size_t> steps;
   std::optional<double> dt;
+  /// Takes the place of the file.
+  std::optional<MemoryArray> memory;
 
   /// The option that sets `array`.
   std::string_view option() const {

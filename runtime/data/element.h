@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <optional>
 #include <span>
@@ -11,6 +12,12 @@ class Element {
  public:
   /// `kind` is NumPy's letter: b (bool), i, u or f. Returns nothing for any other type.
   static std::optional<Element> find(char kind, std::size_t bytes, bool big_endian);
+
+  static std::optional<Element> native(char kind, std::size_t bytes) {
+    return find(kind, bytes, std::endian::native == std::endian::big);
+  }
+
+  bool operator==(const Element&) const = default;
 
   std::size_t bytes() const { return bytes_; }
   /// Fills `values` from as many elements at `source`, which need not be aligned.

@@ -12,4 +12,6 @@ std::unique_ptr<ArrayReader> open_npz(const ArrayRequest& request);
 std::unique_ptr<ArrayReader> open_nir_data(const ArrayRequest& request);
 std::unique_ptr<ArrayReader> open_csv(const ArrayRequest& request);
 
+std::unique_ptr<ArrayReader> open_memory(const MemoryArray& array);
+
 }  // namespace lifc::data

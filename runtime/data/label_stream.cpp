@@ -79,7 +79,8 @@ LabelStream::LabelStream(const LabelOptions& options) : state_(std::make_unique<
     const auto layout = label_layout(shape, options);
     return layout && count_fits(layout->count, options);
   };
-  auto reader = data::open_array({options.path, data::Role::labels, options.array, fits});
+  auto reader = data::open_array(
+      {options.path, data::Role::labels, options.array, fits, {}, {}, options.memory});
   const data::ArrayInfo& info = reader->info();
   const auto layout = label_layout(info.shape, options);
   if (!layout) {

@@ -4,8 +4,11 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "runtime/data/memory_array.h"
 
 namespace lifc {
 
@@ -19,6 +22,8 @@ struct LabelOptions {
   std::size_t count_in_file = 0;
   /// Which array to read from a file that holds several. Empty picks the only plausible one.
   std::string array;
+  /// Takes the place of the file.
+  std::optional<MemoryArray> memory;
 };
 
 /// Reads class numbers, or one-hot rows, in order.

@@ -122,7 +122,7 @@ SampleStream::SampleStream(const DataOptions& options) : state_(std::make_unique
   state.reader = data::open_array(
       {options.path, data::Role::inputs, options.array,
        [&](const data::Shape& shape) { return data::holds_samples(shape, options.input_shape); },
-       options.steps, options.dt});
+       options.steps, options.dt, options.memory});
   const data::ArrayInfo& info = state.reader->info();
   state.layout = data::match_layout(info, options.input_shape, options.steps);
   state.count = std::min(state.layout.count, options.limit.value_or(state.layout.count));
@@ -155,6 +155,16 @@ std::vector<std::string> SampleStream::notes() const {
 
 bool SampleStream::constant() const {
   return state_->layout.constant && state_->options.encoding == Encoding::direct;
+}
+
+std::optional<SampleView> SampleStream::view() const {
+  const DataOptions& options = state_->options;
+  if (!options.memory || options.encoding != Encoding::direct) return std::nullopt;
+  return SampleView{
+      count(), steps(), state_->layout.width, constant(),
+      [&array = *options.memory, scale = options.scale](std::size_t first, std::span<float> room) {
+        return array.scaled(first, scale, room);
+      }};
 }
 
 Samples<float> SampleStream::next(std::size_t max_count) {

@@ -9,7 +9,9 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/base/sample_view.h"
 #include "runtime/base/samples.h"
+#include "runtime/data/memory_array.h"
 
 namespace lifc {
 
@@ -42,6 +44,8 @@ struct DataOptions {
   std::uint64_t seed = 0;
   /// Which array to read from a file that holds several. Empty picks the only plausible one.
   std::string array;
+  /// Takes the place of the file.
+  std::optional<MemoryArray> memory;
 };
 
 /// Reads a data file's samples in order, in memory that does not grow with their number.
@@ -65,6 +69,10 @@ class SampleStream {
   /// Returns the next samples, at most `max_count`; none at the end. All values are finite.
   /// A batch is also cut to `limits::sample_values`. The last one checks a compressed file's sum.
   Samples<float> next(std::size_t max_count);
+
+  /// Returns all the samples without copying them, if they are in memory and need no encoding. The
+  /// stream must outlive the result.
+  std::optional<SampleView> view() const;
 
  private:
   struct State;

@@ -34,20 +34,24 @@ std::string InputQuantizer::range_text() const {
                      input_.max / input_.levels_per_unit);
 }
 
-std::size_t InputQuantizer::count_clipped(const Samples<float>& samples, std::size_t first,
-                                          std::size_t count) const {
+std::size_t InputQuantizer::count_clipped(std::span<const float> values, Place place) const {
   const double margin = 4 * (static_cast<double>(input_.max) - input_.min);
   std::size_t clipped = 0;
-  for (std::size_t i = first; i < first + count; ++i) {
-    const double level = samples.values[i] * input_.levels_per_unit;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const double level = values[i] * input_.levels_per_unit;
     if (level >= input_.min - margin && level <= input_.max + margin) {
       clipped += level < input_.min - 0.5 || level > input_.max + 0.5 ? 1 : 0;
       continue;
     }
+    const std::size_t sample = (total_.values + place.first + i) / place.sample_size;
+    if (!std::isfinite(values[i])) {
+      throw Error(fmt::format("sample {} of {} holds {}", sample, origin_,
+                              std::isnan(values[i]) ? "NaN" : "an infinite value"),
+                  "remove the sample or replace the value, as with np.nan_to_num");
+    }
     throw Error(
         fmt::format("sample {} of {} holds {:.6g}, far outside the program's input range of {}",
-                    (total_.values + i) / samples.sample_size(), origin_, samples.values[i],
-                    range_text()),
+                    sample, origin_, values[i], range_text()),
         "scale the data as in training, such as with --input-scale 1/255, or compile again with "
         "--calibrate on data like this");
   }
@@ -58,27 +62,25 @@ Samples<std::int32_t> InputQuantizer::quantize(const Samples<float>& samples) {
   auto levels =
       Samples<std::int32_t>::zeros(samples.count, samples.steps, samples.width, samples.constant);
   Tally tally;
-  quantize_part(samples, 0, levels.values, tally);
+  quantize_part(samples.values, {0, samples.sample_size()}, levels.values.data(), tally);
   add(tally);
   return levels;
 }
 
-void InputQuantizer::quantize_part(const Samples<float>& samples, std::size_t first,
-                                   std::span<std::int32_t> levels, Tally& tally) const {
+void InputQuantizer::quantize_part(std::span<const float> all, Place place, std::int32_t* levels,
+                                   Tally& tally) const {
   const double min = input_.min;
   const double max = input_.max;
   const auto tolerance = max - min < coarse_levels ? std::optional(level_tolerance) : std::nullopt;
-  tally.values += levels.size();
-  for (std::size_t done = 0; done < levels.size(); done += block_values) {
-    const std::size_t start = first + done;
-    const auto values =
-        std::span(samples.values).subspan(start, std::min(block_values, levels.size() - done));
-    std::int32_t* into = &levels[done];
+  tally.values += all.size();
+  for (std::size_t done = 0; done < all.size(); done += block_values) {
+    const auto values = all.subspan(done, std::min(block_values, all.size() - done));
+    std::int32_t* into = levels + done;
     if (const auto largest = round_input(input_, values, tolerance, into)) {
       tally.largest_level = std::max(tally.largest_level, *largest);
       continue;
     }
-    tally.clipped += count_clipped(samples, start, values.size());
+    tally.clipped += count_clipped(values, {place.first + done, place.sample_size});
     for (const float value : values) {
       const double exact = value * input_.levels_per_unit;
       const double whole = round_to_even(exact);

@@ -29,10 +29,16 @@ class InputQuantizer {
   /// widths of the range outside it, which means that the data has other units.
   Samples<std::int32_t> quantize(const Samples<float>& samples);
 
-  /// Fills `levels` from a batch's values from index `first` on, and counts them in `tally`.
-  /// Several threads may call this at once. Pass the tallies to `add` when the whole batch is done.
-  void quantize_part(const Samples<float>& samples, std::size_t first,
-                     std::span<std::int32_t> levels, Tally& tally) const;
+  /// Where some values lie in their batch, for messages.
+  struct Place {
+    std::size_t first = 0;
+    std::size_t sample_size = 1;
+  };
+
+  /// Writes the levels of some of a batch's values, and counts them in `tally`. Several threads may
+  /// call this at once. Pass the tallies to `add` when the whole batch is done.
+  void quantize_part(std::span<const float> all, Place place, std::int32_t* levels,
+                     Tally& tally) const;
   void add(const Tally& tally);
 
   /// Describes what was clipped or coarsely rounded in all calls so far.
@@ -40,8 +46,7 @@ class InputQuantizer {
 
  private:
   std::string range_text() const;
-  std::size_t count_clipped(const Samples<float>& samples, std::size_t first,
-                            std::size_t count) const;
+  std::size_t count_clipped(std::span<const float> values, Place place) const;
 
   Input input_;
   std::string origin_;

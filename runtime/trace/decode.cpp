@@ -14,6 +14,10 @@ bool reads_potential(const Tap& tap, Decoder decoder) {
   return decoder == Decoder::potential || !tap.spiking;
 }
 
+double potential_of(const TapPart& part, std::size_t i, double state, double message) {
+  return part.gain[i] * state + part.offset[i] + part.spike_gain[i] * message;
+}
+
 /// Writes a part's values in one step of one sample.
 template <class T>
 void read_step(const TapPart& part, const PopulationTrace<T>& recorded, bool potential,
@@ -26,9 +30,8 @@ void read_step(const TapPart& part, const PopulationTrace<T>& recorded, bool pot
   const Samples<T>& states =
       part.variable == Variable::voltage ? recorded.voltages : recorded.currents;
   const T* state = states.at(sample, step).data();
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    values[i] = part.gain[i] * state[i] + part.offset[i] + part.spike_gain[i] * messages[i];
-  }
+  for (std::size_t i = 0; i < values.size(); ++i)
+    values[i] = potential_of(part, i, state[i], messages[i]);
 }
 
 /// Adds every step's messages to `sums`. This is the usual decoder, so it takes no detour.
@@ -117,6 +120,14 @@ Samples<float> decode(const Tap& tap, Decoder decoder,
 }
 template Samples<float> decode(const Tap&, Decoder, const Trace&);
 template Samples<float> decode(const Tap&, Decoder, const FloatTrace&);
+
+void decode_step(const TapPart& part, bool spiking, const std::int32_t* messages,
+                 const std::int32_t* states, float* raster_row) {
+  for (std::size_t i = 0; i < part.positions.size(); ++i) {
+    raster_row[part.positions[i]] =
+        static_cast<float>(spiking ? messages[i] : potential_of(part, i, states[i], messages[i]));
+  }
+}
 
 std::vector<std::int64_t> predict(const Samples<float>& output) {
   std::vector<std::int64_t> classes(output.count);

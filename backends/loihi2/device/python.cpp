@@ -1,6 +1,8 @@
 #include "backends/loihi2/device/python.h"
 
+#include <dlfcn.h>
 #include <fmt/format.h>
+#include <link.h>
 
 #include <cstdlib>
 #include <map>
@@ -68,13 +70,28 @@ fs::path find_interpreter() {
                     how_to_get_lava);
 }
 
-fs::path find_worker() {
+/// Returns the program or shared library that holds this code.
+fs::path own_file() {
+  Dl_info info{};
+  link_map* module = nullptr;
+  dladdr1(reinterpret_cast<void*>(&own_file), &info, reinterpret_cast<void**>(&module),
+          RTLD_DL_LINKMAP);
   std::error_code ignored;
-  const fs::path worker =
-      fs::read_symlink("/proc/self/exe", ignored).parent_path() / "lifc-python-worker";
-  if (const auto found = find_executable(worker)) return *found;
-  throw DeviceError(fmt::format("the worker {} is missing", quote(worker.string())),
-                    "keep lifc-python-worker in the same folder as lifc");
+  return fs::canonical(
+      module != nullptr && *module->l_name != '\0' ? module->l_name : "/proc/self/exe", ignored);
+}
+
+/// Found at once, since the loader may have recorded a relative path.
+const fs::path own_folder = own_file().parent_path();
+
+fs::path find_worker() {
+  for (const char* place : {".", "../libexec/lifc", "../../libexec/lifc"}) {
+    if (const auto found = find_executable(own_folder / place / "lifc-python-worker"))
+      return *found;
+  }
+  throw DeviceError(
+      fmt::format("the worker lifc-python-worker is missing from {}", quote(own_folder.string())),
+      "keep it in the same folder as lifc, or install lifc again");
 }
 
 [[noreturn]] void fail_by_timeout(std::string_view who, std::chrono::milliseconds timeout) {

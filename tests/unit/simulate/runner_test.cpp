@@ -48,7 +48,7 @@ TEST(InputQuantizer, EqualsRintInDoubleOnEveryTarget) {
         SCOPED_TRACE(::testing::Message() << target << ", scale " << scale << ", trial " << trial);
         std::vector<std::int32_t> levels(expected.size());
         InputQuantizer::Tally found;
-        InputQuantizer(input, "'x'").quantize_part(samples, 0, levels, found);
+        InputQuantizer(input, "'x'").quantize_part(samples.values, {}, levels.data(), found);
         EXPECT_EQ(levels, expected);
         EXPECT_EQ(found.clipped, tally.clipped);
         EXPECT_EQ(found.between_levels, tally.between_levels);

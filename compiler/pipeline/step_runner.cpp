@@ -1,0 +1,61 @@
+#include "compiler/pipeline/step_runner.h"
+
+#include <fmt/format.h>
+
+#include "runtime/base/error.h"
+#include "runtime/base/text.h"
+#include "runtime/trace/decode.h"
+
+namespace lifc {
+namespace {
+
+Recording recording_for(const Tap& tap, const Program& program) {
+  Recording recording(program.populations.size());
+  watch_tap(tap, Decoder::none, recording);
+  return recording;
+}
+
+void check_size(const char* what, std::size_t given, std::size_t needed) {
+  if (given == needed) return;
+  throw Error(
+      fmt::format("the {} has {}, but a step has {}", what, counted(given, "value"), needed),
+      "pass one step of one sample");
+}
+
+}  // namespace
+
+StepRunner::StepRunner(const Program& program, const Engine& engine,
+                       const std::optional<std::string>& node)
+    : program_(program),
+      tap_(node ? find_tap(program.taps, *node) : program.taps[program.output.tap]),
+      quantizer_(program.input, "the step's input"),
+      stepper_(engine, recording_for(tap_, program)),
+      levels_(program.input.size()) {}
+
+void StepRunner::step(std::span<const float> input, std::span<float> output) {
+  check_size("input", input.size(), levels_.size());
+  check_size("output", output.size(), tap_.size);
+  InputQuantizer::Tally tally;
+  quantizer_.quantize_part(input, {0, input.size()}, levels_.data(), tally);
+  stepper_.step(levels_);
+  altered_inputs_ += tally.clipped + tally.between_levels;
+  for (const TapPart& part : tap_.parts) {
+    const std::size_t p = part.population;
+    const auto states =
+        part.variable == Variable::voltage ? stepper_.voltages(p) : stepper_.currents(p);
+    decode_step(part, tap_.spiking, stepper_.messages(p).data(), states.data(), output.data());
+  }
+}
+
+void StepRunner::reset() {
+  stepper_.reset();
+  altered_inputs_ = 0;
+}
+
+std::uint64_t StepRunner::overflows() const {
+  std::uint64_t total = 0;
+  for (std::size_t p = 0; p < program_.populations.size(); ++p) total += stepper_.overflows(p);
+  return total;
+}
+
+}  // namespace lifc
