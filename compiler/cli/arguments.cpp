@@ -2,11 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <boost/program_options.hpp>
 #include <charconv>
 #include <cmath>
 #include <sstream>
 
+#include "compiler/cli/suggest.h"
 #include "runtime/base/error.h"
 #include "runtime/base/text.h"
 
@@ -62,13 +64,54 @@ Arguments::Arguments(std::string command, const std::vector<OptionGroup>& groups
         fail(fmt::format("--{} is given twice", given.string_key));
       }
     }
+  } catch (const po::unknown_option& error) {
+    fail_on_unknown(error.get_option_name(), groups);
   } catch (const po::error& error) {
     fail(printable(error.what()));
   }
 }
 
-void Arguments::fail(const std::string& message) const {
-  throw Error(message, fmt::format("see 'lifc {} --help'", command_));
+Arguments::Arguments(std::string command, const std::vector<OptionGroup>& groups,
+                     const std::optional<std::string>& operand, const CallOptions& options)
+    : command_(std::move(command)), arrays_(options.arrays), called_(true) {
+  if (operand) operands_.push_back(*operand);
+  const auto option_named = [&](const std::string& name) -> const Option& {
+    for (const OptionGroup& group : groups) {
+      const auto found = std::ranges::find(group.options, name, &Option::long_name);
+      if (found != group.options.end()) return *found;
+    }
+    fail_on_unknown("--" + name, groups);
+  };
+  for (const auto& [name, value] : options.values) {
+    if (option_named(name).value.empty() == value.has_value())
+      fail(fmt::format("--{} {}", name, value ? "is a flag, and takes no value" : "needs a value"));
+    values_[name] = value.value_or("");
+  }
+  for (const auto& [name, array] : arrays_) {
+    if (option_named(name).value != "DATA" && name != "labels")
+      fail(fmt::format("--{} takes no array", name));
+    if (!values_.emplace(name, "").second) fail(fmt::format("--{} is given twice", name));
+  }
+}
+
+void Arguments::fail(const std::string& message, const std::string& advice) const {
+  throw Error(message, fmt::format("{}see 'lifc {} --help'", advice, command_));
+}
+
+void Arguments::fail_on_unknown(const std::string& name,
+                                const std::vector<OptionGroup>& groups) const {
+  std::vector<std::string> names;
+  for (const OptionGroup& group : groups) {
+    for (const Option& option : group.options) names.push_back(option.long_name());
+  }
+  const std::string typed = name.substr(0, name.find('='));
+  const std::size_t dashes = std::min(typed.find_first_not_of('-'), typed.size());
+  fail(fmt::format("unknown option {}", quote(typed)),
+       did_you_mean(typed.substr(dashes), names, "--"));
+}
+
+std::optional<MemoryArray> Arguments::array(const std::string& name) const {
+  return arrays_.contains(name) ? std::optional(arrays_.at(name)) : std::nullopt;
 }
 
 const std::string& Arguments::operand(const std::string& what) const {

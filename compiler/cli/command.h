@@ -16,6 +16,9 @@ struct Result {
   /// Printed on standard error.
   std::vector<std::string> warnings;
   int exit_status = 0;
+  /// What -o would hold, for a program that called the command without it.
+  std::vector<std::size_t> output_shape;
+  std::vector<float> output;
 
   void warn(const std::vector<std::string>& more) {
     warnings.insert(warnings.end(), more.begin(), more.end());
@@ -43,5 +46,6 @@ Command certify_command();
 Command analyze_command();
 Command construct_command();
 Command sweep_command();
+Command completion_command();
 
 }  // namespace lifc::cli

@@ -113,8 +113,9 @@ Result compile_model(const Arguments& arguments) {
   const std::size_t calibrated = search ? search->fitted_samples : data.input.count;
   result.json.set("calibration_samples", calibrated);
   result.text = fmt::format(
-      "compiled {} for {} into {}\n{} per sample, latency {}, {}\n{}{}", quote(path), target.name,
-      quote(directory), counted(file.program.steps, "step"), latency_steps(file.program),
+      "compiled {} for {}{}\n{} per sample, latency {}, {}\n{}{}", quote(path), target.name,
+      arguments.called() ? "" : " into " + quote(directory), counted(file.program.steps, "step"),
+      latency_steps(file.program),
       calibrated > 0 ? "calibrated on " + counted(calibrated, "sample") : "not calibrated",
       cores_text(file, 12), notes_text(file));
   if (search) add_search(result, *search);

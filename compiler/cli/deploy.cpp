@@ -45,9 +45,9 @@ Result deploy(const Arguments& arguments) {
     if (batch.first == 0) first_levels = levels;
     return runner.run(levels);
   };
-  Result result = evaluate(arguments, data, runner.readout(),
-                           batch_factor * data.batch_size(runner.readout().values_per_step()),
-                           run_batch, "on " + printable(name));
+  Evaluation evaluation(arguments, data, runner.readout());
+  evaluation.add_all(batch_factor * data.batch_size(runner.readout().values_per_step()), run_batch);
+  Result result = evaluation.finish("on " + printable(name));
   result.json.set("device", name);
   add_measurements(result, *device);
   add_cost(result, compiled.file(), first_levels);

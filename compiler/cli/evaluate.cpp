@@ -3,13 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <chrono>
 #include <filesystem>
 
 #include "compiler/cli/decoding.h"
 #include "runtime/base/error.h"
 #include "runtime/base/text.h"
-#include "runtime/data/npy_writer.h"
 #include "runtime/trace/decode.h"
 
 namespace lifc::cli {
@@ -46,55 +44,69 @@ Reading reading_of(const Arguments& arguments) {
   return reading;
 }
 
-Result evaluate(const Arguments& arguments, Dataset& data, const Readout& readout,
-                std::size_t batch_size, const std::function<Outputs(const Batch&)>& run,
-                const std::string& how) {
-  std::vector<std::size_t> shape = readout.shape(data.steps());
-  const auto decoder = raster_decoder(arguments, data.steps(), shape.back());
-  if (decoder) {
-    shape = {decoded_width(*decoder, data.steps(), shape.back())};
-    batch_size = std::clamp<std::size_t>(most_decoded_values / shape.back(), 1, batch_size);
+Evaluation::Evaluation(const Arguments& arguments, Dataset& data, const Readout& readout)
+    : data_(data),
+      path_(arguments.text("output")),
+      keeps_output_(arguments.called() && !path_),
+      shape_(readout.shape(data.steps())) {
+  decoder_ = raster_decoder(arguments, data.steps(), shape_.back());
+  if (decoder_) shape_ = {decoded_width(*decoder_, data.steps(), shape_.back())};
+  shape_.insert(shape_.begin(), data.count());
+  if (path_) {
+    refuse_to_overwrite_input(arguments, *path_);
+    writer_.emplace(*path_, shape_);
   }
-  shape.insert(shape.begin(), data.count());
-  const auto path = arguments.text("output");
-  std::optional<NpyWriter<float>> writer;
-  if (path) {
-    refuse_to_overwrite_input(arguments, *path);
-    writer.emplace(*path, shape);
-  }
-  std::size_t correct = 0;
-  std::vector<std::int64_t> first_classes;
-  std::chrono::duration<double> elapsed{};
-  while (!data.at_end()) {
-    const Batch batch = data.next(batch_size);
-    const auto start = std::chrono::steady_clock::now();
-    Outputs outputs = run(batch);
-    if (decoder) {
-      outputs.values = decode(*decoder, outputs.values);
-      outputs.classes = predict(outputs.values);
-    }
-    elapsed += std::chrono::steady_clock::now() - start;
-    if (writer) writer->append(outputs.values.values);
-    correct += count_equal(outputs.classes, batch.labels);
-    for (std::size_t i = 0; i < batch.input.count && first_classes.size() < shown_classes; ++i) {
-      first_classes.push_back(outputs.classes[i]);
-    }
-  }
-  if (writer) writer->commit();
+}
 
+void Evaluation::add(const std::vector<std::int64_t>& labels, const std::function<Outputs()>& run) {
+  const auto start = std::chrono::steady_clock::now();
+  Outputs outputs = run();
+  if (decoder_) {
+    outputs.values = decode(*decoder_, outputs.values);
+    outputs.classes = predict(outputs.values);
+  }
+  elapsed_ += std::chrono::steady_clock::now() - start;
+  std::vector<float>& values = outputs.values.values;
+  if (writer_) writer_->append(values);
+  if (keeps_output_ && output_.empty()) {
+    output_ = std::move(values);
+  } else if (keeps_output_) {
+    output_.insert(output_.end(), values.begin(), values.end());
+  }
+  correct_ += count_equal(outputs.classes, labels);
+  for (std::size_t i = 0; i < outputs.classes.size() && first_classes_.size() < shown_classes; ++i)
+    first_classes_.push_back(outputs.classes[i]);
+}
+
+void Evaluation::add_all(std::size_t batch_size, const std::function<Outputs(const Batch&)>& run) {
+  if (decoder_)
+    batch_size = std::clamp<std::size_t>(most_decoded_values / shape_.back(), 1, batch_size);
+  while (!data_.at_end()) {
+    const Batch batch = data_.next(batch_size);
+    add(batch.labels, [&] { return run(batch); });
+  }
+}
+
+Result Evaluation::finish(const std::string& how) {
+  if (writer_) writer_->commit();
+  const std::size_t samples = data_.count();
   Result result{
-      fmt::format("ran {} {} in {:.3g} s\n", counted(data.count(), "sample"), how, elapsed.count()),
-      {{"samples", data.count()}, {"seconds", elapsed.count()}, {"steps", data.steps()}},
-      data.notes()};
-  if (data.has_labels()) {
-    const double accuracy = static_cast<double>(correct) / static_cast<double>(data.count());
+      fmt::format("ran {} {} in {:.3g} s\n", counted(samples, "sample"), how, elapsed_.count()),
+      {{"samples", samples}, {"seconds", elapsed_.count()}, {"steps", data_.steps()}},
+      data_.notes()};
+  if (data_.has_labels()) {
+    const double accuracy = static_cast<double>(correct_) / static_cast<double>(samples);
     result.text += fmt::format("accuracy {:.2f}%\n", 100 * accuracy);
     result.json.set("accuracy", accuracy);
-  } else if (!path) {
-    result.text += fmt::format("classes: {}{}\n", fmt::join(first_classes, " "),
-                               data.count() > shown_classes ? " ..." : "");
+  } else if (!path_) {
+    result.text += fmt::format("classes: {}{}\n", fmt::join(first_classes_, " "),
+                               samples > shown_classes ? " ..." : "");
   }
-  if (path) result.text += fmt::format("wrote {} {}\n", quote(*path), shape_text(shape));
+  if (path_) result.text += fmt::format("wrote {} {}\n", quote(*path_), shape_text(shape_));
+  if (keeps_output_) {
+    result.output_shape = shape_;
+    result.output = std::move(output_);
+  }
   return result;
 }
 

@@ -18,13 +18,14 @@ DataOptions data_settings(const Arguments& arguments, const std::string& source)
           .limit = arguments.count("limit"),
           .encoding = parse_encoding(arguments.text("encode").value_or("direct")),
           .seed = arguments.count("seed", 0).value_or(0),
-          .array = arguments.text("input-array").value_or("")};
+          .array = arguments.text("input-array").value_or(""),
+          .memory = arguments.array(source)};
 }
 
 Dataset with_labels(Dataset data, const Arguments& arguments, std::size_t classes) {
   if (const auto path = arguments.text("labels")) {
     data.add_labels(*path, decoded_classes(arguments, classes),
-                    arguments.text("labels-array").value_or(""));
+                    arguments.text("labels-array").value_or(""), arguments.array("labels"));
   } else if (arguments.has("labels-array")) {
     throw Error("--labels-array needs --labels",
                 "name the file with --labels, even if it is the input");
@@ -117,10 +118,14 @@ Dataset open_data(const Arguments& arguments, const std::string& source, const M
 }
 
 Dataset open_data(const Arguments& arguments, const CompiledDirectory& compiled) {
-  const Program& program = compiled.program();
+  return open_data(arguments, compiled.file());
+}
+
+Dataset open_data(const Arguments& arguments, const ProgramFile& file) {
+  const Program& program = file.program;
   DataOptions options = data_settings(arguments, "input");
   options.input_shape = program.input.shape;
-  options.dt = compiled.file().dt;
+  options.dt = file.dt;
   options.steps = program.steps;
   return with_labels(Dataset(options), arguments, program.taps[program.output.tap].size);
 }

@@ -30,6 +30,7 @@ std::size_t thread_count(const Arguments& arguments);
 /// Opens the file that the option `source` names, and --labels if given.
 Dataset open_data(const Arguments& arguments, const std::string& source, const Model& model);
 Dataset open_data(const Arguments& arguments, const CompiledDirectory& compiled);
+Dataset open_data(const Arguments& arguments, const ProgramFile& file);
 
 /// Returns a warning if samples of `data` look like unscaled pixels. It is for a model that states
 /// no input range to hold them against.

@@ -11,10 +11,14 @@ namespace {
 
 constexpr const char* erase_line = "\r\x1b[K";
 
+bool allowed = false;
+
 }  // namespace
 
+void Progress::allow() { allowed = true; }
+
 Progress::Progress()
-    : enabled_(isatty(STDERR_FILENO) == 1), start_(std::chrono::steady_clock::now()) {}
+    : enabled_(allowed && isatty(STDERR_FILENO) == 1), start_(std::chrono::steady_clock::now()) {}
 
 Progress::~Progress() {
   if (!shown_.empty()) std::fputs(erase_line, stderr);

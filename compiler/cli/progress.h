@@ -11,6 +11,9 @@ namespace lifc::cli {
 /// work has taken a noticeable time, and is erased at the end.
 class Progress {
  public:
+  /// Lets every later one appear. A library leaves standard error to its caller.
+  static void allow();
+
   Progress();
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;

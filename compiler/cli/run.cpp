@@ -1,6 +1,9 @@
+#include "compiler/cli/run.h"
+
 #include <fmt/format.h>
 
-#include "compiler/cli/command.h"
+#include <algorithm>
+
 #include "compiler/cli/decoding.h"
 #include "compiler/cli/evaluate.h"
 #include "compiler/cli/inputs.h"
@@ -17,28 +20,8 @@ bool wants_reference(const Arguments& arguments) {
   throw Error(fmt::format("unknown engine {}", quote(engine)), "choose fast or reference");
 }
 
-Result run_compiled(const Arguments& arguments, const CompiledDirectory& compiled,
-                    Progress& progress) {
-  const Program& program = compiled.program();
-  refuse_model_options(arguments, program);
-  if (const auto output = arguments.text("output")) compiled.refuse_to_overwrite(*output);
-  const bool reference = wants_reference(arguments);
-  Dataset data = open_data(arguments, compiled);
-  data.on_progress = [&](std::size_t done) { progress.show("running", done, data.count()); };
-  FixedRunner runner(
-      program, reading_of(arguments),
-      reference ? reference_executor(program) : engine_executor(program, thread_count(arguments)),
-      data.name());
-  Result result = evaluate(
-      arguments, data, runner.readout(),
-      reference ? 1 : data.batch_size(runner.readout().values_per_step()),
-      [&](const Batch& batch) { return runner.run(batch.input); }, "in fixed point");
-  result.json.set("overflows", runner.overflows());
-  result.warn(runner.warnings());
-  return result;
-}
-
-Result run_model(const Arguments& arguments, const Model& model, Progress& progress) {
+Result run_model(const Arguments& arguments, const Model& model) {
+  Progress progress;
   const bool reference = wants_reference(arguments);
   Dataset data = open_data(arguments, "input", model);
   data.on_progress = [&](std::size_t done) { progress.show("running", done, data.count()); };
@@ -48,9 +31,9 @@ Result run_model(const Arguments& arguments, const Model& model, Progress& progr
     if (batch.first == 0) scale_warnings = raw_pixel_warnings(arguments, data, batch.input);
     return runner.run(batch.input);
   };
-  Result result =
-      evaluate(arguments, data, runner.readout(),
-               data.batch_size(runner.readout().values_per_step()), run_batch, "in float");
+  Evaluation evaluation(arguments, data, runner.readout());
+  evaluation.add_all(data.batch_size(runner.readout().values_per_step()), run_batch);
+  Result result = evaluation.finish("in float");
   result.warn(scale_warnings);
   result.warn(model.warnings);
   if (reference)
@@ -61,14 +44,40 @@ Result run_model(const Arguments& arguments, const Model& model, Progress& progr
 
 Result run(const Arguments& arguments) {
   const std::string& path = arguments.operand("a NIR model or a compiled directory");
-  Progress progress;
-  if (const auto directory = as_compiled_directory(path)) {
-    return run_compiled(arguments, CompiledDirectory(*directory), progress);
-  }
-  return run_model(arguments, read_model(path, model_settings(arguments)), progress);
+  const auto directory = as_compiled_directory(path);
+  if (!directory) return run_model(arguments, read_model(path, model_settings(arguments)));
+  const CompiledDirectory compiled(*directory);
+  if (const auto output = arguments.text("output")) compiled.refuse_to_overwrite(*output);
+  return run_fixed_point(arguments, compiled.file(),
+                         [&] { return std::make_shared<const Engine>(compiled.program()); });
 }
 
 }  // namespace
+
+Result run_fixed_point(const Arguments& arguments, const ProgramFile& file,
+                       const std::function<std::shared_ptr<const Engine>()>& engine) {
+  const Program& program = file.program;
+  refuse_model_options(arguments, program);
+  const bool reference = wants_reference(arguments);
+  Dataset data = open_data(arguments, file);
+  Progress progress;
+  data.on_progress = [&](std::size_t done) { progress.show("running", done, data.count()); };
+  const std::size_t threads = std::min(thread_count(arguments), data.count());
+  FixedRunner runner(program, reading_of(arguments),
+                     reference ? reference_executor(program) : Executor(engine(), threads),
+                     data.name());
+  Evaluation evaluation(arguments, data, runner.readout());
+  if (const auto view = data.view(); view && !reference && !decodes_raster(arguments)) {
+    evaluation.add(data.all_labels(), [&] { return runner.run(*view); });
+  } else {
+    evaluation.add_all(reference ? 1 : data.batch_size(runner.readout().values_per_step()),
+                       [&](const Batch& batch) { return runner.run(batch.input); });
+  }
+  Result result = evaluation.finish("in fixed point");
+  result.json.set("overflows", runner.overflows());
+  result.warn(runner.warnings());
+  return result;
+}
 
 Command run_command() {
   return {"run",

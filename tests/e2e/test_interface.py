@@ -11,7 +11,7 @@ import pytest
 from support import EXAMPLES, PIXELS, ROOT, command, example_arguments, lifc, lifc_json
 
 COMMANDS = ["inspect", "compile", "run", "verify", "deploy", "devices", "certify"]
-COMMANDS += ["analyze", "construct", "sweep"]
+COMMANDS += ["analyze", "construct", "sweep", "completion"]
 IMAGES = ("--input", EXAMPLES / "test-images.idx.gz", *PIXELS)
 
 
