@@ -12,3 +12,15 @@ lifc_library(cli cli USES verify theory construct
 target_compile_definitions(lifc_cli PRIVATE LIFC_VERSION="${PROJECT_VERSION}")
 add_executable(lifc ${empty_source})
 target_link_libraries(lifc PRIVATE lifc_cli)
+
+lifc_library(capi capi USES cli)
+target_compile_definitions(lifc_capi PRIVATE LIFC_VERSION="${PROJECT_VERSION}")
+
+# liblifc.so exports the C API and nothing else. It lies beside the worker that it starts.
+add_library(lifc_shared SHARED ${empty_source})
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/capi/exports.map)
+target_link_libraries(lifc_shared PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,lifc_capi>)
+target_link_options(lifc_shared PRIVATE LINKER:--version-script=${exports})
+target_include_directories(lifc_shared INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/capi/include>)
+set_target_properties(lifc_shared PROPERTIES OUTPUT_NAME lifc SOVERSION 0 LINK_DEPENDS ${exports}
+                      LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})

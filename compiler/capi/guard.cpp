@@ -1,0 +1,88 @@
+#include "compiler/capi/guard.h"
+
+#include <fmt/format.h>
+
+#include <string>
+
+#include "compiler/cli/failure.h"
+#include "runtime/base/error.h"
+#include "runtime/base/interrupt_scope.h"
+
+namespace lifc::capi {
+namespace {
+
+struct ThreadState {
+  std::string message;
+  std::string help;
+  int (*should_stop)(void*) = nullptr;
+  void* context = nullptr;
+};
+
+thread_local ThreadState state;
+
+lifc_status status_of(cli::Failure::Kind kind) {
+  using enum cli::Failure::Kind;
+  switch (kind) {
+    case too_much_loss:
+      return LIFC_CHECK_FAILED;
+    case bad_input:
+      return LIFC_BAD_INPUT;
+    case device:
+      return LIFC_DEVICE_FAILED;
+    case interrupted:
+      return LIFC_INTERRUPTED;
+    case out_of_memory:
+      return LIFC_OUT_OF_MEMORY;
+    case internal:
+      break;
+  }
+  return LIFC_INTERNAL_ERROR;
+}
+
+}  // namespace
+
+lifc_status record_failure(lifc_status status, const char* message, const char* help) noexcept {
+  try {
+    state.message = message;
+    state.help = help;
+  } catch (const std::bad_alloc&) {
+    state.message.clear();
+    state.help.clear();
+  }
+  return status;
+}
+
+lifc_status record_exception() noexcept {
+  try {
+    const cli::Failure failure = cli::current_failure();
+    return record_failure(status_of(failure.kind), failure.message.c_str(), failure.help.c_str());
+  } catch (const std::bad_alloc&) {
+    return record_failure(LIFC_OUT_OF_MEMORY, "out of memory", "free some");
+  } catch (...) {
+    return record_failure(LIFC_INTERNAL_ERROR, "an unknown exception was thrown",
+                          "let no exception leave an interrupt check");
+  }
+}
+
+void run_interruptibly(const std::function<void()>& work) {
+  const InterruptScope scope([ask = state.should_stop, context = state.context] {
+    return ask != nullptr && ask(context) != 0;
+  });
+  work();
+}
+
+void fail_on_null(const char* name) {
+  throw Error(fmt::format("the argument {} is NULL", name),
+              "check the status of the call that made it");
+}
+
+}  // namespace lifc::capi
+
+const char* lifc_version() { return LIFC_VERSION; }
+const char* lifc_error_message() { return lifc::capi::state.message.c_str(); }
+const char* lifc_error_help() { return lifc::capi::state.help.c_str(); }
+
+void lifc_set_interrupt_check(int (*should_stop)(void*), void* context) {
+  lifc::capi::state.should_stop = should_stop;
+  lifc::capi::state.context = context;
+}
