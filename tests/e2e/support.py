@@ -8,6 +8,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("LIFC_BINARY", ROOT / "build/bin/lifc")).resolve()
+# The Python package, here and in child processes, uses the library that was built with it.
+os.environ.setdefault("LIFC_LIBRARY", str(BINARY.with_name("liblifc.so.0")))
+PACKAGE = {"PYTHONPATH": ROOT / "compiler/python"}
 EXAMPLES = ROOT / "models/examples"
 DATA = ROOT / "tests/data"
 CASES = DATA / "nir-cases"

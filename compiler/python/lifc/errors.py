@@ -1,0 +1,32 @@
+"""What lifc raises and warns of."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .results import Result
+
+
+class Error(Exception):
+    """Bad usage, bad input, or a model that does not fit the target. `help` is a remedy."""
+
+    def __init__(self, message: str, help: str) -> None:
+        super().__init__(message, help)
+        self.message = message
+        self.help = help
+
+    def __str__(self) -> str:
+        return f"{self.message}\n  help: {self.help}"
+
+
+class DeviceError(Error):
+    """The device is missing, failed or timed out."""
+
+
+class CheckError(Error):
+    """A mismatch, or a loss above `max_drop`. From `verify`, it has the whole `result`."""
+
+    result: "Result | None" = None
+
+
+class LifcWarning(UserWarning):
+    """Something was approximated, clipped or doubtful."""

@@ -1,0 +1,191 @@
+"""Compiling, loading and using a fixed-point program."""
+
+import ctypes
+import os
+import tempfile
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._calls import Floats, call, interruptibly, raise_for, warn
+from ._library import File, Handle, library
+from ._models import model_file
+from ._options import Data, PathLike, encoded, library_options
+from .errors import CheckError
+from .results import Report, Result
+from .stepper import Stepper
+
+
+def outputs_of(output: Floats | None, options: dict[str, Any]) -> Floats:
+    """Returns a run's outputs, also if the option `output` sent them to a file."""
+    return np.load(options["output"]) if output is None else output
+
+
+class Program:
+    """A compiled network, which `compile` and `load` make.
+
+    It holds the whole compiled directory in memory, never changes, pickles, and serves several
+    threads at once. `x` and `labels` are arrays, tensors or data files. Further keywords are the
+    options of the command of the same name, with underscores.
+    """
+
+    def __init__(self, handle: Handle) -> None:
+        self._handle = handle
+
+    @property
+    def target(self) -> str:
+        return str(library.lifc_program_target(self._handle).decode())
+
+    @property
+    def steps(self) -> int:
+        return int(library.lifc_program_steps(self._handle))
+
+    @property
+    def input_size(self) -> int:
+        """Values in one step of the input."""
+        return int(library.lifc_program_input_size(self._handle))
+
+    @property
+    def output_size(self) -> int:
+        return int(library.lifc_program_output_size(self._handle))
+
+    @cached_property
+    def info(self) -> Result:
+        """What `lifc compile` said, or for a loaded program what `lifc inspect` says."""
+        return self._command("inspect", {})[0]
+
+    @property
+    def notes(self) -> list[str]:
+        """Where the compiler's rewrites were not exact, or had a cost."""
+        return list(self.info["notes"])
+
+    def run(self, x: Data, **options: Any) -> Floats:
+        """Returns what the chip computes: [samples, outputs], or [samples, steps, outputs]."""
+        return outputs_of(self._command("run", dict(input=x, **options))[1], options)
+
+    def verify(
+        self,
+        x: Data,
+        labels: "Data | None" = None,
+        device: str | None = None,
+        *,
+        check: bool = True,
+        **options: Any,
+    ) -> Result:
+        """Measures what fixed point loses, and checks the engine and a device bit for bit.
+
+        A mismatch, or a loss above `max_drop`, raises `CheckError` unless `check` is false.
+        """
+        result = self._command("verify", dict(input=x, labels=labels, device=device, **options))[0]
+        if check and not result["passed"]:
+            error = CheckError(
+                f"the program failed verification:\n{result}",
+                "`explain=True` shows where a loss comes from; `check=False` returns the result",
+            )
+            error.result = result
+            raise error
+        return result
+
+    def deploy(self, x: Data, device: str, **options: Any) -> Floats:
+        """Runs the emitted code on a device, and returns what `run` would."""
+        return outputs_of(
+            self._command("deploy", dict(input=x, device=device, **options))[1], options
+        )
+
+    def report(
+        self,
+        x: "Data | None" = None,
+        labels: "Data | None" = None,
+        output: "Data | None" = None,
+        **options: Any,
+    ) -> Report:
+        """Returns the HTML report, and writes it to `output` if given.
+
+        `report("r.html", x, labels)` means `report(x, labels, "r.html")`.
+        """
+        if isinstance(x, str | os.PathLike) and Path(x).suffix.lower() in (".html", ".htm"):
+            x, labels, output = options.pop("input", labels), output, x
+        with tempfile.TemporaryDirectory() as folder:
+            path = os.fsdecode(
+                encoded(folder + "/r.html" if output is None else output, "`output`")
+            )
+            self._command("report", dict(input=x, labels=labels, output=path, **options))
+            return Report(Path(path).read_text(encoding="utf-8"))
+
+    def certify(self, x: Data, radius: float | str, **options: Any) -> NDArray[np.int32]:
+        """Returns each sample's class if all input within `radius` provably has it, or -1."""
+        with tempfile.TemporaryDirectory() as folder:
+            path = options.pop("output", None) or Path(folder) / "classes.npy"
+            self._command("certify", dict(input=x, radius=radius, output=path, **options))
+            classes: NDArray[np.int32] = np.load(path)
+            return classes
+
+    def sweep(self, x: Data, labels: "Data | None" = None, **options: Any) -> Result:
+        """Gives accuracy and estimated cost for each number of steps up to the compiled one."""
+        return self._command("sweep", dict(input=x, labels=labels, **options))[0]
+
+    def stepper(self, record: str | None = None) -> Stepper:
+        """Returns a stepper in the initial state. It reads the node `record`, or the output."""
+        return Stepper(self._handle, record)
+
+    def save(self, directory: PathLike) -> None:
+        """Writes the compiled directory, as `lifc compile -o` does."""
+        path = encoded(directory, "the directory")
+        raise_for(interruptibly(library.lifc_save, self._handle, path))
+
+    def _command(self, name: str, options: dict[str, Any]) -> tuple[Result, Floats | None]:
+        with library_options(options) as given:
+            return call(library.lifc_program_command, self._handle, name.encode(), given)
+
+    def __getstate__(self) -> dict[str, bytes]:
+        """A pickle holds the compiled directory's files, and so lasts as long as their format."""
+        count = ctypes.c_size_t()
+        files = library.lifc_program_files(self._handle, ctypes.byref(count))[: count.value]
+        return {os.fsdecode(file.path): ctypes.string_at(file.bytes, file.size) for file in files}
+
+    def __setstate__(self, state: dict[str, bytes]) -> None:
+        files = (File * len(state))()
+        for file, (path, content) in zip(files, state.items(), strict=True):
+            file.path, file.size = os.fsencode(path), len(content)
+            file.bytes = ctypes.cast(ctypes.c_char_p(content), ctypes.c_void_p).value
+        self._handle = Handle("program")
+        made = ctypes.byref(self._handle)
+        raise_for(interruptibly(library.lifc_load_files, files, len(files), made))
+
+    def __repr__(self) -> str:
+        sizes = f"{self.input_size} inputs, {self.output_size} outputs, {self.steps} steps"
+        return f"<lifc.Program for {self.target}: {sizes}>"
+
+
+def compile(
+    model: Any,
+    target: str,
+    steps: int | None = None,
+    calibrate: "Data | None" = None,
+    **options: Any,
+) -> Program:
+    """Quantizes a model for a chip, and warns of each rewrite that was not exact.
+
+    `model` is the path of a NIR file, a `nir.NIRGraph` or a live snnTorch module. `calibrate` is
+    typical input, from which scales are chosen. Further keywords are the options of `lifc compile`,
+    with underscores, and `source` for `--from`.
+    """
+    options |= {"target": target, "steps": steps, "calibrate": calibrate}
+    handle = Handle("program")
+    with model_file(model, calibrate, options) as path, library_options(options) as given:
+        info, _ = call(library.lifc_compile, path, given, ctypes.byref(handle))
+    program = Program(handle)
+    program.info = info
+    warn(program.notes)
+    return program
+
+
+def load(directory: PathLike) -> Program:
+    """Reads a compiled directory, which is not needed afterwards."""
+    handle = Handle("program")
+    path = encoded(directory, "the directory")
+    raise_for(interruptibly(library.lifc_load, path, ctypes.byref(handle)))
+    return Program(handle)

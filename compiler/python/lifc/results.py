@@ -1,0 +1,38 @@
+"""What commands return."""
+
+import html
+from typing import Any
+
+
+class Result(dict[str, Any]):
+    """A command's JSON object, whose keys are also attributes. It prints as the command's text."""
+
+    text = ""
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self[name]
+        except KeyError:
+            raise AttributeError(f"the result has no {name!r}; it has {', '.join(self)}") from None
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self]
+
+    def __bool__(self) -> bool:
+        """Is false for a check that failed."""
+        return bool(self.get("passed", True))
+
+    def __repr__(self) -> str:
+        return self.text.rstrip() or super().__repr__()
+
+
+class Report(str):
+    """A page of HTML, which a notebook shows."""
+
+    def _repr_html_(self) -> str:
+        # The frame keeps the page's styles from the notebook's.
+        style = "width: 100%; height: 80vh; border: 0"
+        return f'<iframe sandbox style="{style}" srcdoc="{html.escape(self)}"></iframe>'
+
+    def __repr__(self) -> str:
+        return f"<lifc.Report of {len(self):,} characters>"
