@@ -35,6 +35,7 @@ lifc_test(unit/spinnaker2 unit spinnaker2 spinnaker2_device mapping reference)
 lifc_test(unit/proof unit pipeline)
 lifc_test(unit/theory unit theory nir simulate tuning)
 lifc_test(unit/construct unit construct pipeline)
+lifc_test(unit/capi unit capi)
 lifc_test(conformance device pipeline)
 
 add_executable(bench_large_network EXCLUDE_FROM_ALL bench/large_network.cpp)

@@ -16,8 +16,8 @@ using Words = std::vector<std::string>;
 
 // Each asks lifc for the next word, and offers file names if it has none.
 const std::map<std::string, std::string> scripts{{"bash", R"sh(_lifc() {
-  local IFS=$'\n' before="${COMP_WORDS[*]:1:COMP_CWORD-1}"
-  COMPREPLY=($("$1" completion --after="lifc$IFS$before" --start="=$2" 2>/dev/null))
+  local IFS=$'\n' before=(lifc "${COMP_WORDS[@]:1:COMP_CWORD-1}")
+  COMPREPLY=($("$1" completion --after="${before[*]}" --start="=$2" 2>/dev/null))
 }
 complete -o default -F _lifc lifc
 )sh"},

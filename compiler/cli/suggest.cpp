@@ -41,7 +41,9 @@ std::string did_you_mean(std::string_view typed, const std::vector<std::string>&
   for (const std::string& name : names) {
     // A part of a name ranks behind any slip that is allowed.
     const bool overlaps =
-        word.size() >= 3 && (name.find(word) != std::string::npos || word.starts_with(name));
+        word.size() >= 3 &&
+        (name.find(word) != std::string::npos ||
+         word.starts_with(name.substr(0, std::max<std::size_t>(name.size(), 6) - 1)));
     const std::size_t slips = std::min(slips_between(word, name), overlaps ? allowed + 1 : longest);
     if (slips < best) nearest.clear();
     best = std::min(best, slips);

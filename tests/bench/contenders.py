@@ -77,6 +77,22 @@ def lifc_contenders(lifc, folder, model, data, expected):
     return contenders
 
 
+def python_settings(binary, directory, samples):
+    """Times the whole call of the Python package's `run`, on one thread."""
+    os.environ["LIFC_LIBRARY"] = str(binary.with_name("liblifc.so"))
+    sys.path.insert(0, str(harness.ROOT / "compiler/python"))
+    import lifc
+
+    program = lifc.load(directory)
+
+    def run():
+        start = time.perf_counter()
+        output = program.run(samples, threads=1)
+        return time.perf_counter() - start, output
+
+    return {"": run}
+
+
 def run_batches(forward, samples, size):
     with torch.inference_mode():
         forward(samples[: min(size, 16)])

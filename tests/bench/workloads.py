@@ -20,6 +20,7 @@ from contenders import (
     json_of,
     lava_python,
     lifc_contenders,
+    python_settings,
     run_lifc,
     run_warm,
     timed_by,
@@ -108,6 +109,7 @@ def mlp(lifc, root):
     plain = batch_settings(peers.plain_mlp(layers, MLP_STEPS), samples, (64, 128, 256, 512, 1024))
     tutorial = batch_settings(peers.tutorial_mlp(layers, MLP_STEPS), samples, (256, 1000, 2500))
     contenders += [
+        Contender("lifc Python", python_settings(lifc, folder / TARGETS[0], samples), fixed[LIFC]),
         Contender("lifc verify", verify, fixed[LIFC]),
         Contender("PyTorch", plain, expected, FLOAT_TOLERANCE),
         Contender("snnTorch", tutorial, recorded("mlp.expected.npy"), FLOAT_TOLERANCE),
@@ -119,7 +121,11 @@ def mlp(lifc, root):
         contenders.append(Contender("Lava", {"": lava}, fixed["lifc loihi2"]))
     goals = [(LIFC, "PyTorch", 4.5), (LIFC, "snnTorch", 35), HALF_SPEED]
     goals += [("lifc loihi2", "Lava", 1000), *TWO_THREADS]
-    goals += [("lifc float", "PyTorch", 1), ("lifc verify", "snnTorch", 1)]
+    goals += [
+        ("lifc Python", LIFC, 0.9),
+        ("lifc float", "PyTorch", 1),
+        ("lifc verify", "snnTorch", 1),
+    ]
     cycles = mlp_operations(lifc, folder, 1000) / BYTE_PRODUCTS
     return Workload("mlp, 784-256-10, 16 steps, 10,000 images", contenders, goals, cycles)
 

@@ -52,11 +52,15 @@ def command(*arguments):
     return [str(word) for word in (BINARY, *arguments)]
 
 
+def environment(added):
+    return os.environ | {name: str(value) for name, value in added.items()}
+
+
 def run(words, status=0, env=None, **options):
     """Runs a program with `env` added to the environment, and requires its exit status."""
     done = subprocess.run(
         [str(word) for word in words],
-        env=os.environ | {name: str(value) for name, value in (env or {}).items()},
+        env=environment(env or {}),
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
