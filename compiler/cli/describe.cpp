@@ -10,6 +10,24 @@
 #include "runtime/program/dump.h"
 
 namespace lifc::cli {
+namespace {
+
+Json::List nodes_json(const Program& program) {
+  Json::List nodes;
+  for (const Tap& tap : program.taps) {
+    std::size_t latency = 0;
+    for (const TapPart& part : tap.parts) {
+      latency = std::max(latency, program.populations[part.population].start_step);
+    }
+    nodes.push_back({{"name", tap.name},
+                     {"size", tap.size},
+                     {"spiking", tap.spiking},
+                     {"latency_steps", latency}});
+  }
+  return nodes;
+}
+
+}  // namespace
 
 Json program_json(const ProgramFile& file) {
   const Program& program = file.program;
@@ -53,6 +71,12 @@ Json program_json(const ProgramFile& file) {
           {"steps", program.steps},
           {"latency_steps", latency_steps(program)},
           {"input_shape", program.input.shape},
+          {"input_levels",
+           {{"levels_per_unit", program.input.levels_per_unit},
+            {"min", program.input.min},
+            {"max", program.input.max}}},
+          {"nodes", nodes_json(program)},
+          {"output_node", program.taps[program.output.tap].name},
           {"neurons", neurons},
           {"weights", weights},
           {"populations", populations},
