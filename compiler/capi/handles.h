@@ -1,13 +1,13 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <string>
 #include <vector>
 
 #include "compiler/capi/include/lifc/lifc.h"
 #include "compiler/cli/command.h"
 #include "compiler/pipeline/directory.h"
+#include "runtime/base/fork_safe_mutex.h"
 #include "runtime/engine/engine.h"
 
 namespace lifc::capi {
@@ -27,7 +27,7 @@ class LoadedProgram {
   ProgramFile file_;
   DirectoryFiles files_;
   std::vector<lifc_file> listing_;
-  mutable std::mutex mutex_;
+  mutable ForkSafeMutex mutex_;
   mutable std::shared_ptr<const Engine> engine_;
 };
 

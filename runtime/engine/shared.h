@@ -1,9 +1,9 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <vector>
 
+#include "runtime/base/fork_safe_mutex.h"
 #include "runtime/engine/engine.h"
 #include "runtime/engine/plan.h"
 #include "runtime/engine/workspace.h"
@@ -15,7 +15,7 @@ struct Engine::Shared {
   /// As much of the program as `blank_trace` reads.
   const Program outline;
   const engine::Plan plan;
-  std::mutex mutex;
+  ForkSafeMutex mutex;
   /// Those of finished runs. Making one takes longer than running a small sample.
   std::vector<std::unique_ptr<engine::Workspace>> idle;
 };

@@ -59,11 +59,6 @@ Error cannot_start(const std::string& file, int cause) {
 
 }  // namespace
 
-std::mutex& library_mutex() {
-  static std::mutex mutex;
-  return mutex;
-}
-
 Error damaged(const std::string& file, std::string_view detail) {
   if (detail.find("version") != std::string_view::npos) {
     return {fmt::format("{} is damaged, or in a newer HDF5 format: {}", file, detail),
@@ -155,7 +150,6 @@ void allow_work(std::size_t bytes) {
 
 Worker::Worker(std::string file, const std::function<void(const Channel&)>& serve)
     : file_(std::move(file)) {
-  const std::scoped_lock lock(library_mutex());
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     throw cannot_start(file_, errno);

@@ -4,7 +4,6 @@
 
 #include <cstddef>
 #include <functional>
-#include <mutex>
 #include <span>
 #include <string>
 #include <string_view>
@@ -15,10 +14,6 @@
 // Private to this folder: the child process in which libhdf5 reads.
 
 namespace lifc::hdf5 {
-
-/// Held while this process uses libhdf5 and while it forks, so that no child inherits the library
-/// in the middle of a call.
-std::mutex& library_mutex();
 
 /// Returns the error for a file that cannot be parsed. `file` is quoted already.
 Error damaged(const std::string& file, std::string_view detail);

@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "runtime/base/files.h"
+#include "runtime/base/fork_safe_mutex.h"
 #include "runtime/base/text.h"
 #include "runtime/hdf5/file.h"
 #include "runtime/hdf5/handle.h"
@@ -105,7 +106,9 @@ void put_content(hid_t id, const Object& object) {
 
 /// Builds the file in memory, because libhdf5 does not recover from a full disk.
 std::string file_image(const Object& root) {
-  const std::scoped_lock lock(library_mutex());
+  // This is the process's only use of libhdf5, and no reader may inherit it in mid-call.
+  static ForkSafeMutex mutex;
+  const std::scoped_lock lock(mutex);
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
   const Handle access(checked(H5Pcreate(H5P_FILE_ACCESS)));
   checked(H5Pset_fapl_core(access, std::size_t{1} << 20, false));

@@ -7,6 +7,7 @@
 
 #include "runtime/base/error.h"
 #include "runtime/base/files.h"
+#include "runtime/base/fork_safe_mutex.h"
 #include "runtime/base/text.h"
 
 namespace lifc::spinnaker2 {
@@ -75,12 +76,15 @@ std::string failure_of(ChildProcess& process, std::chrono::milliseconds wait) {
 
 std::string build_firmware(const fs::path& folder, const std::string& board) {
   // Every network has the same firmware, so a process that runs many builds it once.
-  static std::mutex mutex;
+  static ForkSafeMutex mutex;
   static std::map<std::pair<std::string, Sources>, std::string> built;
   const std::pair key(board, read_sources(folder));
-  const std::lock_guard lock(mutex);
-  if (!built.contains(key)) built.emplace(key, make(key.second, board, folder));
-  return built.at(key);
+  std::unique_lock lock(mutex);
+  if (built.contains(key)) return built.at(key);
+  lock.unlock();
+  std::string image = make(key.second, board, folder);
+  lock.lock();
+  return built.emplace(key, std::move(image)).first->second;
 }
 
 }  // namespace lifc::spinnaker2

@@ -3,7 +3,6 @@
 import ctypes
 import os
 import tempfile
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +31,9 @@ class Program:
     options of the command of the same name, with underscores.
     """
 
+    # Before Python 3.12, cached_property holds one lock for all programs, which a fork inherits.
+    _info: Result | None = None
+
     def __init__(self, handle: Handle) -> None:
         self._handle = handle
 
@@ -52,10 +54,12 @@ class Program:
     def output_size(self) -> int:
         return int(library.lifc_program_output_size(self._handle))
 
-    @cached_property
+    @property
     def info(self) -> Result:
         """What `lifc compile` said, or for a loaded program what `lifc inspect` says."""
-        return self._command("inspect", {})[0]
+        if self._info is None:
+            self._info = self._command("inspect", {})[0]
+        return self._info
 
     @property
     def notes(self) -> list[str]:
@@ -178,7 +182,7 @@ def compile(
     with model_file(model, calibrate, options) as path, library_options(options) as given:
         info, _ = call(library.lifc_compile, path, given, ctypes.byref(handle))
     program = Program(handle)
-    program.info = info
+    program._info = info
     warn(program.notes)
     return program
 
