@@ -41,7 +41,7 @@ class Point:
 
 def evaluate(job: Job, point: Point) -> tuple[lifc.Program, lifc.Result]:
     """Runs on a worker. Dask gives a task one core, so lifc gets one thread."""
-    shared = {"input_scale": job.input_scale, "threads": 1}
+    shared: dict[str, Any] = {"input_scale": job.input_scale, "threads": 1}
     with tempfile.TemporaryDirectory() as folder:
         paths = {}
         for role, (name, content) in job.files.items():
@@ -155,7 +155,9 @@ def main() -> int:
         if not done:
             return 2
         # Among equals, fewer steps and then fewer bits cost less.
-        best = min(done, key=lambda point: (-done[point][1].fixed_accuracy, point.steps, point.bits))
+        best = min(
+            done, key=lambda point: (-done[point][1].fixed_accuracy, point.steps, point.bits)
+        )
         program, result = done[best]
         program.save(arguments.output)
     except (OSError, ValueError, lifc.Error) as error:

@@ -147,7 +147,9 @@ def closes_loops(directory, x):
     weights = np.random.RandomState(0).randint(0, 2, (6, 3))
     drive = x[0] / 2
     for latency in (0, 1):
-        network = Network(program, continuous=True, latency=latency, record="hidden" * latency or None)
+        network = Network(
+            program, continuous=True, latency=latency, record="hidden" * latency or None
+        )
         relay = LIF(shape=(6,), du=1, dv=1, vth=0.5)
         if latency:
             network.s_out.connect(relay.a_in)

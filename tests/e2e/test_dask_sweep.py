@@ -35,7 +35,13 @@ def test_a_sweep_equals_serial_calls_and_outlives_failed_points(tmp_path):
     for (bits, steps), row in table.items():
         with warnings.catch_warnings(action="ignore", category=lifc.LifcWarning):
             program = lifc.compile(
-                MODEL, "loihi2", steps, CALIBRATION, weight_bits=bits, input_scale="1/255", **SETTINGS
+                MODEL,
+                "loihi2",
+                steps,
+                CALIBRATION,
+                weight_bits=bits,
+                input_scale="1/255",
+                **SETTINGS,
             )
             result = program.verify(IMAGES, LABELS, input_scale="1/255")
         shares = (result.float_accuracy, result.fixed_accuracy, result.agreement)

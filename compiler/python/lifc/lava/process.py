@@ -134,7 +134,12 @@ class Network(AbstractProcess):  # type: ignore[misc]
         data, size = as_array(x, "`x`"), self.program.input_size
         count = len(data) if data.ndim else 0
         steps = data.shape[1] if data.ndim > 1 and data.size != count * size else 1
-        fits = self.continuous and count == 1 or not self.continuous and steps in (1, self.sample_steps)
+        fits = (
+            self.continuous
+            and count == 1
+            or not self.continuous
+            and steps in (1, self.sample_steps)
+        )
         if not count or data.size != count * steps * size or not fits:
             shapes = f"[samples, {size}] or [samples, {self.sample_steps}, {size}]"
             raise Error(
