@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/program/vocabulary.h"
+
 // A NIR graph without nesting, in the file's own terms: continuous time and NIR's field names.
 
 namespace lifc::nir {
@@ -65,6 +67,8 @@ struct Node {
   /// Checking the graph sets these. They have no batch axis.
   Shape input_shape;
   Shape output_shape;
+  /// The node's own rule, which overrides the graph's. Only a node that `resets` has one.
+  std::optional<Reset> reset;
 
   bool has(std::string_view field) const { return fields.contains(field); }
   /// Requires the field.

@@ -27,6 +27,9 @@ ModelSettings understand(Contents& contents, const ModelSettings& given) {
   if (given.initial_potential) {
     for (Node& node : graph.nodes) node.fields.erase("u0");
   }
+  if (given.reset) {
+    for (Node& node : graph.nodes) node.reset.reset();
+  }
   ModelSettings settings = settle(graph, given, contents.stored, contents.warnings);
   if (const auto output = find_output(graph, settings)) keep_feeders(graph, {*output});
   return settings;
@@ -75,6 +78,7 @@ NodeSummary summarise_node(const Node& node) {
     }
     summary.detail += fmt::format("{}{} {}", summary.detail.empty() ? "" : ", ", field.name, range);
   }
+  if (node.reset) summary.detail += fmt::format(", reset {}", name_of(*node.reset));
   return summary;
 }
 

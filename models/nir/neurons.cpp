@@ -154,8 +154,8 @@ FloatFiring NeuronMaker::firing(const Node& node) {
     return {expand(node["threshold"], size), comparison, Reset::none, std::vector<float>(size)};
   }
   FloatFiring result{expand(node["v_threshold"], size), comparison,
-                     settings_.reset.value_or(Reset::zero), std::vector<float>(size),
-                     library_.message};
+                     node.reset.value_or(settings_.reset.value_or(Reset::zero)),
+                     std::vector<float>(size), library_.message};
   // Spyx's current-based neuron subtracts before it decays; its others subtract after.
   if (library_.late_spikes && node.type == NodeType::cuba_lif &&
       result.reset == Reset::subtract_delayed) {

@@ -207,6 +207,13 @@ class Parser {
     if (const Object* u0 = own_metadata(group, "u0"); u0 != nullptr && knows("u0")) {
       node.fields["u0"] = tensor(*u0);
     }
+    if (const Object* reset = own_metadata(group, "reset"); reset != nullptr && resets(node.type)) {
+      try {
+        node.reset = parse_reset(text(*reset));
+      } catch (const Error& error) {
+        throw Error(fmt::format("the metadata of {}: {}", label(node), error.what()), error.help());
+      }
+    }
     if (const Object* groups = own_metadata(group, "groups");
         groups != nullptr && knows("groups")) {
       restore_groups(node, count(*groups, limits::neurons));

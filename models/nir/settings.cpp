@@ -123,7 +123,8 @@ std::vector<MissingSetting> missing_settings(const Graph& graph, const ModelSett
   if (!settings.dt && std::ranges::any_of(graph.nodes, needs_step)) {
     missing.push_back({"--dt", step_advice(graph, noted_dt)});
   }
-  if (!settings.reset && std::ranges::any_of(graph.nodes, resets, &Node::type)) {
+  const auto needs_reset = [](const Node& node) { return resets(node.type) && !node.reset; };
+  if (!settings.reset && std::ranges::any_of(graph.nodes, needs_reset)) {
     missing.push_back({"--reset", reset_advice(graph)});
   }
   if (!find_output(graph, settings))

@@ -63,6 +63,7 @@ Object field_object(const Node& node, const Field& field) {
 
 Object node_object(const std::string& key, Node node, std::vector<Object> metadata = {}) {
   if (key != node.name) metadata.push_back(hdf5::text("name", node.name));
+  if (node.reset) metadata.push_back(hdf5::text("reset", std::string(name_of(*node.reset))));
   if (node.has("groups") && !node["groups"].is_all(1)) {
     // Python's reader miscounts the input channels of a grouped convolution.
     const auto groups = static_cast<std::size_t>(node["groups"].at(0));

@@ -244,6 +244,31 @@ TEST(NirSettings, OptionsOverrideLibrariesWhichOverrideMetadata) {
   expect_round_trip(changed);
 }
 
+TEST(NirSettings, ANodesOwnResetYieldsOnlyToTheOption) {
+  const TemporaryDirectory folder;
+  const auto path = folder.path() / "model.nir";
+  Node own = lif(4, 1);
+  own.name = "own";
+  own.reset = Reset::subtract;
+  EXPECT_EQ(refusal(chain({1}, {own}), {.dt = 1}), "no error");
+  EXPECT_THAT(refusal(chain({1}, {own, lif(4, 1)}), {.dt = 1}), HasSubstr("--reset"));
+
+  const auto rules = [](const Model& model) {
+    std::vector<Reset> found;
+    for (const FloatPopulation& population : model.network.populations) {
+      if (population.firing) found.push_back(population.firing->reset);
+    }
+    return found;
+  };
+  write_model(make_model(chain({1}, {own, lif(4, 1)}), {.source = "snntorch", .dt = 1}), path);
+  EXPECT_THAT(rules(read_model(path, {})), ElementsAre(Reset::subtract, Reset::subtract_delayed));
+  EXPECT_THAT(rules(read_model(path, {.source = "norse", .dt = 1})),
+              ElementsAre(Reset::subtract, Reset::zero));
+  const Model forced = read_model(path, {.reset = Reset::none});
+  EXPECT_THAT(rules(forced), ElementsAre(Reset::none, Reset::none));
+  expect_round_trip(forced);
+}
+
 TEST(NirDecays, OutsideTheirRangeAreClampedOrRefused) {
   const Model below = make_model(chain({1}, {lif(0.8, 0.8)}), plain);
   EXPECT_THAT(below.network.populations[0].voltage_decay, ElementsAre(0));
