@@ -30,8 +30,8 @@ def _graph_of_module(module: Any, samples: Any, options: dict[str, Any]) -> Any:
         scale = float(Fraction(options.get("input_scale") or 1))
         example = as_array(samples, "the data")[:_EXAMPLE_SAMPLES] * scale
         example = example.astype(np.float32)
-    shape = options.pop("input_shape", None)
-    return to_nir(module, example, options.get("steps"), input_shape=shape)
+    own = {name: options.pop(name, None) for name in ("input_shape", "output_index")}
+    return to_nir(module, example, options.get("steps"), **own)
 
 
 @contextmanager
