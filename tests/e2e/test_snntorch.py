@@ -1,18 +1,20 @@
 """Live snnTorch modules, written as users write them, against the modules' own outputs."""
 
 import copy
+import types
 import warnings
 
-import lifc
 import nir
 import numpy as np
 import pytest
 import snntorch as snn
 import torch
 import torch.nn.functional as F
-from lifc.snntorch import to_nir
 from snntorch import spikegen, surrogate, utils
 from torch import nn
+
+import lifc
+from lifc.snntorch import to_nir
 
 T = 10
 batch_size = 16
@@ -318,6 +320,44 @@ def test_readouts_compile(name, target):
     assert np.abs(outputs - expected).mean() < 0.05 * np.abs(expected).mean()
 
 
+def test_spikes_that_differ_only_by_rounding_are_no_misreading():
+    front, x = trained(nn.Sequential(nn.Linear(6, 200), nn.BatchNorm1d(200))), data(6)[:5]
+    net = nn.Sequential(front, leaky(0.0, threshold=front(x)[0].detach(), **NONE))
+    outputs, expected = lifc.simulate(net, x, steps=T), stepped(net, x).detach().numpy()
+    assert (outputs[0] != expected[0]).any()
+    np.testing.assert_array_equal(outputs[1:], expected[1:])
+
+
+def test_a_wrapped_module_in_inference_mode():
+    net, x = trained(Readout()), data(1, 8, 8)
+    net.forward = types.MethodType(torch.inference_mode()(Readout.forward), net)
+    assert_matches(nn.DataParallel(net), x, net(x)[1].sum(0))
+
+
+def test_a_value_that_leaves_pytorch_is_warned_of():
+    with pytest.warns(lifc.LifcWarning, match="reads a value that depends on the input"):
+        to_nir(looped(lambda _, x: [x / 255 if x.max() > 9 else x] * T))
+
+
+def test_channels_that_are_joined_stay_a_convolution():
+    def forward(self, x):
+        first = self.lif1(self.conv1(x))
+        return self.lif2(self.conv2(torch.cat([first, x], 1)) + first)
+
+    layers = {"conv1": nn.Conv2d(2, 3, 3, padding=1), "conv2": nn.Conv2d(5, 3, 1)}
+    net, x = network(forward, **layers, lif1=leaky(), lif2=leaky()), data(*IMAGE)
+    kinds = {type(node) for node in to_nir(net, x).nodes.values()}
+    assert kinds == {nir.Input, nir.Conv2d, nir.LIF, nir.Flatten, nir.Output}
+    assert_matches(net, x, stepped(net, x), steps=T)
+
+
+@pytest.mark.parametrize("index", [0, 1, 2])
+def test_each_variable_of_a_synaptic_readout(index):
+    neuron = snn.Synaptic(0.5, 0.8, output=True, **HIDDEN, **NONE)
+    net, x = trained(nn.Sequential(nn.Linear(6, 8), leaky(), nn.Linear(8, 3), neuron)), data(6)
+    assert_matches(net, x, stepped(net, x, index), steps=T, output_index=index)
+
+
 def test_the_output_can_be_chosen():
     net, x = looped(), data(6)
     assert_matches(net, x, net(x)[1].sum(0), output_index=1)
@@ -389,6 +429,17 @@ def test_modules_that_take_one_step(forward):
     for _ in range(T):
         expected += kept_state(net, x)
     assert_matches(net, x, expected, steps=T)
+
+
+def test_a_module_that_makes_its_own_state():
+    net, x = single_step(lambda self, x, state: optional_state(self, x, tuple(state))), data(6)
+    type(net).init_state = lambda _, batch: [torch.zeros(batch, size) for size in (12, 4, 4)]
+    net.state = None
+    assert_matches(net, x, sum(kept_state(net, x) for _ in range(T)), steps=T)
+
+    type(net).reset = lambda self: self.fc1.reset_parameters()
+    with pytest.raises(lifc.Error, match=r"reset\(\) of Net changes its weights"):
+        to_nir(net)
 
 
 def test_state_that_is_cleared_in_every_step():

@@ -64,7 +64,9 @@ def _checked_shape(shape: Any) -> Shape | None:
     if shape is None:
         return None
     extents = tuple(shape) if np.iterable(shape) else (shape,)
-    if not extents or not all(isinstance(extent, Integral) and extent > 0 for extent in extents):
+    if not extents or not all(
+        isinstance(extent, Integral) and int(extent) > 0 for extent in extents
+    ):
         raise Error(f"input_shape is {shape!r}", "give positive whole numbers, such as (1, 28, 28)")
     return tuple(map(int, extents))
 
@@ -140,8 +142,8 @@ def to_nir(
         warnings.append(f"the module takes {recording.steps} steps, and lifc will take {steps}")
 
     graph = builder.graph(steps)
-    x = layout.data[:CHECKED_SAMPLES].reshape(-1, layout.data.shape[1], layout.data[0, 0].size)
-    x = x[:, np.arange(recording.steps) % x.shape[1]]
+    taken = np.arange(recording.steps) % layout.data.shape[1]
+    x = layout.data[:CHECKED_SAMPLES, taken].reshape(-1, recording.steps, layout.data[0, 0].size)
     check(graph, builder.spiking, x, output.expected[:CHECKED_SAMPLES])
     warn(warnings)
     return graph

@@ -34,11 +34,10 @@ def _stage(decay: Array, shape: Shape) -> tuple[Array, Array]:
 
 def _neuron(layer: Layer, variable: str, fires: bool) -> Any:
     shape = layer.shape or (1,)
-    alpha, beta = layer.alpha, layer.beta
-    if variable == "syn" and alpha is not None:
-        alpha, beta = None, alpha
+    alpha = None if variable == "syn" or layer.forgets else layer.alpha
+    beta = layer.alpha if variable == "syn" and layer.alpha is not None else layer.beta
     if layer.forgets:
-        alpha, beta = None, np.zeros_like(beta)
+        beta = np.zeros_like(beta)
     tau, r = _stage(beta, shape)
     fields: dict[str, Any] = {"r": r, "v_leak": np.zeros(shape)}
     own: dict[str, Any] = {}

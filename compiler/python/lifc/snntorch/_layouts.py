@@ -7,7 +7,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import torch
@@ -24,7 +24,7 @@ _LARGEST_HINT = 2048
 @dataclass(frozen=True)
 class Layout:
     # Without time, the module gets one step's input in a call, and may loop over it itself.
-    time_axis: Literal[0, 1, None]
+    time_axis: int | None
     # [samples, steps, features...]
     data: Array
     # Whether the data is the user's own sequence, rather than repeated or made up.
@@ -92,7 +92,7 @@ def _readings(
             if not isinstance(first, torch.nn.Linear):
                 raise Error(
                     f"the layers of {type(module).__name__} do not tell the shape of its input",
-                    "give calibrate= an array of samples, or give input_shape=, such as (1, 28, 28)",
+                    "give calibrate= an array of samples, or input_shape= such as (1, 28, 28)",
                 )
             input_shape = (first.in_features,)
         example = np.random.default_rng(0).random((8, *input_shape), np.float32)

@@ -62,7 +62,7 @@ class Select:
         """Returns the weight that does the selection too. Its second axis is the input's."""
         folded = np.zeros((len(weight), self.inputs, *weight.shape[2:]))
         used = self.picks >= 0
-        np.add.at(folded, (slice(None), self.picks[used]), weight[:, used])
+        np.add.at(folded.swapaxes(0, 1), self.picks[used], weight.swapaxes(0, 1)[used])
         return folded
 
     def matrix(self) -> Array:

@@ -137,7 +137,7 @@ def _reduce(call: Call, mean: bool) -> Array:
     values = np.moveaxis(values_of(x), axes, last).reshape(-1, count)
     own = (labels >= 0).any(axis=1)
     owners = call.labels.signal_of(labels[own])
-    if not own.any() or (owners != owners[:, :1]).any() or (labels[own].T == labels[own, 0]).all():
+    if not own.any() or (owners != owners[:, :1]).any() or (labels[own] == labels[own, :1]).all():
         parts = [(labels[:, k], values[:, k], factor) for k in range(count)]
         return call.labels.weighted_sum(parts, 0.0, call.name).reshape(call.shape)
     # Each sum stays within one signal, so it is over neurons rather than over time.

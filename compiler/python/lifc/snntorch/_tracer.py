@@ -80,6 +80,11 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
         kwargs = kwargs or {}
         if self._paused:
             return operator(*args, **kwargs)
+        if torch.is_inference_mode_enabled():
+            # In this mode, operators such as `linear` arrive before they are taken apart.
+            with self:
+                if (result := operator.decompose(*args, **kwargs)) is not NotImplemented:
+                    return result
         varying = [t for t in tensors_in([args, kwargs]) if self.labels.varies(t)]
         is_random = torch.Tag.nondeterministic_seeded in operator.tags
         if not varying and not is_random:
