@@ -6,8 +6,10 @@ lifc_library(proof proof USES quantize engine)
 lifc_library(pipeline pipeline USES proof tuning quantize mapping nir data schema engine reference
              loihi2 loihi2_device spinnaker2 spinnaker2_device spinnaker2_board)
 lifc_library(verify verify USES pipeline)
+lifc_library(report report USES verify)
+lifc_embed(lifc_report lifc::report::style_sheets report report.css)
 
-lifc_library(cli cli USES verify theory construct
+lifc_library(cli cli USES report verify theory construct
              PRIVATE Boost::program_options nlohmann_json::nlohmann_json)
 target_compile_definitions(lifc_cli PRIVATE LIFC_VERSION="${PROJECT_VERSION}")
 add_executable(lifc ${empty_source})

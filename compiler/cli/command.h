@@ -43,6 +43,7 @@ Command verify_command();
 Command deploy_command();
 Command devices_command();
 Command certify_command();
+Command report_command();
 Command analyze_command();
 Command construct_command();
 Command sweep_command();

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "compiler/mapping/cost.h"
 #include "compiler/pipeline/targets.h"
 #include "runtime/base/text.h"
 #include "runtime/program/dump.h"
@@ -109,7 +108,7 @@ std::string notes_text(const ProgramFile& file) {
   return text;
 }
 
-void add_cost(Result& result, const ProgramFile& file, const Samples<std::int32_t>& levels) {
+Cost add_cost(Result& result, const ProgramFile& file, const Samples<std::int32_t>& levels) {
   const Target& target = find_target(file.target);
   const Cost cost = estimate_cost(file.program, file.mapping, target, levels);
   result.json.set("cost", {{"samples", cost.samples},
@@ -133,6 +132,7 @@ void add_cost(Result& result, const ProgramFile& file, const Samples<std::int32_
   if (const auto warning = overrun_warning(cost, file.program, file.mapping, target)) {
     result.warnings.push_back(*warning);
   }
+  return cost;
 }
 
 void add_tunings(Result& result, const ProgramFile& file) {

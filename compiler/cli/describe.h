@@ -4,6 +4,7 @@
 
 #include "compiler/cli/command.h"
 #include "compiler/cli/json.h"
+#include "compiler/mapping/cost.h"
 #include "runtime/base/samples.h"
 #include "runtime/device/device.h"
 #include "runtime/schema/program_file.h"
@@ -20,7 +21,8 @@ std::string cores_text(const ProgramFile& file, std::size_t max_lines);
 std::string notes_text(const ProgramFile& file);
 
 /// Adds what such samples cost on the chip, and a warning if a core would overrun its step.
-void add_cost(Result& result, const ProgramFile& file, const Samples<std::int32_t>& levels);
+/// Returns that cost.
+Cost add_cost(Result& result, const ProgramFile& file, const Samples<std::int32_t>& levels);
 
 /// Adds the share of drives on which each node's integer spike train differs from its float one.
 void add_tunings(Result& result, const ProgramFile& file);

@@ -20,7 +20,7 @@ Json describe_layers(const Explanation& found, std::string& text) {
                   "node", "spikes per step", "differ", "silent", "saturated", "overflows");
   Json::List layers;
   for (const LayerAccount& layer : found.layers) {
-    const double differing = layer.larger > 0 ? layer.difference / layer.larger : 0;
+    const double differing = layer.differing_share();
     Json json{{"node", layer.node},
               {"neurons", layer.float_active.size()},
               {"spiking", layer.spiking},

@@ -5,15 +5,14 @@
 #include <algorithm>
 
 #include "compiler/pipeline/targets.h"
-#include "compiler/verify/prediction.h"
 #include "runtime/base/text.h"
 
 namespace lifc::cli {
 
-void add_prediction(Result& result, const ProgramFile& file, const Samples<std::int32_t>& levels) {
+std::optional<RoutePrediction> add_prediction(Result& result, const ProgramFile& file, const Samples<std::int32_t>& levels) {
   const auto& route = find_target(file.target).vendor_route;
-  if (!route) return;
-  const RoutePrediction found = predict_route(*route, file.program, levels);
+  if (!route) return std::nullopt;
+  RoutePrediction found = predict_route(*route, file.program, levels);
   const bool runs = found.obstacle.empty();
   const double agreement = static_cast<double>(found.agreeing) /
                            static_cast<double>(std::max<std::size_t>(found.samples, 1));
@@ -27,7 +26,7 @@ void add_prediction(Result& result, const ProgramFile& file, const Samples<std::
                                         {"differing_spikes", found.differing_spikes}});
   if (!runs) {
     result.text += fmt::format("{} cannot run this network: {}\n", route->name, found.obstacle);
-    return;
+    return found;
   }
   result.text += fmt::format(
       "{} against the reference, on {} (a prediction, not a measurement):\n"
@@ -36,6 +35,7 @@ void add_prediction(Result& result, const ProgramFile& file, const Samples<std::
       route->name, counted(found.samples, "sample"), 100 * agreement, found.differing_spikes,
       found.spikes, counted(found.identical, "sample"));
   for (const std::string& note : found.notes) result.text += fmt::format("  lowered    {}\n", note);
+  return found;
 }
 
 }  // namespace lifc::cli

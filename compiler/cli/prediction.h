@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "compiler/cli/command.h"
+#include "compiler/verify/prediction.h"
 #include "runtime/base/samples.h"
 #include "runtime/schema/program_file.h"
 
@@ -10,6 +11,6 @@ namespace lifc::cli {
 
 /// Adds what the vendor's own neurons are predicted to make of the samples, if the target has such
 /// a route. The exit status stays as it is.
-void add_prediction(Result& result, const ProgramFile& file, const Samples<std::int32_t>& levels);
+std::optional<RoutePrediction> add_prediction(Result& result, const ProgramFile& file, const Samples<std::int32_t>& levels);
 
 }  // namespace lifc::cli

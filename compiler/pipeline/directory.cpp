@@ -165,6 +165,14 @@ std::vector<std::string> CompiledDirectory::changed_tables() const {
   return changed;
 }
 
+std::vector<std::string> CompiledDirectory::missing_tables() const {
+  std::vector<std::string> missing;
+  for (const CompanionFile& companion : file_.files) {
+    if (companion.table && !fs::exists(path_ / companion.path)) missing.push_back(companion.path);
+  }
+  return missing;
+}
+
 void CompiledDirectory::refuse_to_overwrite(const fs::path& output) const {
   const auto is_output = [&](const std::string& name) {
     std::error_code ignored;

@@ -51,6 +51,9 @@ class CompiledDirectory {
   /// one of them no longer names this program, as when it comes from another compile.
   std::vector<std::string> changed_tables() const;
 
+  /// Returns the emitted tables that are not there.
+  std::vector<std::string> missing_tables() const;
+
   /// Throws if writing `output` would replace a file that the compile wrote.
   void refuse_to_overwrite(const std::filesystem::path& output) const;
 

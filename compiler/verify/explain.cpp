@@ -28,6 +28,15 @@ void add_rasters(LayerAccount& layer, const Samples<float>& in_float,
   }
 }
 
+void add_to_class(std::vector<ClassAccount>& classes, std::int64_t expected, std::int64_t in_float,
+                  std::int64_t in_fixed) {
+  ClassAccount& account = classes.at(static_cast<std::size_t>(expected));
+  ++account.samples;
+  account.in_float += in_float == expected ? 1 : 0;
+  account.in_fixed += in_fixed == expected ? 1 : 0;
+  account.in_both += in_float == expected && in_fixed == expected ? 1 : 0;
+}
+
 bool has_tie(const Samples<float>& outputs, std::size_t sample) {
   std::vector<double> scores(outputs.width);
   for (std::size_t step = 0; step < outputs.steps; ++step) {
@@ -61,6 +70,7 @@ Explainer::Explainer(const Network& model, const ProgramFile& file,
     explanation_.causes.push_back({stage.cause});
   }
   explanation_.causes.push_back({"arithmetic"});
+  explanation_.classes.resize(model.taps[model.output.tap].size);
   for (const Tap& tap : model.taps) {
     const std::vector<std::uint64_t> zeros(tap.size);
     explanation_.layers.push_back({tap.name, tap.spiking, zeros, zeros});
@@ -105,10 +115,18 @@ void Explainer::add_few(const Batch& batch, const Samples<std::int32_t>& levels)
     explanation_.float_ties += float_tie ? 1 : 0;
     explanation_.fixed_ties += fixed_tie ? 1 : 0;
     explanation_.changed_by_tie += changed && (float_tie || fixed_tie) ? 1 : 0;
-    if (explanation_.sample || !(chosen_sample_ ? *chosen_sample_ == batch.first + k : changed))
-      continue;
-    explanation_.sample = {batch.first + k, in_float.classes[k], in_fixed.classes[k],
-                           first_divergence(float_trace, fixed_trace, k)};
+    const auto label = batch.labels.empty() ? std::nullopt : std::optional(batch.labels[k]);
+    add_to_class(explanation_.classes, label.value_or(in_float.classes[k]), in_float.classes[k],
+                 in_fixed.classes[k]);
+    const std::size_t sample = batch.first + k;
+    const auto account = [&] {
+      return SampleAccount{sample, in_float.classes[k], in_fixed.classes[k],
+                           first_divergence(float_trace, fixed_trace, k), label,
+                           batch.input.slice(k, 1), levels.slice(k, 1)};
+    };
+    if (sample == 0) explanation_.first_sample = account();
+    if (!explanation_.sample && (chosen_sample_ ? *chosen_sample_ == sample : changed))
+      explanation_.sample = account();
   }
   explanation_.samples += levels.count;
 }

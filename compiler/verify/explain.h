@@ -28,6 +28,17 @@ struct LayerAccount {
   double difference = 0;
   double larger = 0;
   std::uint64_t overflows = 0;
+
+  double differing_share() const { return larger > 0 ? difference / larger : 0; }
+};
+
+/// The samples of one class: by their labels, or without labels by what float predicts.
+struct ClassAccount {
+  std::size_t samples = 0;
+  /// Those that each run puts in this class, and those that both do.
+  std::size_t in_float = 0;
+  std::size_t in_fixed = 0;
+  std::size_t in_both = 0;
 };
 
 /// The predictions once a cause of loss has joined those before it.
@@ -55,6 +66,10 @@ struct SampleAccount {
   std::int64_t fixed_class = 0;
   /// Absent if all its spikes are the same.
   std::optional<Divergence> divergence;
+  std::optional<std::int64_t> label;
+  /// The sample itself, and quantized.
+  Samples<float> input;
+  Samples<std::int32_t> levels;
 };
 
 struct Explanation {
@@ -63,6 +78,8 @@ struct Explanation {
   std::vector<LayerAccount> layers;
   /// "input", "lowering", "decay", "threshold", "weights" and "arithmetic".
   std::vector<CauseAccount> causes;
+  /// One per output.
+  std::vector<ClassAccount> classes;
   /// Samples whose largest output is shared by several classes.
   std::size_t float_ties = 0;
   std::size_t fixed_ties = 0;
@@ -70,6 +87,8 @@ struct Explanation {
   std::size_t changed_by_tie = 0;
   /// The chosen sample, or else the first whose prediction changed.
   std::optional<SampleAccount> sample;
+  /// Sample 0, to show where there is no other.
+  SampleAccount first_sample;
 };
 
 /// Finds where a program's loss comes from. The model and the file must outlive it.

@@ -1,0 +1,41 @@
+#include "compiler/pipeline/targets.h"
+#include "compiler/report/sections.h"
+#include "compiler/report/widgets.h"
+#include "compiler/report/wording.h"
+
+namespace lifc::report {
+
+Html cost_section(const Findings& findings) {
+  const CostModel& model = find_target(findings.file.target).costs;
+  const Html source = caption(html("<b>Time and energy are estimates, not measurements on a chip.</b> "
+                                   "Source: {}.",
+                                   keyed("cost.source", model.source)));
+  if (!findings.measured)
+    return html("{}{}", needs_data("count the spikes that time and energy depend on"), source);
+  const Cost& cost = findings.measured->cost;
+  Html estimates = tile("Energy per sample",
+                        html("≈ {}", keyed("cost.estimated_joules", with_prefix(cost.joules, "J"))),
+                        "estimated, without idle power");
+  estimates += tile("Work per step", "≈ " + with_prefix(cost.step_seconds, "s"),
+                    "estimated, on the busiest core");
+  estimates += tile("In the worst step", "≈ " + with_prefix(cost.worst_step_seconds, "s"),
+                    model.tick_seconds ? "estimated, against a tick of " + with_prefix(*model.tick_seconds, "s")
+                                       : "estimated");
+  Table table("operation", {{"Operation", "text"}, {"Simulated, per sample"}, {"Assumed energy each"},
+                            {"Share of the estimated energy", "picture"}});
+  const auto row = [&](const char* title, const char* key, double count, double joules) {
+    const double share = ratio(count * joules, cost.joules);
+    table.add_row({title, keyed(key, rounded(count)),
+                   joules > 0 ? with_prefix(joules, "J") : "not counted",
+                   joules > 0 ? bar(share, percent(share, 1)) : Html("–")});
+  };
+  row("Synaptic events", "cost.synaptic_events", cost.synaptic_events, model.joules.synaptic_event);
+  row("Neuron updates", "cost.neuron_updates", cost.neuron_updates, model.joules.neuron_update);
+  row("Spikes", "cost.spikes", cost.spikes, model.joules.spike);
+  row("Packets", "cost.packets", cost.packets, model.joules.packet);
+  row("Hops on the mesh", "cost.hops", cost.hops, model.joules.hop);
+  return html("<div class=\"tiles\">{}</div>{}{}{}", estimates, table.finish(),
+              caption("The counts are means over " + amount(cost.samples, "sample") + "."), source);
+}
+
+}  // namespace lifc::report

@@ -1,0 +1,222 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <set>
+
+#include "compiler/report/sections.h"
+#include "compiler/report/widgets.h"
+#include "compiler/report/wording.h"
+#include "runtime/trace/decode.h"
+
+namespace lifc::report {
+namespace {
+
+constexpr std::size_t most_rasters = 8;
+constexpr std::size_t most_neurons = 128;
+constexpr std::size_t most_steps = 100;
+constexpr std::size_t most_curves = 10;
+constexpr std::size_t most_curve_steps = 250;
+
+/// One node's values in one sample.
+struct Runs {
+  Samples<float> in_float;
+  Samples<float> in_fixed;
+};
+
+/// Consecutive steps or neurons.
+struct Window {
+  std::size_t begin = 0;
+  std::size_t end = 0;
+
+  std::size_t size() const { return end - begin; }
+};
+
+/// Returns up to `most` of `all` indices, with `centre` as near their middle as can be.
+Window window_around(std::size_t centre, std::size_t most, std::size_t all) {
+  const std::size_t size = std::min(most, all);
+  const std::size_t begin = std::min(centre - std::min(centre, size / 2), all - size);
+  return {begin, begin + size};
+}
+
+Html part_remark(Window neurons, Window steps, const Samples<float>& all, const char* where) {
+  std::vector<std::string> parts;
+  if (neurons.size() < all.width)
+    parts.push_back(fmt::format("{} of {}", neurons.size(), amount(all.width, "neuron")));
+  if (steps.size() < all.steps)
+    parts.push_back(fmt::format("{} of {}", steps.size(), amount(all.steps, "step")));
+  if (parts.empty()) return {};
+  return html(" <b>Only {} are drawn, {}.</b>", fmt::format("{}", fmt::join(parts, " and ")), where);
+}
+
+Html framed(const Html& title, const Html& top, const Html& bottom, Window steps,
+            const Html& picture, const Html& remarks) {
+  return html(R"(<figure><h3>{}</h3><div class="plot"><div class="y"><span>{}</span><span>{}</span>)"
+              R"(</div>{}<div class="x"><span>{}</span><span>step</span><span>{}</span></div></div>)"
+              "{}</figure>\n",
+              title, top, bottom, picture, steps.begin, steps.end - 1, caption(remarks));
+}
+
+/// Returns a stroke over each run of neurons that `wanted` picks in a step.
+Html marks(const Runs& runs, Window neurons, Window steps, bool (*wanted)(float, float)) {
+  Html path;
+  for (std::size_t step = steps.begin; step < steps.end; ++step) {
+    const auto in_float = runs.in_float.at(0, step).subspan(neurons.begin, neurons.size());
+    const auto in_fixed = runs.in_fixed.at(0, step).subspan(neurons.begin, neurons.size());
+    for (std::size_t i = 0; i < neurons.size(); ++i) {
+      const std::size_t first = i;
+      while (i < neurons.size() && wanted(in_float[i], in_fixed[i])) ++i;
+      if (i > first) path.add("M{} {}v{}", step - steps.begin, first, i - first);
+    }
+  }
+  return path;
+}
+
+Html spike_raster(const std::string& node, const Runs& runs) {
+  const std::vector<float>& a = runs.in_float.values;
+  const std::vector<float>& b = runs.in_fixed.values;
+  double in_both = 0;
+  double only_float = 0;
+  double only_fixed = 0;
+  for (std::size_t k = 0; k < a.size(); ++k) {
+    in_both += std::min(a[k], b[k]);
+    only_float += std::max(a[k] - b[k], 0.0F);
+    only_fixed += std::max(b[k] - a[k], 0.0F);
+  }
+  const bool differs = a != b;
+  const auto focus = differs ? std::ranges::mismatch(a, b).in1 : std::ranges::max_element(a);
+  const auto at = static_cast<std::size_t>(focus - a.begin());
+  const std::size_t width = runs.in_float.width;
+  const Window neurons = window_around(at % width, most_neurons, width);
+  const Window steps = window_around(at / width, most_steps, runs.in_float.steps);
+  // Rows are a whole number of pixels high, so that none is blurred.
+  const std::size_t height = neurons.size() * std::min<std::size_t>(2 * most_neurons / neurons.size(), 32);
+  const Html picture = html(
+      R"(<svg class="raster" role="img" aria-label="Spikes by neuron and step" height="{}" )"
+      R"(viewBox="-.5 0 {} {}" preserveAspectRatio="none"><path class="both" d="{}"/>)"
+      R"(<path class="float" d="{}"/><path class="fixed" d="{}"/></svg>)",
+      height, steps.size(), neurons.size(),
+      marks(runs, neurons, steps, [](float x, float y) { return x == y && x != 0; }),
+      marks(runs, neurons, steps, [](float x, float y) { return x > y; }),
+      marks(runs, neurons, steps, [](float x, float y) { return x < y; }));
+  return framed(html("{} <small>spikes by neuron</small>", name(node)), neurons.begin,
+                neurons.size() > 1 ? Html(neurons.end - 1) : Html(), steps, picture,
+                html("{} in both, {} only in float, {} only in fixed point.{}", rounded(in_both),
+                     rounded(only_float), rounded(only_fixed),
+                     part_remark(neurons, steps, runs.in_float,
+                                 differs       ? "around the first difference"
+                                 : in_both > 0 ? "around a spike"
+                                               : "from the start")));
+}
+
+Html potential_curves(const std::string& node, const Runs& runs) {
+  const std::size_t width = runs.in_float.width;
+  std::size_t at = 0;
+  double largest = 0;
+  for (std::size_t k = 0; k < runs.in_float.values.size(); ++k) {
+    const double difference = std::abs(1.0 * runs.in_float.values[k] - runs.in_fixed.values[k]);
+    if (difference <= largest) continue;
+    largest = difference;
+    at = k;
+  }
+  const Window neurons = window_around(at % width, most_curves, width);
+  const Window steps = window_around(at / width, most_curve_steps, runs.in_float.steps);
+  double low = 0;
+  double high = 0;
+  for (const Samples<float>* run : {&runs.in_float, &runs.in_fixed}) {
+    for (std::size_t step = steps.begin; step < steps.end; ++step) {
+      for (const double value : run->at(0, step).subspan(neurons.begin, neurons.size())) {
+        if (!std::isfinite(value)) continue;
+        low = std::min(low, value);
+        high = std::max(high, value);
+      }
+    }
+  }
+  const auto curves = [&](const Samples<float>& run) {
+    Html path;
+    for (std::size_t i = neurons.begin; i < neurons.end; ++i) {
+      for (std::size_t step = steps.begin; step < steps.end; ++step) {
+        path.add("{}{} {}", step == steps.begin ? "M" : " ", step - steps.begin,
+                 std::round(1000 * ratio(high - run.at(0, step)[i], high - low)));
+      }
+      if (steps.size() == 1) path += "h1";
+    }
+    return path;
+  };
+  const Html picture =
+      html(R"(<svg class="curves" role="img" aria-label="Potentials by step" height="256" )"
+           R"(viewBox="0 -10 {} 1020" preserveAspectRatio="none"><path class="float" d="{}"/>)"
+           R"(<path class="fixed" d="{}"/></svg>)",
+           std::max<std::size_t>(steps.size() - 1, 1), curves(runs.in_float), curves(runs.in_fixed));
+  return framed(html("{} <small>potentials; it does not spike</small>", name(node)), rounded(high),
+                rounded(low), steps, picture,
+                html("Float is solid and fixed point dashed. They differ by at most {}.{}",
+                     rounded(largest),
+                     part_remark(neurons, steps, runs.in_float, "around the largest difference")));
+}
+
+/// Returns the model's nodes to draw, in its order: the output, the one that diverges first, and
+/// others evenly spread.
+std::vector<const Tap*> drawn_nodes(const Network& model, const SampleAccount& sample) {
+  std::vector<const Tap*> all;
+  for (const Tap& tap : model.taps) all.push_back(&tap);
+  std::ranges::stable_sort(all, {}, [](const Tap* tap) { return tap->parts.front().population; });
+  if (all.size() <= most_rasters) return all;
+  std::set<const Tap*> kept{&model.taps[model.output.tap]};
+  if (sample.divergence) kept.insert(&find_tap(model.taps, sample.divergence->node));
+  const std::size_t others = most_rasters - kept.size();
+  for (std::size_t k = 0; k < others; ++k) kept.insert(all[k * all.size() / others]);
+  std::erase_if(all, [&](const Tap* tap) { return !kept.contains(tap); });
+  return all;
+}
+
+Html sample_words(const SampleAccount& sample, bool is_fallback) {
+  Html words = html("<b>Sample {}</b> is class {} in float and {} in fixed point",
+                    keyed("sample", sample.sample), sample.float_class, sample.fixed_class);
+  if (sample.label) words.add("; its label is {}", *sample.label);
+  words += is_fallback ? ". No sample's prediction changes." : ".";
+  if (const auto& at = sample.divergence) {
+    words.add(" The spikes first differ at step {}, in neuron {} of {}, which sends {} in float and "
+              "{} in fixed point.",
+              at->step, at->neuron, name(at->node), rounded(at->float_spikes), rounded(at->fixed_spikes));
+  } else {
+    words += " No spike differs.";
+  }
+  return words;
+}
+
+}  // namespace
+
+Html rasters_section(const Findings& findings) {
+  if (!findings.measured) return needs_data("draw a sample's spikes in float and in fixed point");
+  const Explanation& explanation = findings.measured->explanation;
+  const SampleAccount& sample = explanation.sample ? *explanation.sample : explanation.first_sample;
+  const Network& model = findings.model;
+  const Program& program = findings.file.program;
+  const std::vector<const Tap*> drawn = drawn_nodes(model, sample);
+  Recording float_recording(model.populations.size());
+  Recording fixed_recording(program.populations.size());
+  for (const Tap* tap : drawn) {
+    watch_tap(*tap, Decoder::none, float_recording);
+    watch_tap(find_tap(program.taps, tap->name), Decoder::none, fixed_recording);
+  }
+  const FloatTrace float_trace = FloatSimulator(model).run(sample.input, float_recording);
+  const Trace fixed_trace = Engine(program).run(sample.levels, fixed_recording);
+  Html figures;
+  for (const Tap* tap : drawn) {
+    const Runs runs{decode(*tap, Decoder::none, float_trace),
+                    decode(find_tap(program.taps, tap->name), Decoder::none, fixed_trace)};
+    figures += tap->spiking ? spike_raster(tap->name, runs) : potential_curves(tap->name, runs);
+  }
+  Html remarks = html("Steps are the model's own, without the chip's latency. <code>--sample</code> "
+                      "picks the sample; by default it is the first whose prediction changes.");
+  if (drawn.size() < model.taps.size())
+    remarks.add(" <b>Only {} of {} are drawn.</b>", drawn.size(), amount(model.taps.size(), "layer"));
+  return html("<p>{}</p><p class=\"legend\">{}{}{}</p><div class=\"figures\">{}</div>{}",
+              sample_words(sample, !explanation.sample), swatch("both", "in both"),
+              swatch("float", "only in float"), swatch("fixed", "only in fixed point"), figures,
+              caption(remarks));
+}
+
+}  // namespace lifc::report

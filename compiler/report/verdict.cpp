@@ -1,0 +1,225 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "compiler/pipeline/targets.h"
+#include "compiler/report/sections.h"
+#include "compiler/report/widgets.h"
+#include "compiler/report/wording.h"
+#include "runtime/base/text.h"
+
+namespace lifc::report {
+namespace {
+
+/// A mark has a sign and a word as well as a colour.
+struct Mark {
+  const char* tone;
+  const char* sign;
+  const char* word;
+};
+constexpr Mark good{"good", "✓", "passed"};
+constexpr Mark caution{"caution", "!", "caution"};
+constexpr Mark bad{"bad", "✕", "failed"};
+constexpr Mark unchecked{"unchecked", "–", "not checked"};
+
+Html check_line(const Mark& mark, const Html& subject, const Html& finding) {
+  return html(R"(<li class="{}"><i role="img" aria-label="{}">{}</i><div><b>{}</b> {}</div></li>)",
+              mark.tone, mark.word, mark.sign, subject, finding);
+}
+
+/// Leaves out the path of a serial port.
+std::string device_title(const std::string& device) {
+  return shortened(printable(device.substr(0, device.find(":/"))), 60);
+}
+
+std::string loss_sentence(const Verification& found) {
+  if (!found.float_correct || !found.fixed_correct) {
+    return fmt::format("Fixed point agrees with float on {} of {}",
+                       percent(ratio(found.agreeing, found.samples)),
+                       amount(found.samples, "sample"));
+  }
+  const double gain = ratio(1.0 * *found.fixed_correct - 1.0 * *found.float_correct, found.samples);
+  if (gain == 0) return "Fixed point loses no accuracy on " + amount(found.samples, "sample");
+  return fmt::format("Fixed point {} {:.2f} points of accuracy on {}", gain < 0 ? "loses" : "gains",
+                     100 * std::abs(gain), amount(found.samples, "sample"));
+}
+
+std::string verdict_sentences(const Findings& findings) {
+  std::vector<std::string> parts;
+  if (const std::size_t changed = findings.changed_tables.size(); changed > 0)
+    parts.push_back(amount(changed, "emitted table") + " changed after the compile");
+  if (const auto& measured = findings.measured) {
+    const Verification& found = measured->verification;
+    if (found.engine.mismatches > 0) parts.emplace_back("The engine differs from the reference");
+    parts.push_back(loss_sentence(found) + (measured->too_much_loss ? ", more than allowed" : ""));
+    if (found.overflows > 0) parts.push_back(amount(found.overflows, "neuron-step") + " overflowed");
+    parts.push_back(!found.device ? "No device was checked"
+                                  : fmt::format("The {} device {} on {}",
+                                                device_title(measured->device.value_or("")),
+                                                found.device->mismatches > 0
+                                                    ? "differs from the reference"
+                                                    : "is bit-exact",
+                                                amount(found.device->samples, "sample")));
+  } else {
+    parts.emplace_back("No data was given, so neither the loss nor exactness was measured");
+  }
+  return fmt::format("{}.", fmt::join(parts, ". "));
+}
+
+Mark overall(const Findings& findings) {
+  if (findings.failed) return {bad.tone, bad.sign, "Failed"};
+  if (!findings.measured) return {unchecked.tone, unchecked.sign, "Not verified"};
+  if (findings.measured->verification.overflows > 0)
+    return {caution.tone, caution.sign, "Checks passed, with overflows"};
+  if (!findings.warnings.empty())
+    return {caution.tone, caution.sign, "Checks passed, with warnings"};
+  return {good.tone, good.sign, "Checks passed"};
+}
+
+Html proofs_line(const ProgramFile& file) {
+  const auto proven = static_cast<std::size_t>(std::ranges::count(file.safety, true, &Safety::proven));
+  const std::size_t all = file.program.populations.size();
+  return check_line(proven == all ? good : unchecked, "Overflow proofs",
+                    html("{} of {} proven safe for any input in range.", grouped(proven),
+                         amount(all, "population")));
+}
+
+Html loss_panel(const Findings& findings) {
+  if (!findings.measured) {
+    return html("{}<ul class=\"checks\">{}</ul>", needs_data("measure accuracy and overflows"),
+                proofs_line(findings.file));
+  }
+  const Measurements& measured = *findings.measured;
+  const Verification& found = measured.verification;
+  const auto share = [&](const char* key, std::size_t count) {
+    return keyed(key, percent(ratio(count, found.samples)));
+  };
+  Html tiles;
+  Html lines;
+  if (found.float_correct && found.fixed_correct) {
+    tiles += tile(swatch("float", "Float"), share("float_accuracy", *found.float_correct), "accuracy");
+    tiles += tile(swatch("fixed", "Fixed point"), share("fixed_accuracy", *found.fixed_correct),
+                  "accuracy");
+    lines += !measured.allowed_drop
+                 ? check_line(unchecked, "Limit on the loss",
+                              html("None was set with <code>--max-drop</code>."))
+                 : check_line(measured.too_much_loss ? bad : good, "Limit on the loss",
+                              fmt::format("The loss is {} the {:.4g} points allowed.",
+                                          measured.too_much_loss ? "above" : "within",
+                                          std::round(1e8 * *measured.allowed_drop) / 1e6));
+  } else {
+    lines += check_line(unchecked, "Accuracy", html("Not measured: add <code>--labels</code>."));
+  }
+  tiles += tile("Agreement", share("agreement", found.agreeing),
+                html("of {} sample{}", keyed("samples", grouped(found.samples)),
+                     found.samples == 1 ? "" : "s"));
+  if (measured.explanation.classes.size() == 1) {
+    lines += check_line(caution, "One output",
+                        "Its class is always 0, so judge by the loss per layer instead.");
+  }
+  lines += check_line(found.overflows > 0 ? caution : good, "Overflows",
+                      html("{} on this data.", keyed("overflows", grouped(found.overflows))));
+  lines += proofs_line(findings.file);
+  return html(R"(<div class="tiles">{}</div><ul class="checks">{}</ul>)", tiles, lines);
+}
+
+Html exact_line(const std::string& key, const Html& subject, const ExactCheck& check,
+                const Program& program) {
+  const Html values = keyed(key + ".values", grouped(check.values));
+  if (check.mismatches == 0) {
+    return check_line(good, subject,
+                      html("Bit-exact: all {} values equal, on {}.", values,
+                           amount(check.samples, "sample")));
+  }
+  Html text = html("Mismatch: {} of {} values differ, on {}.",
+                   keyed(key + ".mismatches", grouped(check.mismatches)), values,
+                   amount(check.samples, "sample"));
+  if (const auto& at = check.first) {
+    text.add(" First at sample {}, step {}, population {}, neuron {}: the {} is {}, and {} in the "
+             "reference.",
+             at->sample, at->step, name(program.populations[at->population].name), at->neuron,
+             at->variable, at->actual, at->expected);
+  }
+  return check_line(bad, subject, text);
+}
+
+Html some_files(const std::vector<std::string>& files) {
+  constexpr std::size_t most = 5;
+  Html list;
+  for (std::size_t k = 0; k < std::min(files.size(), most); ++k)
+    list.add("{}<code>{}</code>", k > 0 ? ", " : "", shortened(files[k], 120));
+  if (files.size() > most) list.add(" and {} more", grouped(files.size() - most));
+  return list;
+}
+
+Html table_lines(const Findings& findings) {
+  Html lines;
+  if (!findings.changed_tables.empty()) {
+    lines += check_line(bad, "Emitted tables",
+                        html("Changed: {}. Compile again.", some_files(findings.changed_tables)));
+  }
+  if (!findings.missing_tables.empty()) {
+    lines += check_line(caution, "Emitted tables",
+                        html("Missing, so not checked: {}.", some_files(findings.missing_tables)));
+  }
+  return lines.empty() ? check_line(good, "Emitted tables", "All match their checksums.") : lines;
+}
+
+Html prediction_line(const RoutePrediction& prediction, const VendorRoute& route) {
+  if (!prediction.obstacle.empty()) {
+    return check_line(caution, route.name,
+                      "They cannot run this network: " + shortened(prediction.obstacle, 400) + ".");
+  }
+  return check_line(
+      unchecked, route.name,
+      html("A prediction, not a measurement: {} of classes agree on {}, and {} of {} differ.",
+           percent(ratio(prediction.agreeing, prediction.samples)),
+           amount(prediction.samples, "sample"), grouped(prediction.differing_spikes),
+           amount(prediction.spikes, "spike")));
+}
+
+Html exactness_panel(const Findings& findings) {
+  const auto& measured = findings.measured;
+  const Program& program = findings.file.program;
+  Html lines;
+  if (measured && measured->verification.device) {
+    lines += exact_line("device", "Device " + device_title(measured->device.value_or("")),
+                        *measured->verification.device, program);
+  } else {
+    lines += check_line(unchecked, "Device",
+                        html("Not checked: the emitted code was not run. That takes <code>{}</code>.",
+                             measured ? "--device" : "--input and --device"));
+  }
+  lines += measured ? exact_line("engine", "Fast engine", measured->verification.engine, program)
+                    : check_line(unchecked, "Fast engine", "Not checked without data.");
+  lines += table_lines(findings);
+  const auto& route = find_target(findings.file.target).vendor_route;
+  if (route && measured && measured->prediction)
+    lines += prediction_line(*measured->prediction, *route);
+  return html(R"(<ul class="checks">{}</ul>)", lines);
+}
+
+}  // namespace
+
+std::string headline(const Findings& findings) {
+  return fmt::format("{}. {}", overall(findings).word, verdict_sentences(findings));
+}
+
+Html verdict_section(const Findings& findings) {
+  const Mark mark = overall(findings);
+  Html links;
+  if (!findings.warnings.empty() || !findings.file.notes.empty()) {
+    links = html(R"( Read the <a href="#notes">{} and {}</a>.)",
+                 amount(findings.file.notes.size(), "note"),
+                 amount(findings.warnings.size(), "warning"));
+  }
+  return html(
+      R"(<div class="banner {}"><i aria-hidden="true">{}</i><div><strong>{}</strong><p>{}{}</p></div></div>
+<div class="pair"><div><h3>Measured loss <small>float against fixed point</small></h3>{}</div>
+<div><h3>Exactness <small>against the integer reference, with no tolerance</small></h3>{}</div></div>
+)",
+      mark.tone, mark.sign, mark.word, verdict_sentences(findings), links, loss_panel(findings),
+      exactness_panel(findings));
+}
+
+}  // namespace lifc::report
