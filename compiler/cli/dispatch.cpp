@@ -56,9 +56,9 @@ Result run_with(const Command& command, const std::string& name,
 
 const std::vector<Command>& all_commands() {
   static const std::vector<Command> commands{
-      inspect_command(),   compile_command(), run_command(),       verify_command(),
-      deploy_command(),    devices_command(), certify_command(),   analyze_command(),
-      construct_command(), sweep_command(),   completion_command()};
+      inspect_command(), compile_command(),   run_command(),     verify_command(),
+      deploy_command(),  devices_command(),   certify_command(), report_command(),
+      analyze_command(), construct_command(), sweep_command(),   completion_command()};
   return commands;
 }
 

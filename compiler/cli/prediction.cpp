@@ -9,7 +9,8 @@
 
 namespace lifc::cli {
 
-std::optional<RoutePrediction> add_prediction(Result& result, const ProgramFile& file, const Samples<std::int32_t>& levels) {
+std::optional<RoutePrediction> add_prediction(Result& result, const ProgramFile& file,
+                                              const Samples<std::int32_t>& levels) {
   const auto& route = find_target(file.target).vendor_route;
   if (!route) return std::nullopt;
   RoutePrediction found = predict_route(*route, file.program, levels);

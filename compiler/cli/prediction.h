@@ -11,6 +11,7 @@ namespace lifc::cli {
 
 /// Adds what the vendor's own neurons are predicted to make of the samples, if the target has such
 /// a route. The exit status stays as it is.
-std::optional<RoutePrediction> add_prediction(Result& result, const ProgramFile& file, const Samples<std::int32_t>& levels);
+std::optional<RoutePrediction> add_prediction(Result& result, const ProgramFile& file,
+                                              const Samples<std::int32_t>& levels);
 
 }  // namespace lifc::cli

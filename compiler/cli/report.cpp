@@ -56,8 +56,9 @@ std::vector<std::string> data_settings_used(const Arguments& arguments) {
     const auto value = arguments.text(option.name);
     if (!value || option.name == "threads") continue;
     const bool is_file = option.name == "input" || option.name == "labels";
-    used.push_back(
-        fmt::format("--{} {}", option.name, printable(is_file ? file_name(*value) : *value)));
+    const std::string shown = is_file ? file_name(*value) : *value;
+    used.push_back(fmt::format("--{} {}", option.name,
+                               arguments.array(option.name) ? "(an array)" : printable(shown)));
   }
   return used;
 }

@@ -23,7 +23,8 @@ Program with_currents(Program program) {
 
 /// Returns the inflow behind a change of current. A change that no drive within its bounds explains
 /// is taken for a wrap, if that does explain it.
-std::int64_t inflow_behind(std::int64_t change, const Population& population, const Bounds& current) {
+std::int64_t inflow_behind(std::int64_t change, const Population& population,
+                           const Bounds& current) {
   const auto fits = [&](std::int64_t inflow) {
     const std::int64_t drive = inflow >> population.drive_shift;
     return population.drive_bounds.min <= drive && drive <= population.drive_bounds.max;

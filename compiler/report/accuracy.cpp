@@ -31,21 +31,25 @@ Html class_chart(const std::vector<ClassAccount>& classes, bool labelled) {
     const double after = ratio(account.in_fixed, account.samples);
     const std::int64_t change =
         static_cast<std::int64_t>(account.in_fixed) - static_cast<std::int64_t>(account.in_float);
-    columns.add(R"(<div title="Class {}, {}: {} in float, {} in fixed point"><div class="columns">)"
-                R"(<i class="float" style="height:{}%"></i><i class="fixed" style="height:{}%"></i>)"
-                "</div><span>{}</span><b>{}{}</b></div>\n",
-                c, amount(account.samples, "sample"), percent(before), percent(after), 100 * before,
-                100 * after, c, change > 0 ? "+" : "", change == 0 ? "·" : grouped(change));
+    columns.add(
+        R"(<div title="Class {}, {}: {} in float, {} in fixed point"><div class="columns">)"
+        R"(<i class="float" style="height:{}%"></i><i class="fixed" style="height:{}%"></i>)"
+        "</div><span>{}</span><b>{}{}</b></div>\n",
+        c, amount(account.samples, "sample"), percent(before), percent(after), 100 * before,
+        100 * after, c, change > 0 ? "+" : "", change == 0 ? "·" : grouped(change));
   }
-  Html remarks = labelled ? "Under each class stand the correct samples that fixed point gains or loses."
-                          : "Classes are float's predictions. Under each stand the samples that "
-                            "fixed point puts elsewhere.";
+  Html remarks = labelled
+                     ? "Under each class stand the correct samples that fixed point gains or loses."
+                     : "Classes are float's predictions. Under each stand the samples that "
+                       "fixed point puts elsewhere.";
   if (shown.size() < present)
-    remarks.add(" <b>Only the {} of {} classes that change most are drawn.</b>", shown.size(), grouped(present));
-  return html(R"(<h3>{} by class</h3><div class="plot"><div class="y"><span>100%</span><span>50%</span>)"
-              R"(<span>0</span></div><div class="classes {}">{}</div></div>{})",
-              labelled ? "Accuracy" : "Agreement", shown.size() > 12 ? "many" : "few", columns,
-              caption(remarks));
+    remarks.add(" <b>Only the {} of {} classes that change most are drawn.</b>", shown.size(),
+                grouped(present));
+  return html(
+      R"(<h3>{} by class</h3><div class="plot"><div class="y"><span>100%</span><span>50%</span>)"
+      R"(<span>0</span></div><div class="classes {}">{}</div></div>{})",
+      labelled ? "Accuracy" : "Agreement", shown.size() > 12 ? "many" : "few", columns,
+      caption(remarks));
 }
 
 Html accuracy_bars(const Measurements& measured, std::size_t float_correct,
@@ -58,13 +62,14 @@ Html accuracy_bars(const Measurements& measured, std::size_t float_correct,
   // Both runs see the same samples, so the error is that of the paired differences.
   const double variance = ratio(float_correct + fixed_correct - 2 * both, samples) -
                           (after - before) * (after - before);
-  return html("<dl class=\"bars\"><dt>Float</dt><dd>{}</dd><dt>Fixed point</dt><dd>{}</dd></dl>"
-              "<p>Accuracy changes by <b>{} points</b>, with a standard error of {}: fixed point "
-              "turns {} wrong, and {} right.</p>",
-              bar(before, percent(before), "float"), bar(after, percent(after), "fixed"),
-              points(after - before),
-              fmt::format("{:.2f}", 100 * std::sqrt(std::max(variance, 0.0) / samples)),
-              amount(float_correct - both, "sample"), grouped(fixed_correct - both));
+  return html(
+      "<dl class=\"bars\"><dt>Float</dt><dd>{}</dd><dt>Fixed point</dt><dd>{}</dd></dl>"
+      "<p>Accuracy changes by <b>{} points</b>, with a standard error of {}: fixed point "
+      "turns {} wrong, and {} right.</p>",
+      bar(before, percent(before), "float"), bar(after, percent(after), "fixed"),
+      points(after - before),
+      fmt::format("{:.2f}", 100 * std::sqrt(std::max(variance, 0.0) / samples)),
+      amount(float_correct - both, "sample"), grouped(fixed_correct - both));
 }
 
 }  // namespace
@@ -79,21 +84,24 @@ Html accuracy_section(const Findings& findings) {
   const double agreement = ratio(found.agreeing, found.samples);
   Html summary =
       labelled ? accuracy_bars(measured, *found.float_correct, *found.fixed_correct)
-               : html("<dl class=\"bars\"><dt>Same class</dt><dd>{}</dd></dl><p class=\"absent\">"
-                      "<b>Needs labels.</b> Add <code>--labels</code> to measure accuracy.</p>",
-                      bar(agreement, percent(agreement), "fixed"));
+               : html(
+                     "<dl class=\"bars\"><dt>Same class</dt><dd>{}</dd></dl><p class=\"absent\">"
+                     "<b>Needs labels.</b> Add <code>--labels</code> to measure accuracy.</p>",
+                     bar(agreement, percent(agreement), "fixed"));
   const std::size_t changed = found.samples - found.agreeing;
   if (changed == 0) {
     summary.add("<p>No prediction changes.</p>");
   } else {
-    summary.add("<p>The prediction changes on {} of {}. On {} of those, one of the runs has a tie "
-                "for the largest output.</p>",
-                grouped(changed), amount(found.samples, "sample"), grouped(explanation.changed_by_tie));
+    summary.add(
+        "<p>The prediction changes on {} of {}. On {} of those, one of the runs has a tie "
+        "for the largest output.</p>",
+        grouped(changed), amount(found.samples, "sample"), grouped(explanation.changed_by_tie));
   }
-  summary += caption(html("Outputs tie on {} of samples in float and {} in fixed point. The first "
-                          "maximum wins.",
-                          percent(ratio(explanation.float_ties, found.samples)),
-                          percent(ratio(explanation.fixed_ties, found.samples))));
+  summary +=
+      caption(html("Outputs tie on {} of samples in float and {} in fixed point. The first "
+                   "maximum wins.",
+                   percent(ratio(explanation.float_ties, found.samples)),
+                   percent(ratio(explanation.fixed_ties, found.samples))));
   return html("<div class=\"pair\"><div><h3>{} on {}</h3>{}</div><div>{}</div></div>\n",
               labelled ? "Accuracy" : "Agreement", amount(found.samples, "sample"), summary,
               class_chart(explanation.classes, labelled));

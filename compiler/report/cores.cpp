@@ -99,19 +99,23 @@ Html use_table(const Mapping& mapping, const Nodes& nodes, const CoreLimits& lim
             std::max(most.routing, use.routing)};
     ++cores[node];
   }
-  Table table("node", {{"Node", "text"}, {"Cores"}, {"Neurons", "meter"}, {"Memory", "meter"},
+  Table table("node", {{"Node", "text"},
+                       {"Cores"},
+                       {"Neurons", "meter"},
+                       {"Memory", "meter"},
                        {"Routing", "meter"}});
   for (std::size_t n = 0; n < nodes.list.size(); ++n) {
     const auto meter = [&](double share) { return bar(share, percent(share, 0), node_tone(n)); };
     table.add_row({node_label(n, nodes.list[n].name), grouped(cores[n]), meter(fullest[n].neurons),
                    meter(fullest[n].memory), meter(fullest[n].routing)});
   }
-  return html("{}{}", table.finish(),
-              caption(html("Each bar is the node's fullest core. The limits are {} and {} of memory "
-                           "a core, and {} routing entries a table. Some of them are assumptions; "
-                           "the manual's page on mapping gives their sources.",
-                           amount(limits.neurons, "neuron"), amount(limits.memory_bytes, "byte"),
-                           grouped(limits.routing_entries))));
+  return html(
+      "{}{}", table.finish(),
+      caption(html("Each bar is the node's fullest core. The limits are {} and {} of memory "
+                   "a core, and {} routing entries a table. Some of them are assumptions; "
+                   "the manual's page on mapping gives their sources.",
+                   amount(limits.neurons, "neuron"), amount(limits.memory_bytes, "byte"),
+                   grouped(limits.routing_entries))));
 }
 
 }  // namespace
@@ -125,13 +129,15 @@ Html cores_section(const Findings& findings) {
   Html pictures;
   for (std::size_t chip = 0; chip < std::min(chips, most_chips); ++chip)
     pictures += chip_picture(chip, mapping, nodes, target.limits);
-  Html remarks = "A square is a core at its place on the mesh, marked with its node. It is filled as "
-                 "far as its scarcest resource is used.";
+  Html remarks =
+      "A square is a core at its place on the mesh, marked with its node. It is filled as "
+      "far as its scarcest resource is used.";
   if (chips > most_chips)
     remarks.add(" <b>Only the first {} of {} are drawn.</b>", most_chips, amount(chips, "chip"));
-  return html("<div class=\"{}\"><div><div class=\"figures chips\">{}</div>{}</div><div>{}</div></div>\n",
-              chips == 1 ? "pair network" : "stack", pictures, caption(remarks),
-              use_table(mapping, nodes, target.limits));
+  return html(
+      "<div class=\"{}\"><div><div class=\"figures chips\">{}</div>{}</div><div>{}</div></div>\n",
+      chips == 1 ? "pair network" : "stack", pictures, caption(remarks),
+      use_table(mapping, nodes, target.limits));
 }
 
 }  // namespace lifc::report

@@ -7,9 +7,10 @@ namespace lifc::report {
 
 Html cost_section(const Findings& findings) {
   const CostModel& model = find_target(findings.file.target).costs;
-  const Html source = caption(html("<b>Time and energy are estimates, not measurements on a chip.</b> "
-                                   "Source: {}.",
-                                   keyed("cost.source", model.source)));
+  const Html source =
+      caption(html("<b>Time and energy are estimates, not measurements on a chip.</b> "
+                   "Source: {}.",
+                   keyed("cost.source", model.source)));
   if (!findings.measured)
     return html("{}{}", needs_data("count the spikes that time and energy depend on"), source);
   const Cost& cost = findings.measured->cost;
@@ -19,9 +20,12 @@ Html cost_section(const Findings& findings) {
   estimates += tile("Work per step", "≈ " + with_prefix(cost.step_seconds, "s"),
                     "estimated, on the busiest core");
   estimates += tile("In the worst step", "≈ " + with_prefix(cost.worst_step_seconds, "s"),
-                    model.tick_seconds ? "estimated, against a tick of " + with_prefix(*model.tick_seconds, "s")
-                                       : "estimated");
-  Table table("operation", {{"Operation", "text"}, {"Simulated, per sample"}, {"Assumed energy each"},
+                    model.tick_seconds
+                        ? "estimated, against a tick of " + with_prefix(*model.tick_seconds, "s")
+                        : "estimated");
+  Table table("operation", {{"Operation", "text"},
+                            {"Simulated, per sample"},
+                            {"Assumed energy each"},
                             {"Share of the estimated energy", "picture"}});
   const auto row = [&](const char* title, const char* key, double count, double joules) {
     const double share = ratio(count * joules, cost.joules);

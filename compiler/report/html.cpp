@@ -20,7 +20,8 @@ Html::Html(std::string_view text) {
 }
 
 Html::Html(double number)
-    : markup_(fmt::format("{}", std::isfinite(number) ? std::round(100 * number) / 100 + 0.0 : 0)) {}
+    : markup_(fmt::format("{}", std::isfinite(number) ? std::round(100 * number) / 100 + 0.0 : 0)) {
+}
 
 void Html::fill(std::string_view pattern, std::initializer_list<Html> values) {
   for (const Html& value : values) {

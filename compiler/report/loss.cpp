@@ -15,13 +15,19 @@ Html layers_table(const Explanation& found, const Network& model) {
   std::vector<const LayerAccount*> layers;
   for (const LayerAccount& layer : found.layers) layers.push_back(&layer);
   std::ranges::stable_sort(layers, {}, [&](const LayerAccount* layer) {
-    return model.taps[static_cast<std::size_t>(layer - found.layers.data())].parts.front().population;
+    return model.taps[static_cast<std::size_t>(layer - found.layers.data())]
+        .parts.front()
+        .population;
   });
   const LayerAccount& worst = **std::ranges::max_element(
       layers, {}, [](const LayerAccount* layer) { return layer->differing_share(); });
   const std::size_t steps = found.samples * found.steps;
-  Table table("layer", {{"Layer", "text"}, {"Activity that differs", "picture"}, {"Spikes per step"},
-                        {"Silent"}, {"Saturated"}, {"Overflows"}});
+  Table table("layer", {{"Layer", "text"},
+                        {"Activity that differs", "picture"},
+                        {"Spikes per step"},
+                        {"Silent"},
+                        {"Saturated"},
+                        {"Overflows"}});
   for (const LayerAccount* layer : layers) {
     const auto both = [&](const std::string& in_float, const std::string& in_fixed) {
       return layer->spiking ? html("{} → {}", in_float, in_fixed) : Html("–");
@@ -54,12 +60,9 @@ Html layers_table(const Explanation& found, const Network& model) {
 
 std::string_view cause_meaning(const std::string& cause) {
   static const std::map<std::string, std::string_view> meanings{
-      {"input", "rounded to its levels"},
-      {"lowering", "of rules that the chip lacks"},
-      {"decay", "merged, rounded and tuned"},
-      {"threshold", "rounded"},
-      {"weights", "and biases rounded"},
-      {"arithmetic", "truncated and bounded"}};
+      {"input", "rounded to its levels"},     {"lowering", "of rules that the chip lacks"},
+      {"decay", "merged, rounded and tuned"}, {"threshold", "rounded"},
+      {"weights", "and biases rounded"},      {"arithmetic", "truncated and bounded"}};
   const auto meaning = meanings.find(cause);
   return meaning == meanings.end() ? "" : meaning->second;
 }
@@ -84,8 +87,8 @@ Html causes_table(const Explanation& found, std::optional<std::size_t> float_cor
         html(R"(<div class="bar"><div class="track"><i class="{}" style="left:{}%;width:{}%"></i>)"
              "</div><span>{}</span></div>",
              cause.agreeing > before.agreeing ? "float" : "fixed",
-             100 * ratio(found.samples - most, most_changed), 100 * ratio(most - least, most_changed),
-             change(before.agreeing, cause.agreeing)),
+             100 * ratio(found.samples - most, most_changed),
+             100 * ratio(most - least, most_changed), change(before.agreeing, cause.agreeing)),
         keyed("cause.agreement", percent(ratio(cause.agreeing, found.samples)))};
     if (float_correct) {
       cells.push_back(keyed("cause.accuracy", percent(ratio(cause.correct, found.samples))));
@@ -102,7 +105,8 @@ Html causes_table(const Explanation& found, std::optional<std::size_t> float_cor
 Html tunings_table(const std::vector<Tuning>& tunings) {
   if (std::ranges::none_of(tunings, [](const Tuning& one) { return one.shares.has_value(); }))
     return {};
-  Table table("layer", {{"Layer", "text"}, {"If only rounded", "picture"}, {"As tuned", "picture"}});
+  Table table("layer",
+              {{"Layer", "text"}, {"If only rounded", "picture"}, {"As tuned", "picture"}});
   for (const Tuning& tuning : tunings) {
     if (!tuning.shares) continue;
     table.add_row({name(tuning.node), bar(tuning.shares->rounded, percent(tuning.shares->rounded)),

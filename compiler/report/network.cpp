@@ -98,9 +98,11 @@ Html draw_links(const Links& links, const Column& column, std::size_t& left_out)
                  end - column.gap, end - 6, end, end - column.gap / 2 + 4, words);
     } else if (to == from) {
       left += detour(-1, 18, column.middle(to) + quarter, column.middle(to) - quarter, words);
-    } else if (const auto reach = to > from ? right_lanes.take(from, to) : left_lanes.take(to, from)) {
+    } else if (const auto reach =
+                   to > from ? right_lanes.take(from, to) : left_lanes.take(to, from)) {
       if (to > from) {
-        right += detour(1, *reach, column.middle(from) + quarter, column.middle(to) - quarter, words);
+        right +=
+            detour(1, *reach, column.middle(from) + quarter, column.middle(to) - quarter, words);
       } else {
         left += detour(-1, *reach, column.middle(from) - quarter / 3,
                        column.middle(to) + quarter / 3, words);
@@ -116,7 +118,8 @@ Html draw_links(const Links& links, const Column& column, std::size_t& left_out)
 
 std::string node_words(const Node& node, const Program& program) {
   const Population& first = program.populations[node.populations.front()];
-  std::string words = fmt::format("{} {}", grouped(node.neurons), first.firing ? "spiking" : "graded");
+  std::string words =
+      fmt::format("{} {}", grouped(node.neurons), first.firing ? "spiking" : "graded");
   if (node.helper) words += ", helper";
   if (node.populations.size() > 1) words += fmt::format(", in {} parts", node.populations.size());
   return words;
@@ -130,7 +133,8 @@ Html draw_graph(const Program& program, const Nodes& nodes) {
     links[{from, nodes.of_population[projection.target] + 1}].push_back(&projection);
   }
   const bool roomy = nodes.list.size() < most_roomy_boxes;
-  const Column column{std::min(nodes.list.size() + 1, most_boxes), roomy ? 48 : 28, roomy ? 32 : 18};
+  const Column column{std::min(nodes.list.size() + 1, most_boxes), roomy ? 48 : 28,
+                      roomy ? 32 : 18};
   const std::size_t output =
       nodes.of_population[program.taps[program.output.tap].parts.front().population];
   Html boxes;
@@ -138,11 +142,17 @@ Html draw_graph(const Program& program, const Nodes& nodes) {
     boxes.add("<div class=\"box {}\" style=\"top:{}px;height:{}px\">{}<small>{}</small></div>\n",
               kind, column.top(row), column.box_height, label, words);
   };
-  box(0, "input", html("<span>input</span>"), fmt::format("{}", fmt::join(program.input.shape, " × ")));
+  box(0, "input", html("<span>input</span>"),
+      fmt::format("{}", fmt::join(program.input.shape, " × ")));
   for (std::size_t n = 0; n + 1 < column.boxes; ++n) {
     const Node& node = nodes.list[n];
-    box(n + 1, n == output ? "output" : node.helper ? "helper" : "layer", node_label(n, node.name),
-        roomy ? node_words(node, program) + (n == output ? ", output" : "") : grouped(node.neurons));
+    box(n + 1,
+        n == output   ? "output"
+        : node.helper ? "helper"
+                      : "layer",
+        node_label(n, node.name),
+        roomy ? node_words(node, program) + (n == output ? ", output" : "")
+              : grouped(node.neurons));
   }
   std::size_t left_out = 0;
   const Html lines = draw_links(links, column, left_out);
@@ -150,16 +160,20 @@ Html draw_graph(const Program& program, const Nodes& nodes) {
   if (std::ranges::any_of(nodes.list, &Node::helper))
     remarks += " A dashed box is a helper, which the model has no neurons for.";
   if (column.boxes <= nodes.list.size())
-    remarks.add(" <b>Only the first {} of {} are drawn.</b>", column.boxes - 1, amount(nodes.list.size(), "node"));
+    remarks.add(" <b>Only the first {} of {} are drawn.</b>", column.boxes - 1,
+                amount(nodes.list.size(), "node"));
   if (left_out > 0)
-    remarks.add(" <b>The picture leaves out {} of {}.</b>", grouped(left_out), amount(links.size(), "link"));
-  return html(R"(<div class="graph {}" style="height:{}px">{}{}</div>{})", roomy ? "roomy" : "tight",
-              column.top(column.boxes) - column.gap, lines, boxes, caption(remarks));
+    remarks.add(" <b>The picture leaves out {} of {}.</b>", grouped(left_out),
+                amount(links.size(), "link"));
+  return html(R"(<div class="graph {}" style="height:{}px">{}{}</div>{})",
+              roomy ? "roomy" : "tight", column.top(column.boxes) - column.gap, lines, boxes,
+              caption(remarks));
 }
 
 Html projections_table(const Program& program, const Nodes& nodes) {
-  Table table("projection",
-              {{"Projection", "text"}, {"Joins", "text"}, {"Form", "text"}, {"Weights"}, {"Delay"}});
+  Table table(
+      "projection",
+      {{"Projection", "text"}, {"Joins", "text"}, {"Form", "text"}, {"Weights"}, {"Delay"}});
   for (const Projection& projection : program.projections) {
     const std::string source = projection.source == from_input
                                    ? "input"
@@ -177,12 +191,13 @@ Html projections_table(const Program& program, const Nodes& nodes) {
 Html network_section(const Findings& findings) {
   const Program& program = findings.file.program;
   const Nodes nodes = group_populations(program);
-  return html("<div class=\"pair network\"><div>{}</div><div>{}{}</div></div>\n",
-              draw_graph(program, nodes), projections_table(program, nodes),
-              caption(html("This is the network as compiled, with what the compiler added for the "
-                           "chip. Delays are in the chip's steps, and its last population starts {} "
-                           "after the input. The output's decoder is <code>{}</code>.",
-                           amount(latency_steps(program), "step"), name_of(program.output.decoder))));
+  return html(
+      "<div class=\"pair network\"><div>{}</div><div>{}{}</div></div>\n",
+      draw_graph(program, nodes), projections_table(program, nodes),
+      caption(html("This is the network as compiled, with what the compiler added for the "
+                   "chip. Delays are in the chip's steps, and its last population starts {} "
+                   "after the input. The output's decoder is <code>{}</code>.",
+                   amount(latency_steps(program), "step"), name_of(program.output.decoder))));
 }
 
 }  // namespace lifc::report

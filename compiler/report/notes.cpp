@@ -28,7 +28,8 @@ Html message_list(const Html& title, const char* kind, const std::vector<std::st
              part(open_messages, most_messages));
   }
   if (messages.size() > most_messages)
-    list += caption("The list leaves out the last " + grouped(messages.size() - most_messages) + ".");
+    list +=
+        caption("The list leaves out the last " + grouped(messages.size() - most_messages) + ".");
   return list;
 }
 
@@ -42,7 +43,8 @@ Html notes_section(const Findings& findings) {
   const auto& route = find_target(findings.file.target).vendor_route;
   if (route && findings.measured && findings.measured->prediction) {
     const std::vector<std::string>& lowered = findings.measured->prediction->notes;
-    if (!lowered.empty()) lists += message_list("Lowered for " + route->name, "lowered", lowered, "");
+    if (!lowered.empty())
+      lists += message_list("Lowered for " + route->name, "lowered", lowered, "");
   }
   return lists;
 }

@@ -32,7 +32,8 @@ constexpr std::array sections{Section{"verdict", "Verdict", verdict_section},
 /// Such as "784–128–10 on loihi2". A path would differ from one copy of a directory to the next.
 std::string page_title(const ProgramFile& file) {
   const Program& program = file.program;
-  if (program.taps.size() > 5) return fmt::format("{} layers on {}", program.taps.size(), file.target);
+  if (program.taps.size() > 5)
+    return fmt::format("{} layers on {}", program.taps.size(), file.target);
   std::vector<const Tap*> taps;
   for (const Tap& tap : program.taps) taps.push_back(&tap);
   std::ranges::stable_sort(taps, {}, [](const Tap* tap) { return tap->parts.front().population; });
@@ -49,12 +50,14 @@ Html page_header(const Findings& findings) {
   for (const Projection& projection : file.program.projections)
     weights += stored_values(projection.weights).size();
   Html links;
-  for (const Section& section : sections) links.add(R"(<a href="#{}">{}</a>)", section.id, section.id);
-  return html("<header><p class=\"brand\">lifc report</p><h1>{}</h1>"
-              "<p>{} · {} · {} · {} on {}</p><nav>{}</nav></header>\n",
-              page_title(file), amount(neurons, "neuron"), amount(weights, "weight"),
-              amount(file.program.steps, "step"), amount(file.mapping.cores.size(), "core"),
-              amount(file.mapping.chips(), "chip"), links);
+  for (const Section& section : sections)
+    links.add(R"(<a href="#{}">{}</a>)", section.id, section.id);
+  return html(
+      "<header><p class=\"brand\">lifc report</p><h1>{}</h1>"
+      "<p>{} · {} · {} · {} on {}</p><nav>{}</nav></header>\n",
+      page_title(file), amount(neurons, "neuron"), amount(weights, "weight"),
+      amount(file.program.steps, "step"), amount(file.mapping.cores.size(), "core"),
+      amount(file.mapping.chips(), "chip"), links);
 }
 
 }  // namespace

@@ -13,7 +13,8 @@ namespace {
 Html proof_words(const Safety& safety) {
   if (safety.proven) return html(R"(<b class="good">✓ proven safe</b>)");
   if (!safety.headroom) return html("not proven<small>no calibrated headroom</small>");
-  if (*safety.headroom == 0) return html("not proven<small>overflows on the calibration data</small>");
+  if (*safety.headroom == 0)
+    return html("not proven<small>overflows on the calibration data</small>");
   return html("not proven<small>calibrated headroom {}×</small>", rounded(*safety.headroom));
 }
 
@@ -23,9 +24,11 @@ std::string limit_words(const Bounds& bounds) {
 
 /// A track from the lower bound to the upper one, with the observed range on it.
 Html gauge(const char* variable, const Bounds& bounds, const Range* seen) {
-  if (seen == nullptr) return html(R"(<div class="limit"><span>{}</span>{}</div>)", variable, limit_words(bounds));
+  if (seen == nullptr)
+    return html(R"(<div class="limit"><span>{}</span>{}</div>)", variable, limit_words(bounds));
   const auto place = [&](std::int64_t value) {
-    return 100 * std::clamp(ratio(1.0 * value - bounds.min, 1.0 * bounds.max - bounds.min), 0.0, 1.0);
+    return 100 *
+           std::clamp(ratio(1.0 * value - bounds.min, 1.0 * bounds.max - bounds.min), 0.0, 1.0);
   };
   const bool outside = seen->low < bounds.min || seen->high > bounds.max;
   return html(R"(<div class="gauge"><span>{}</span><div class="track"><i class="{}" )"
@@ -42,15 +45,18 @@ Html gauges(const Population& population, const StateRanges* seen) {
     return seen == nullptr ? nullptr : &(seen->*member);
   };
   Html all = gauge("drive", population.drive_bounds, range(&StateRanges::drive));
-  if (population.current) all += gauge("current", population.current->bounds, range(&StateRanges::current));
+  if (population.current)
+    all += gauge("current", population.current->bounds, range(&StateRanges::current));
   all += gauge("voltage", population.voltage.bounds, range(&StateRanges::voltage));
   return all;
 }
 
 Html headroom_words(const Population& population, const StateRanges& seen) {
-  if (seen.overflows > 0) return html(R"(<b class="bad">✕ {}</b>)", amount(seen.overflows, "overflow"));
+  if (seen.overflows > 0)
+    return html(R"(<b class="bad">✕ {}</b>)", amount(seen.overflows, "overflow"));
   const double share = share_of_bounds(seen, population);
-  return share > 0 ? html("<b>{}×</b>", keyed("headroom", rounded(1 / share))) : Html("never moved");
+  return share > 0 ? html("<b>{}×</b>", keyed("headroom", rounded(1 / share)))
+                   : Html("never moved");
 }
 
 }  // namespace
@@ -63,8 +69,10 @@ Html ranges_section(const Findings& findings) {
   std::vector<std::size_t> order(populations.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater(), [&](std::size_t p) {
-    if (!measured) return std::pair<std::uint64_t, double>(!safety[p].proven, -safety[p].headroom.value_or(0));
-    return std::pair(measured->ranges[p].overflows, share_of_bounds(measured->ranges[p], populations[p]));
+    if (!measured)
+      return std::pair<std::uint64_t, double>(!safety[p].proven, -safety[p].headroom.value_or(0));
+    return std::pair(measured->ranges[p].overflows,
+                     share_of_bounds(measured->ranges[p], populations[p]));
   });
   std::vector<Table::Column> columns{{"Population", "text"},
                                      {measured ? "Observed range" : "Limits", "picture wide"},
@@ -78,10 +86,12 @@ Html ranges_section(const Findings& findings) {
     cells.push_back(proof_words(safety[p]));
     table.add_row(cells);
   }
-  Html remarks = "The least safe come first. Values are the chip's integers. Headroom is how many "
-                 "times the largest value fits in its limit. “Not proven” claims nothing.";
+  Html remarks =
+      "The least safe come first. Values are the chip's integers. Headroom is how many "
+      "times the largest value fits in its limit. “Not proven” claims nothing.";
   if (measured) {
-    remarks += " Each track runs from limit to limit, with a tick at zero, and covers every sample.";
+    remarks +=
+        " Each track runs from limit to limit, with a tick at zero, and covers every sample.";
     if (measured->verification.overflows > 0)
       remarks += " Where a population overflows, its ranges are approximate.";
   }

@@ -47,15 +47,17 @@ Html part_remark(Window neurons, Window steps, const Samples<float>& all, const 
   if (steps.size() < all.steps)
     parts.push_back(fmt::format("{} of {}", steps.size(), amount(all.steps, "step")));
   if (parts.empty()) return {};
-  return html(" <b>Only {} are drawn, {}.</b>", fmt::format("{}", fmt::join(parts, " and ")), where);
+  return html(" <b>Only {} are drawn, {}.</b>", fmt::format("{}", fmt::join(parts, " and ")),
+              where);
 }
 
 Html framed(const Html& title, const Html& top, const Html& bottom, Window steps,
             const Html& picture, const Html& remarks) {
-  return html(R"(<figure><h3>{}</h3><div class="plot"><div class="y"><span>{}</span><span>{}</span>)"
-              R"(</div>{}<div class="x"><span>{}</span><span>step</span><span>{}</span></div></div>)"
-              "{}</figure>\n",
-              title, top, bottom, picture, steps.begin, steps.end - 1, caption(remarks));
+  return html(
+      R"(<figure><h3>{}</h3><div class="plot"><div class="y"><span>{}</span><span>{}</span>)"
+      R"(</div>{}<div class="x"><span>{}</span><span>step</span><span>{}</span></div></div>)"
+      "{}</figure>\n",
+      title, top, bottom, picture, steps.begin, steps.end - 1, caption(remarks));
 }
 
 /// Returns a stroke over each run of neurons that `wanted` picks in a step.
@@ -91,15 +93,16 @@ Html spike_raster(const std::string& node, const Runs& runs) {
   const Window neurons = window_around(at % width, most_neurons, width);
   const Window steps = window_around(at / width, most_steps, runs.in_float.steps);
   // Rows are a whole number of pixels high, so that none is blurred.
-  const std::size_t height = neurons.size() * std::min<std::size_t>(2 * most_neurons / neurons.size(), 32);
-  const Html picture = html(
-      R"(<svg class="raster" role="img" aria-label="Spikes by neuron and step" height="{}" )"
-      R"(viewBox="-.5 0 {} {}" preserveAspectRatio="none"><path class="both" d="{}"/>)"
-      R"(<path class="float" d="{}"/><path class="fixed" d="{}"/></svg>)",
-      height, steps.size(), neurons.size(),
-      marks(runs, neurons, steps, [](float x, float y) { return x == y && x != 0; }),
-      marks(runs, neurons, steps, [](float x, float y) { return x > y; }),
-      marks(runs, neurons, steps, [](float x, float y) { return x < y; }));
+  const std::size_t height =
+      neurons.size() * std::min<std::size_t>(2 * most_neurons / neurons.size(), 32);
+  const Html picture =
+      html(R"(<svg class="raster" role="img" aria-label="Spikes by neuron and step" height="{}" )"
+           R"(viewBox="-.5 0 {} {}" preserveAspectRatio="none"><path class="both" d="{}"/>)"
+           R"(<path class="float" d="{}"/><path class="fixed" d="{}"/></svg>)",
+           height, steps.size(), neurons.size(),
+           marks(runs, neurons, steps, [](float x, float y) { return x == y && x != 0; }),
+           marks(runs, neurons, steps, [](float x, float y) { return x > y; }),
+           marks(runs, neurons, steps, [](float x, float y) { return x < y; }));
   return framed(html("{} <small>spikes by neuron</small>", name(node)), neurons.begin,
                 neurons.size() > 1 ? Html(neurons.end - 1) : Html(), steps, picture,
                 html("{} in both, {} only in float, {} only in fixed point.{}", rounded(in_both),
@@ -144,16 +147,16 @@ Html potential_curves(const std::string& node, const Runs& runs) {
     }
     return path;
   };
-  const Html picture =
-      html(R"(<svg class="curves" role="img" aria-label="Potentials by step" height="256" )"
-           R"(viewBox="0 -10 {} 1020" preserveAspectRatio="none"><path class="float" d="{}"/>)"
-           R"(<path class="fixed" d="{}"/></svg>)",
-           std::max<std::size_t>(steps.size() - 1, 1), curves(runs.in_float), curves(runs.in_fixed));
-  return framed(html("{} <small>potentials; it does not spike</small>", name(node)), rounded(high),
-                rounded(low), steps, picture,
-                html("Float is solid and fixed point dashed. They differ by at most {}.{}",
-                     rounded(largest),
-                     part_remark(neurons, steps, runs.in_float, "around the largest difference")));
+  const Html picture = html(
+      R"(<svg class="curves" role="img" aria-label="Potentials by step" height="256" )"
+      R"(viewBox="0 -10 {} 1020" preserveAspectRatio="none"><path class="float" d="{}"/>)"
+      R"(<path class="fixed" d="{}"/></svg>)",
+      std::max<std::size_t>(steps.size() - 1, 1), curves(runs.in_float), curves(runs.in_fixed));
+  return framed(
+      html("{} <small>potentials; it does not spike</small>", name(node)), rounded(high),
+      rounded(low), steps, picture,
+      html("Float is solid and fixed point dashed. They differ by at most {}.{}", rounded(largest),
+           part_remark(neurons, steps, runs.in_float, "around the largest difference")));
 }
 
 /// Returns the model's nodes to draw, in its order: the output, the one that diverges first, and
@@ -177,9 +180,10 @@ Html sample_words(const SampleAccount& sample, bool is_fallback) {
   if (sample.label) words.add("; its label is {}", *sample.label);
   words += is_fallback ? ". No sample's prediction changes." : ".";
   if (const auto& at = sample.divergence) {
-    words.add(" The spikes first differ at step {}, in neuron {} of {}, which sends {} in float and "
-              "{} in fixed point.",
-              at->step, at->neuron, name(at->node), rounded(at->float_spikes), rounded(at->fixed_spikes));
+    words.add(
+        " The spikes first differ at step {}, in neuron {} of {}, which sends {} in float and "
+        "{} in fixed point.",
+        at->step, at->neuron, name(at->node), rounded(at->float_spikes), rounded(at->fixed_spikes));
   } else {
     words += " No spike differs.";
   }
@@ -209,10 +213,12 @@ Html rasters_section(const Findings& findings) {
                     decode(find_tap(program.taps, tap->name), Decoder::none, fixed_trace)};
     figures += tap->spiking ? spike_raster(tap->name, runs) : potential_curves(tap->name, runs);
   }
-  Html remarks = html("Steps are the model's own, without the chip's latency. <code>--sample</code> "
-                      "picks the sample; by default it is the first whose prediction changes.");
+  Html remarks = html(
+      "Steps are the model's own, without the chip's latency. <code>--sample</code> "
+      "picks the sample; by default it is the first whose prediction changes.");
   if (drawn.size() < model.taps.size())
-    remarks.add(" <b>Only {} of {} are drawn.</b>", drawn.size(), amount(model.taps.size(), "layer"));
+    remarks.add(" <b>Only {} of {} are drawn.</b>", drawn.size(),
+                amount(model.taps.size(), "layer"));
   return html("<p>{}</p><p class=\"legend\">{}{}{}</p><div class=\"figures\">{}</div>{}",
               sample_words(sample, !explanation.sample), swatch("both", "in both"),
               swatch("float", "only in float"), swatch("fixed", "only in fixed point"), figures,

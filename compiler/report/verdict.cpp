@@ -52,14 +52,15 @@ std::string verdict_sentences(const Findings& findings) {
     const Verification& found = measured->verification;
     if (found.engine.mismatches > 0) parts.emplace_back("The engine differs from the reference");
     parts.push_back(loss_sentence(found) + (measured->too_much_loss ? ", more than allowed" : ""));
-    if (found.overflows > 0) parts.push_back(amount(found.overflows, "neuron-step") + " overflowed");
-    parts.push_back(!found.device ? "No device was checked"
-                                  : fmt::format("The {} device {} on {}",
-                                                device_title(measured->device.value_or("")),
-                                                found.device->mismatches > 0
-                                                    ? "differs from the reference"
-                                                    : "is bit-exact",
-                                                amount(found.device->samples, "sample")));
+    if (found.overflows > 0)
+      parts.push_back(amount(found.overflows, "neuron-step") + " overflowed");
+    parts.push_back(!found.device
+                        ? "No device was checked"
+                        : fmt::format("The {} device {} on {}",
+                                      device_title(measured->device.value_or("")),
+                                      found.device->mismatches > 0 ? "differs from the reference"
+                                                                   : "is bit-exact",
+                                      amount(found.device->samples, "sample")));
   } else {
     parts.emplace_back("No data was given, so neither the loss nor exactness was measured");
   }
@@ -77,7 +78,8 @@ Mark overall(const Findings& findings) {
 }
 
 Html proofs_line(const ProgramFile& file) {
-  const auto proven = static_cast<std::size_t>(std::ranges::count(file.safety, true, &Safety::proven));
+  const auto proven =
+      static_cast<std::size_t>(std::ranges::count(file.safety, true, &Safety::proven));
   const std::size_t all = file.program.populations.size();
   return check_line(proven == all ? good : unchecked, "Overflow proofs",
                     html("{} of {} proven safe for any input in range.", grouped(proven),
@@ -97,7 +99,8 @@ Html loss_panel(const Findings& findings) {
   Html tiles;
   Html lines;
   if (found.float_correct && found.fixed_correct) {
-    tiles += tile(swatch("float", "Float"), share("float_accuracy", *found.float_correct), "accuracy");
+    tiles +=
+        tile(swatch("float", "Float"), share("float_accuracy", *found.float_correct), "accuracy");
     tiles += tile(swatch("fixed", "Fixed point"), share("fixed_accuracy", *found.fixed_correct),
                   "accuracy");
     lines += !measured.allowed_drop
@@ -127,18 +130,19 @@ Html exact_line(const std::string& key, const Html& subject, const ExactCheck& c
                 const Program& program) {
   const Html values = keyed(key + ".values", grouped(check.values));
   if (check.mismatches == 0) {
-    return check_line(good, subject,
-                      html("Bit-exact: all {} values equal, on {}.", values,
-                           amount(check.samples, "sample")));
+    return check_line(
+        good, subject,
+        html("Bit-exact: all {} values equal, on {}.", values, amount(check.samples, "sample")));
   }
   Html text = html("Mismatch: {} of {} values differ, on {}.",
                    keyed(key + ".mismatches", grouped(check.mismatches)), values,
                    amount(check.samples, "sample"));
   if (const auto& at = check.first) {
-    text.add(" First at sample {}, step {}, population {}, neuron {}: the {} is {}, and {} in the "
-             "reference.",
-             at->sample, at->step, name(program.populations[at->population].name), at->neuron,
-             at->variable, at->actual, at->expected);
+    text.add(
+        " First at sample {}, step {}, population {}, neuron {}: the {} is {}, and {} in the "
+        "reference.",
+        at->sample, at->step, name(program.populations[at->population].name), at->neuron,
+        at->variable, at->actual, at->expected);
   }
   return check_line(bad, subject, text);
 }
@@ -186,9 +190,10 @@ Html exactness_panel(const Findings& findings) {
     lines += exact_line("device", "Device " + device_title(measured->device.value_or("")),
                         *measured->verification.device, program);
   } else {
-    lines += check_line(unchecked, "Device",
-                        html("Not checked: the emitted code was not run. That takes <code>{}</code>.",
-                             measured ? "--device" : "--input and --device"));
+    lines +=
+        check_line(unchecked, "Device",
+                   html("Not checked: the emitted code was not run. That takes <code>{}</code>.",
+                        measured ? "--device" : "--input and --device"));
   }
   lines += measured ? exact_line("engine", "Fast engine", measured->verification.engine, program)
                     : check_line(unchecked, "Fast engine", "Not checked without data.");

@@ -16,7 +16,8 @@ constexpr std::size_t most_bins = 64;
 Html histogram(const std::vector<std::size_t>& counts, const WeightGrid& grid) {
   const std::size_t per_bin = (counts.size() + most_bins - 1) / most_bins;
   std::vector<double> bins((counts.size() + per_bin - 1) / per_bin);
-  for (std::size_t level = 0; level < counts.size(); ++level) bins[level / per_bin] += counts[level];
+  for (std::size_t level = 0; level < counts.size(); ++level)
+    bins[level / per_bin] += counts[level];
   const double tallest = std::ranges::max(bins);
   Html path;
   for (std::size_t b = 0; b < bins.size(); ++b) {
@@ -32,8 +33,12 @@ Html histogram(const std::vector<std::size_t>& counts, const WeightGrid& grid) {
 
 Html weights_table(const ProgramFile& file) {
   const WeightFormat& format = find_target(file.target).formats.weights;
-  Table table("projection", {{"Projection", "text"}, {"Weights within their bits", "picture wide"},
-                             {"Bits"}, {"Range"}, {"Levels used"}, {"Zero"}});
+  Table table("projection", {{"Projection", "text"},
+                             {"Weights within their bits", "picture wide"},
+                             {"Bits"},
+                             {"Range"},
+                             {"Levels used"},
+                             {"Zero"}});
   for (const Projection& projection : file.program.projections) {
     const std::vector<std::int16_t>& values = stored_values(projection.weights);
     if (values.empty()) continue;
@@ -44,8 +49,10 @@ Html weights_table(const ProgramFile& file) {
                     DenseWeights<float>{1, 2, {1.0F * least, 1.0F * most}});
     grid.min = std::min<int>(grid.min, least);
     grid.max = std::max<int>(grid.max, most);
-    std::vector<std::size_t> counts(static_cast<std::size_t>((grid.max - grid.min) / grid.step) + 1);
-    for (const int value : values) ++counts[static_cast<std::size_t>((value - grid.min) / grid.step)];
+    std::vector<std::size_t> counts(static_cast<std::size_t>((grid.max - grid.min) / grid.step) +
+                                    1);
+    for (const int value : values)
+      ++counts[static_cast<std::size_t>((value - grid.min) / grid.step)];
     table.add_row({name(projection.name), histogram(counts, grid), projection.weight_bits,
                    html("{} to {}", grouped(least), grouped(most)),
                    html("{} of {}", grouped(counts.size() - std::ranges::count(counts, 0)),

@@ -78,9 +78,10 @@ Html Table::finish() const {
   table.add("<details><summary>{} more {}s</summary>{}</details>\n", rows_.size() - open_rows,
             noun_, part(open_rows, rows_.size()));
   if (left_out_ > 0) {
-    table += caption(html("The table leaves out the last {}, which <code>lifc inspect</code> or "
-                          "<code>lifc verify --explain</code> lists.",
-                          amount(left_out_, noun_)));
+    table +=
+        caption(html("The table leaves out the last {}, which <code>lifc inspect</code> or "
+                     "<code>lifc verify --explain</code> lists.",
+                     amount(left_out_, noun_)));
   }
   return table;
 }

@@ -120,9 +120,13 @@ void Explainer::add_few(const Batch& batch, const Samples<std::int32_t>& levels)
                  in_fixed.classes[k]);
     const std::size_t sample = batch.first + k;
     const auto account = [&] {
-      return SampleAccount{sample, in_float.classes[k], in_fixed.classes[k],
-                           first_divergence(float_trace, fixed_trace, k), label,
-                           batch.input.slice(k, 1), levels.slice(k, 1)};
+      return SampleAccount{sample,
+                           in_float.classes[k],
+                           in_fixed.classes[k],
+                           first_divergence(float_trace, fixed_trace, k),
+                           label,
+                           batch.input.slice(k, 1),
+                           levels.slice(k, 1)};
     };
     if (sample == 0) explanation_.first_sample = account();
     if (!explanation_.sample && (chosen_sample_ ? *chosen_sample_ == sample : changed))
