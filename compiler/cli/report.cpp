@@ -90,6 +90,7 @@ Result write_report(const Arguments& arguments) {
   const Model model = compiled.model();
   report::Findings findings{.file = compiled.file(),
                             .model = model.network,
+                            .model_warnings = model.warnings,
                             .changed_tables = compiled.changed_tables(),
                             .missing_tables = compiled.missing_tables()};
   Result result;

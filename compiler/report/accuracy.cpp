@@ -75,8 +75,7 @@ Html accuracy_bars(const Measurements& measured, std::size_t float_correct,
 }  // namespace
 
 Html accuracy_section(const Findings& findings) {
-  if (!findings.measured)
-    return needs_data("compare predictions, and --labels to compare accuracy");
+  if (!findings.measured) return needs_data("compare predictions and, with labels, accuracy");
   const Measurements& measured = *findings.measured;
   const Verification& found = measured.verification;
   const Explanation& explanation = measured.explanation;
@@ -95,7 +94,8 @@ Html accuracy_section(const Findings& findings) {
     summary.add(
         "<p>The prediction changes on {} of {}. On {} of those, one of the runs has a tie "
         "for the largest output.</p>",
-        grouped(changed), amount(found.samples, "sample"), grouped(explanation.changed_by_tie));
+        grouped(changed), amount(found.samples, "sample"),
+        explanation.changed_by_tie == 0 ? "none" : grouped(explanation.changed_by_tie));
   }
   summary +=
       caption(html("Outputs tie on {} of samples in float and {} in fixed point. The first "

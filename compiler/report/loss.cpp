@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "compiler/report/nodes.h"
 #include "compiler/report/sections.h"
 #include "compiler/report/widgets.h"
 #include "compiler/report/wording.h"
@@ -10,17 +11,13 @@
 namespace lifc::report {
 namespace {
 
-Html layers_table(const Explanation& found, const Network& model) {
-  // The layers are the model's taps, and are shown in the order in which signals reach them.
-  std::vector<const LayerAccount*> layers;
-  for (const LayerAccount& layer : found.layers) layers.push_back(&layer);
-  std::ranges::stable_sort(layers, {}, [&](const LayerAccount* layer) {
-    return model.taps[static_cast<std::size_t>(layer - found.layers.data())]
-        .parts.front()
-        .population;
-  });
-  const LayerAccount& worst = **std::ranges::max_element(
-      layers, {}, [](const LayerAccount* layer) { return layer->differing_share(); });
+Html layers_table(const Explanation& found, const Program& program) {
+  const Nodes nodes = group_populations(program);
+  std::multimap<std::size_t, const LayerAccount*> layers;
+  for (const LayerAccount& layer : found.layers)
+    layers.emplace(nodes.of(find_tap(program.taps, layer.node)), &layer);
+  const LayerAccount& worst =
+      *std::ranges::max_element(found.layers, {}, &LayerAccount::differing_share);
   const std::size_t steps = found.samples * found.steps;
   Table table("layer", {{"Layer", "text"},
                         {"Activity that differs", "picture"},
@@ -28,7 +25,8 @@ Html layers_table(const Explanation& found, const Network& model) {
                         {"Silent"},
                         {"Saturated"},
                         {"Overflows"}});
-  for (const LayerAccount* layer : layers) {
+  for (const auto& entry : layers) {
+    const LayerAccount* layer = entry.second;
     const auto both = [&](const std::string& in_float, const std::string& in_fixed) {
       return layer->spiking ? html("{} → {}", in_float, in_fixed) : Html("–");
     };
@@ -39,7 +37,7 @@ Html layers_table(const Explanation& found, const Network& model) {
     const auto rate = [&](double total) {
       return fmt::format("{:.4f}", ratio(total, steps * layer->float_active.size()));
     };
-    table.add_row({name(layer->node),
+    table.add_row({node_label(entry.first, layer->node),
                    bar(ratio(layer->differing_share(), worst.differing_share()),
                        keyed("differing_share", percent(layer->differing_share())), "fixed"),
                    both(rate(layer->float_total), rate(layer->fixed_total)), active_in(0),
@@ -51,8 +49,8 @@ Html layers_table(const Explanation& found, const Network& model) {
       "error of potentials in a layer that does not spike. Pairs read float → fixed point. Spikes "
       "are per neuron. Silent neurons never fire, and saturated ones fire in every step.";
   if (worst.differing_share() > 0) {
-    remarks.add(" Bars are relative to the largest, {} in {}.", percent(worst.differing_share()),
-                name(worst.node));
+    remarks.add(" Bars are relative to the largest, {} in layer {}.",
+                percent(worst.differing_share()), name(worst.node));
   }
   result += caption(remarks);
   return result;
@@ -125,7 +123,7 @@ Html loss_section(const Findings& findings) {
                 tunings_table(findings.file.tunings));
   }
   const Measurements& measured = *findings.measured;
-  return html("{}{}", layers_table(measured.explanation, findings.model),
+  return html("{}{}", layers_table(measured.explanation, findings.file.program),
               causes_table(measured.explanation, measured.verification.float_correct));
 }
 

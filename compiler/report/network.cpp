@@ -41,7 +41,7 @@ class Lanes {
     for (std::size_t lane = 0; lane < most_lanes; ++lane) {
       std::set<std::size_t>& taken = taken_[lane];
       const auto next = taken.lower_bound(2 * first_row + 1);
-      if (next != taken.end() && *next <= std::max(2 * last_row, 2 * first_row + 1)) continue;
+      if (next != taken.end() && *next <= 2 * last_row) continue;
       // Each box has two halves, so that a link may start at the box where another ends.
       for (std::size_t half = 2 * first_row + 1; half <= 2 * last_row; ++half) taken.insert(half);
       return 26 + lane_gap * static_cast<int>(lane);
@@ -116,10 +116,9 @@ Html draw_links(const Links& links, const Column& column, std::size_t& left_out)
               left, centre, right);
 }
 
-std::string node_words(const Node& node, const Program& program) {
-  const Population& first = program.populations[node.populations.front()];
+std::string node_words(const Node& node) {
   std::string words =
-      fmt::format("{} {}", grouped(node.neurons), first.firing ? "spiking" : "graded");
+      fmt::format("{} {}", grouped(node.neurons), node.spiking ? "spiking" : "non-spiking");
   if (node.helper) words += ", helper";
   if (node.populations.size() > 1) words += fmt::format(", in {} parts", node.populations.size());
   return words;
@@ -135,8 +134,7 @@ Html draw_graph(const Program& program, const Nodes& nodes) {
   const bool roomy = nodes.list.size() < most_roomy_boxes;
   const Column column{std::min(nodes.list.size() + 1, most_boxes), roomy ? 48 : 28,
                       roomy ? 32 : 18};
-  const std::size_t output =
-      nodes.of_population[program.taps[program.output.tap].parts.front().population];
+  const std::size_t output = nodes.of(program.taps[program.output.tap]);
   Html boxes;
   const auto box = [&](std::size_t row, const char* kind, const Html& label, const Html& words) {
     boxes.add("<div class=\"box {}\" style=\"top:{}px;height:{}px\">{}<small>{}</small></div>\n",
@@ -146,17 +144,16 @@ Html draw_graph(const Program& program, const Nodes& nodes) {
       fmt::format("{}", fmt::join(program.input.shape, " × ")));
   for (std::size_t n = 0; n + 1 < column.boxes; ++n) {
     const Node& node = nodes.list[n];
-    box(n + 1,
-        n == output   ? "output"
-        : node.helper ? "helper"
-                      : "layer",
-        node_label(n, node.name),
-        roomy ? node_words(node, program) + (n == output ? ", output" : "")
-              : grouped(node.neurons));
+    const char* kind = node.helper ? "helper" : "layer";
+    box(n + 1, n == output ? "output" : kind, node_label(n, node.name),
+        roomy ? node_words(node) + (n == output ? ", output" : "") : grouped(node.neurons));
   }
   std::size_t left_out = 0;
   const Html lines = draw_links(links, column, left_out);
-  Html remarks = "Links on the left are feedback, and those on the right skip ahead.";
+  Html remarks;
+  if (std::ranges::any_of(
+          links, [](const auto& link) { return link.first.second != link.first.first + 1; }))
+    remarks += "Links on the left are feedback, and those on the right skip ahead.";
   if (std::ranges::any_of(nodes.list, &Node::helper))
     remarks += " A dashed box is a helper, which the model has no neurons for.";
   if (column.boxes <= nodes.list.size())
@@ -174,14 +171,16 @@ Html projections_table(const Program& program, const Nodes& nodes) {
   Table table(
       "projection",
       {{"Projection", "text"}, {"Joins", "text"}, {"Form", "text"}, {"Weights"}, {"Delay"}});
-  for (const Projection& projection : program.projections) {
-    const std::string source = projection.source == from_input
-                                   ? "input"
-                                   : node_letters(nodes.of_population[projection.source]);
-    table.add_row({name(projection.name),
-                   source + " → " + node_letters(nodes.of_population[projection.target]),
-                   form_words(projection), grouped(stored_values(projection.weights).size()),
-                   projection.delay_steps});
+  const auto kind = [](const Projection& projection) {
+    return fmt::format("{} {}", form_words(projection), projection.delay_steps);
+  };
+  for (const Bundle& bundle : bundle_projections(program, nodes, kind)) {
+    const Projection& first = *bundle.parts.front();
+    std::size_t weights = 0;
+    for (const Projection* part : bundle.parts) weights += stored_values(part->weights).size();
+    Html form = form_words(first);
+    if (bundle.parts.size() > 1) form.add(" <small>in {} parts</small>", bundle.parts.size());
+    table.add_row({name(first.name), bundle.ends, form, grouped(weights), first.delay_steps});
   }
   return table.finish();
 }

@@ -38,6 +38,8 @@ Html message_list(const Html& title, const char* kind, const std::vector<std::st
 Html notes_section(const Findings& findings) {
   Html lists = message_list("The compiler's notes", "notes", findings.file.notes,
                             "None: beyond rounding, every rewrite was exact.");
+  if (!findings.model_warnings.empty())
+    lists += message_list("From reading the model", "model", findings.model_warnings, "");
   lists += message_list("Warnings of this run", "warnings", findings.warnings,
                         findings.measured ? "None." : "None: nothing was run.");
   const auto& route = find_target(findings.file.target).vendor_route;

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "backends/target/target.h"
+#include "compiler/report/nodes.h"
 #include "compiler/report/sections.h"
 #include "compiler/report/wording.h"
 
@@ -34,11 +35,8 @@ std::string page_title(const ProgramFile& file) {
   const Program& program = file.program;
   if (program.taps.size() > 5)
     return fmt::format("{} layers on {}", program.taps.size(), file.target);
-  std::vector<const Tap*> taps;
-  for (const Tap& tap : program.taps) taps.push_back(&tap);
-  std::ranges::stable_sort(taps, {}, [](const Tap* tap) { return tap->parts.front().population; });
   std::string sizes = std::to_string(program.input.size());
-  for (const Tap* tap : taps) sizes += fmt::format("–{}", tap->size);
+  for (const Tap* tap : in_signal_order(program.taps)) sizes += fmt::format("–{}", tap->size);
   return fmt::format("{} on {}", sizes, file.target);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "compiler/report/nodes.h"
 #include "compiler/report/sections.h"
 #include "compiler/report/widgets.h"
 #include "compiler/report/wording.h"
@@ -18,26 +19,29 @@ Html proof_words(const Safety& safety) {
   return html("not proven<small>calibrated headroom {}×</small>", rounded(*safety.headroom));
 }
 
+Html calibrated_bar(const Safety& safety) {
+  if (!safety.headroom) return "–";
+  if (*safety.headroom == 0) return bar(1, ">100%", "bad");
+  return bar(1 / *safety.headroom, percent(1 / *safety.headroom, 0), "fixed");
+}
+
 std::string limit_words(const Bounds& bounds) {
   return fmt::format("{} to {}", grouped(bounds.min), grouped(bounds.max));
 }
 
-/// A track from the lower bound to the upper one, with the observed range on it.
+/// A track with the observed range. Each half has its own scale, since bounds can be lopsided.
 Html gauge(const char* variable, const Bounds& bounds, const Range* seen) {
   if (seen == nullptr)
     return html(R"(<div class="limit"><span>{}</span>{}</div>)", variable, limit_words(bounds));
-  const auto place = [&](std::int64_t value) {
-    return 100 *
-           std::clamp(ratio(1.0 * value - bounds.min, 1.0 * bounds.max - bounds.min), 0.0, 1.0);
-  };
+  const double left = 50 * std::min(share_of_bounds({seen->low, 0}, bounds), 1.0);
+  const double right = 50 * std::min(share_of_bounds({0, seen->high}, bounds), 1.0);
   const bool outside = seen->low < bounds.min || seen->high > bounds.max;
   return html(R"(<div class="gauge"><span>{}</span><div class="track"><i class="{}" )"
-              R"(style="left:{}%;width:{}%"></i><u style="left:{}%"></u></div><span>{}</span>)"
-              R"(<small><span data-range="{}">{} to {}</span><span>limits {}</span></small></div>)",
-              variable, outside ? "bad" : "fixed", place(seen->low),
-              place(seen->high) - place(seen->low), place(0),
-              percent(share_of_bounds(*seen, bounds), 0), variable, grouped(seen->low),
-              grouped(seen->high), limit_words(bounds));
+              R"(style="left:{}%;width:{}%"></i><u></u></div><span>{}</span>)"
+              R"(<small><span>{} to {}</span><span>limits {}</span></small></div>)",
+              variable, outside ? "bad" : "fixed", 50 - left, left + right,
+              percent(share_of_bounds(*seen, bounds), 0), grouped(seen->low), grouped(seen->high),
+              limit_words(bounds));
 }
 
 Html gauges(const Population& population, const StateRanges* seen) {
@@ -74,24 +78,26 @@ Html ranges_section(const Findings& findings) {
     return std::pair(measured->ranges[p].overflows,
                      share_of_bounds(measured->ranges[p], populations[p]));
   });
-  std::vector<Table::Column> columns{{"Population", "text"},
-                                     {measured ? "Observed range" : "Limits", "picture wide"},
-                                     {"For any input", "text"}};
-  if (measured) columns.insert(columns.begin() + 2, {"Headroom", "text"});
-  Table table("population", columns);
+  Table table("population", {{"Population", "text"},
+                             measured ? Table::Column{"Observed range", "picture wide"}
+                                      : Table::Column{"Limits", "text"},
+                             measured ? Table::Column{"Headroom", "text"}
+                                      : Table::Column{"Reached in calibration", "picture"},
+                             {"For any input", "text"}});
+  const Nodes nodes = group_populations(findings.file.program);
   for (const std::size_t p : order) {
     const StateRanges* seen = measured ? &measured->ranges[p] : nullptr;
-    std::vector<Html> cells{name(populations[p].name), gauges(populations[p], seen)};
-    if (seen != nullptr) cells.push_back(headroom_words(populations[p], *seen));
-    cells.push_back(proof_words(safety[p]));
-    table.add_row(cells);
+    table.add_row(
+        {node_label(nodes.of_population[p], populations[p].name), gauges(populations[p], seen),
+         seen != nullptr ? headroom_words(populations[p], *seen) : calibrated_bar(safety[p]),
+         proof_words(safety[p])});
   }
   Html remarks =
       "The least safe come first. Values are the chip's integers. Headroom is how many "
       "times the largest value fits in its limit. “Not proven” claims nothing.";
   if (measured) {
     remarks +=
-        " Each track runs from limit to limit, with a tick at zero, and covers every sample.";
+        " Each track runs from limit to limit, with zero in its middle, and covers every sample.";
     if (measured->verification.overflows > 0)
       remarks += " Where a population overflows, its ranges are approximate.";
   }

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <set>
 
+#include "compiler/report/nodes.h"
 #include "compiler/report/sections.h"
 #include "compiler/report/widgets.h"
 #include "compiler/report/wording.h"
@@ -75,7 +76,7 @@ Html marks(const Runs& runs, Window neurons, Window steps, bool (*wanted)(float,
   return path;
 }
 
-Html spike_raster(const std::string& node, const Runs& runs) {
+Html spike_raster(const Html& label, const Runs& runs) {
   const std::vector<float>& a = runs.in_float.values;
   const std::vector<float>& b = runs.in_fixed.values;
   double in_both = 0;
@@ -103,7 +104,7 @@ Html spike_raster(const std::string& node, const Runs& runs) {
            marks(runs, neurons, steps, [](float x, float y) { return x == y && x != 0; }),
            marks(runs, neurons, steps, [](float x, float y) { return x > y; }),
            marks(runs, neurons, steps, [](float x, float y) { return x < y; }));
-  return framed(html("{} <small>spikes by neuron</small>", name(node)), neurons.begin,
+  return framed(html("{} <small>spikes by neuron</small>", label), neurons.begin,
                 neurons.size() > 1 ? Html(neurons.end - 1) : Html(), steps, picture,
                 html("{} in both, {} only in float, {} only in fixed point.{}", rounded(in_both),
                      rounded(only_float), rounded(only_fixed),
@@ -113,7 +114,7 @@ Html spike_raster(const std::string& node, const Runs& runs) {
                                                : "from the start")));
 }
 
-Html potential_curves(const std::string& node, const Runs& runs) {
+Html potential_curves(const Html& label, const Runs& runs) {
   const std::size_t width = runs.in_float.width;
   std::size_t at = 0;
   double largest = 0;
@@ -153,8 +154,8 @@ Html potential_curves(const std::string& node, const Runs& runs) {
       R"(<path class="fixed" d="{}"/></svg>)",
       std::max<std::size_t>(steps.size() - 1, 1), curves(runs.in_float), curves(runs.in_fixed));
   return framed(
-      html("{} <small>potentials; it does not spike</small>", name(node)), rounded(high),
-      rounded(low), steps, picture,
+      html("{} <small>potentials; it does not spike</small>", label), rounded(high), rounded(low),
+      steps, picture,
       html("Float is solid and fixed point dashed. They differ by at most {}.{}", rounded(largest),
            part_remark(neurons, steps, runs.in_float, "around the largest difference")));
 }
@@ -162,9 +163,7 @@ Html potential_curves(const std::string& node, const Runs& runs) {
 /// Returns the model's nodes to draw, in its order: the output, the one that diverges first, and
 /// others evenly spread.
 std::vector<const Tap*> drawn_nodes(const Network& model, const SampleAccount& sample) {
-  std::vector<const Tap*> all;
-  for (const Tap& tap : model.taps) all.push_back(&tap);
-  std::ranges::stable_sort(all, {}, [](const Tap* tap) { return tap->parts.front().population; });
+  std::vector<const Tap*> all = in_signal_order(model.taps);
   if (all.size() <= most_rasters) return all;
   std::set<const Tap*> kept{&model.taps[model.output.tap]};
   if (sample.divergence) kept.insert(&find_tap(model.taps, sample.divergence->node));
@@ -181,7 +180,8 @@ Html sample_words(const SampleAccount& sample, bool is_fallback) {
   words += is_fallback ? ". No sample's prediction changes." : ".";
   if (const auto& at = sample.divergence) {
     words.add(
-        " The spikes first differ at step {}, in neuron {} of {}, which sends {} in float and "
+        " The spikes first differ at step {}, in neuron {} of layer {}, which sends {} in float "
+        "and "
         "{} in fixed point.",
         at->step, at->neuron, name(at->node), rounded(at->float_spikes), rounded(at->fixed_spikes));
   } else {
@@ -207,11 +207,14 @@ Html rasters_section(const Findings& findings) {
   }
   const FloatTrace float_trace = FloatSimulator(model).run(sample.input, float_recording);
   const Trace fixed_trace = Engine(program).run(sample.levels, fixed_recording);
+  const Nodes nodes = group_populations(program);
   Html figures;
   for (const Tap* tap : drawn) {
+    const Tap& compiled = find_tap(program.taps, tap->name);
     const Runs runs{decode(*tap, Decoder::none, float_trace),
-                    decode(find_tap(program.taps, tap->name), Decoder::none, fixed_trace)};
-    figures += tap->spiking ? spike_raster(tap->name, runs) : potential_curves(tap->name, runs);
+                    decode(compiled, Decoder::none, fixed_trace)};
+    const Html label = node_label(nodes.of(compiled), tap->name);
+    figures += tap->spiking ? spike_raster(label, runs) : potential_curves(label, runs);
   }
   Html remarks = html(
       "Steps are the model's own, without the chip's latency. <code>--sample</code> "

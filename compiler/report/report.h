@@ -15,6 +15,7 @@ struct Findings {
   const ProgramFile& file;
   /// The float model that was compiled.
   const Network& model;
+  std::vector<std::string> model_warnings;
   std::vector<std::string> changed_tables;
   std::vector<std::string> missing_tables;
   /// Absent without data. Its explanation and ranges must be there.

@@ -107,7 +107,7 @@ Html loss_panel(const Findings& findings) {
                  ? check_line(unchecked, "Limit on the loss",
                               html("None was set with <code>--max-drop</code>."))
                  : check_line(measured.too_much_loss ? bad : good, "Limit on the loss",
-                              fmt::format("The loss is {} the {:.4g} points allowed.",
+                              fmt::format("The loss is {} --max-drop {:.4g}.",
                                           measured.too_much_loss ? "above" : "within",
                                           std::round(1e8 * *measured.allowed_drop) / 1e6));
   } else {
@@ -212,12 +212,14 @@ std::string headline(const Findings& findings) {
 
 Html verdict_section(const Findings& findings) {
   const Mark mark = overall(findings);
+  std::vector<std::string> to_read;
+  if (const std::size_t notes = findings.file.notes.size() + findings.model_warnings.size();
+      notes > 0)
+    to_read.push_back(amount(notes, "note"));
+  if (!findings.warnings.empty()) to_read.push_back(amount(findings.warnings.size(), "warning"));
   Html links;
-  if (!findings.warnings.empty() || !findings.file.notes.empty()) {
-    links = html(R"( Read the <a href="#notes">{} and {}</a>.)",
-                 amount(findings.file.notes.size(), "note"),
-                 amount(findings.warnings.size(), "warning"));
-  }
+  if (!to_read.empty())
+    links.add(R"( See <a href="#notes">{}</a>.)", fmt::format("{}", fmt::join(to_read, " and ")));
   return html(
       R"(<div class="banner {}"><i aria-hidden="true">{}</i><div><strong>{}</strong><p>{}{}</p></div></div>
 <div class="pair"><div><h3>Measured loss <small>float against fixed point</small></h3>{}</div>

@@ -41,7 +41,9 @@ Html swatch(std::string_view tone, const Html& meaning) {
   return html(R"(<span class="swatch"><i class="{}"></i>{}</span>)", tone, meaning);
 }
 
-Html caption(const Html& text) { return html("<p class=\"caption\">{}</p>\n", text); }
+Html caption(const Html& text) {
+  return text.empty() ? text : html("<p class=\"caption\">{}</p>\n", text);
+}
 
 Html needs_data(std::string_view what) {
   return html("<p class=\"absent\"><b>Needs data.</b> Add <code>--input</code> to {}.</p>\n", what);
@@ -78,10 +80,7 @@ Html Table::finish() const {
   table.add("<details><summary>{} more {}s</summary>{}</details>\n", rows_.size() - open_rows,
             noun_, part(open_rows, rows_.size()));
   if (left_out_ > 0) {
-    table +=
-        caption(html("The table leaves out the last {}, which <code>lifc inspect</code> or "
-                     "<code>lifc verify --explain</code> lists.",
-                     amount(left_out_, noun_)));
+    table += caption(html("<b>The table leaves out the last {}.</b>", amount(left_out_, noun_)));
   }
   return table;
 }

@@ -32,7 +32,9 @@ class Report(str):
     def _repr_html_(self) -> str:
         # The frame keeps the page's styles from the notebook's.
         style = "width: 100%; height: 80vh; border: 0"
-        return f'<iframe sandbox style="{style}" srcdoc="{html.escape(self)}"></iframe>'
+        # A bare fragment would lead the frame to the notebook's own address.
+        page = self.replace('href="#', 'href="about:srcdoc#')
+        return f'<iframe sandbox style="{style}" srcdoc="{html.escape(page)}"></iframe>'
 
     def __repr__(self) -> str:
         return f"<lifc.Report of {len(self):,} characters>"
