@@ -38,8 +38,11 @@ Html cost_section(const Findings& findings) {
   row("Spikes", "cost.spikes", cost.spikes, model.joules.spike);
   row("Packets", "cost.packets", cost.packets, model.joules.packet);
   row("Hops on the mesh", "cost.hops", cost.hops, model.joules.hop);
-  return html("<div class=\"tiles\">{}</div>{}{}{}", estimates, table.finish(),
-              caption("The counts are means over " + amount(cost.samples, "sample") + "."), source);
+  Html remarks = html("The counts are means over {}.", amount(cost.samples, "sample"));
+  if (model.host_sums_constant_input && findings.measured->verification.some_levels.constant)
+    remarks += " The host sums the constant input, so it counts as no events.";
+  return html("<div class=\"tiles\">{}</div>{}{}{}", estimates, table.finish(), caption(remarks),
+              source);
 }
 
 }  // namespace lifc::report

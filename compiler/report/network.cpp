@@ -86,26 +86,28 @@ Html draw_links(const Links& links, const Column& column, std::size_t& left_out)
   Html right;
   Lanes left_lanes;
   Lanes right_lanes;
-  const int quarter = column.box_height / 4;
+  // Links meet a box clear of its loop onto itself.
+  const int loop = 6;
+  const int clear = std::max(column.box_height / 3, 11);
   for (const auto& [from, to] : order) {
     const std::string words = link_words(links.at({from, to}));
     if (std::max(from, to) >= column.boxes) {
       ++left_out;
-    } else if (to == from + 1) {
+      continue;
+    }
+    if (to == from + 1) {
       const int end = column.top(to);
       centre.add(R"(<path class="link" d="M0 {}V{}"/><path class="head" d="M0 {}l-3.5 -7h7z"/>)"
                  R"(<text x="10" y="{}">{}</text>)",
                  end - column.gap, end - 6, end, end - column.gap / 2 + 4, words);
     } else if (to == from) {
-      left += detour(-1, 18, column.middle(to) + quarter, column.middle(to) - quarter, words);
+      left += detour(-1, 18, column.middle(to) + loop, column.middle(to) - loop, words);
     } else if (const auto reach =
                    to > from ? right_lanes.take(from, to) : left_lanes.take(to, from)) {
       if (to > from) {
-        right +=
-            detour(1, *reach, column.middle(from) + quarter, column.middle(to) - quarter, words);
+        right += detour(1, *reach, column.middle(from) + loop, column.middle(to) - loop, words);
       } else {
-        left += detour(-1, *reach, column.middle(from) - quarter / 3,
-                       column.middle(to) + quarter / 3, words);
+        left += detour(-1, *reach, column.middle(from) - clear, column.middle(to) + clear, words);
       }
     } else {
       ++left_out;

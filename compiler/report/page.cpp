@@ -30,14 +30,14 @@ constexpr std::array sections{Section{"verdict", "Verdict", verdict_section},
                               Section{"cost", "Cost estimates", cost_section},
                               Section{"notes", "Notes and warnings", notes_section}};
 
-/// Such as "784–128–10 on loihi2". A path would differ from one copy of a directory to the next.
+/// Such as "784–128–10 for loihi2". A path would differ from one copy of a directory to the next.
 std::string page_title(const ProgramFile& file) {
   const Program& program = file.program;
   if (program.taps.size() > 5)
-    return fmt::format("{} layers on {}", program.taps.size(), file.target);
+    return fmt::format("{} layers for {}", program.taps.size(), file.target);
   std::string sizes = std::to_string(program.input.size());
   for (const Tap* tap : in_signal_order(program.taps)) sizes += fmt::format("–{}", tap->size);
-  return fmt::format("{} on {}", sizes, file.target);
+  return fmt::format("{} for {}", sizes, file.target);
 }
 
 Html page_header(const Findings& findings) {

@@ -88,6 +88,8 @@ Html spike_raster(const Html& label, const Runs& runs) {
     only_fixed += std::max(b[k] - a[k], 0.0F);
   }
   const bool differs = a != b;
+  if (!differs && in_both == 0)
+    return html("<figure><h3>{} <small>has no spike in either run</small></h3></figure>\n", label);
   const auto focus = differs ? std::ranges::mismatch(a, b).in1 : std::ranges::max_element(a);
   const auto at = static_cast<std::size_t>(focus - a.begin());
   const std::size_t width = runs.in_float.width;
@@ -106,12 +108,10 @@ Html spike_raster(const Html& label, const Runs& runs) {
            marks(runs, neurons, steps, [](float x, float y) { return x < y; }));
   return framed(html("{} <small>spikes by neuron</small>", label), neurons.begin,
                 neurons.size() > 1 ? Html(neurons.end - 1) : Html(), steps, picture,
-                html("{} in both, {} only in float, {} only in fixed point.{}", rounded(in_both),
-                     rounded(only_float), rounded(only_fixed),
+                html("The layer's spikes: {} in both, {} only in float, {} only in fixed point.{}",
+                     rounded(in_both), rounded(only_float), rounded(only_fixed),
                      part_remark(neurons, steps, runs.in_float,
-                                 differs       ? "around the first difference"
-                                 : in_both > 0 ? "around a spike"
-                                               : "from the start")));
+                                 differs ? "around the first difference" : "around a spike")));
 }
 
 Html potential_curves(const Html& label, const Runs& runs) {
@@ -126,8 +126,8 @@ Html potential_curves(const Html& label, const Runs& runs) {
   }
   const Window neurons = window_around(at % width, most_curves, width);
   const Window steps = window_around(at / width, most_curve_steps, runs.in_float.steps);
-  double low = 0;
-  double high = 0;
+  double low = runs.in_fixed.at(0, steps.begin)[neurons.begin];
+  double high = low;
   for (const Samples<float>* run : {&runs.in_float, &runs.in_fixed}) {
     for (std::size_t step = steps.begin; step < steps.end; ++step) {
       for (const double value : run->at(0, step).subspan(neurons.begin, neurons.size())) {

@@ -81,9 +81,9 @@ Html proofs_line(const ProgramFile& file) {
   const auto proven =
       static_cast<std::size_t>(std::ranges::count(file.safety, true, &Safety::proven));
   const std::size_t all = file.program.populations.size();
-  return check_line(proven == all ? good : unchecked, "Overflow proofs",
-                    html("{} of {} proven safe for any input in range.", grouped(proven),
-                         amount(all, "population")));
+  return check_line(
+      proven == all ? good : unchecked, "Proofs",
+      html("{} of {} proven never to overflow.", grouped(proven), amount(all, "population")));
 }
 
 Html loss_panel(const Findings& findings) {
@@ -106,10 +106,11 @@ Html loss_panel(const Findings& findings) {
     lines += !measured.allowed_drop
                  ? check_line(unchecked, "Limit on the loss",
                               html("None was set with <code>--max-drop</code>."))
-                 : check_line(measured.too_much_loss ? bad : good, "Limit on the loss",
-                              fmt::format("The loss is {} --max-drop {:.4g}.",
-                                          measured.too_much_loss ? "above" : "within",
-                                          std::round(1e8 * *measured.allowed_drop) / 1e6));
+                 : check_line(
+                       measured.too_much_loss ? bad : good, "Limit on the loss",
+                       html("The loss is {} <code>--max-drop {}</code>.",
+                            measured.too_much_loss ? "above" : "within",
+                            fmt::format("{:.4g}", std::round(1e8 * *measured.allowed_drop) / 1e6)));
   } else {
     lines += check_line(unchecked, "Accuracy", html("Not measured: add <code>--labels</code>."));
   }
@@ -119,6 +120,11 @@ Html loss_panel(const Findings& findings) {
   if (measured.explanation.classes.size() == 1) {
     lines += check_line(caution, "One output",
                         "Its class is always 0, so judge by the loss per layer instead.");
+  } else if (const std::size_t ties = measured.explanation.fixed_ties; 2 * ties > found.samples) {
+    lines +=
+        check_line(caution, "Ties",
+                   html("The largest output is tied on {} of samples, so agreement says little.",
+                        percent(ratio(ties, found.samples))));
   }
   lines += check_line(found.overflows > 0 ? caution : good, "Overflows",
                       html("{} on this data.", keyed("overflows", grouped(found.overflows))));
@@ -127,12 +133,12 @@ Html loss_panel(const Findings& findings) {
 }
 
 Html exact_line(const std::string& key, const Html& subject, const ExactCheck& check,
-                const Program& program) {
+                const Program& program, const Html& remark = {}) {
   const Html values = keyed(key + ".values", grouped(check.values));
   if (check.mismatches == 0) {
-    return check_line(
-        good, subject,
-        html("Bit-exact: all {} values equal, on {}.", values, amount(check.samples, "sample")));
+    return check_line(good, subject,
+                      html("Bit-exact: all {} values equal, on {}.{}", values,
+                           amount(check.samples, "sample"), remark));
   }
   Html text = html("Mismatch: {} of {} values differ, on {}.",
                    keyed(key + ".mismatches", grouped(check.mismatches)), values,
@@ -144,6 +150,7 @@ Html exact_line(const std::string& key, const Html& subject, const ExactCheck& c
         at->sample, at->step, name(program.populations[at->population].name), at->neuron,
         at->variable, at->actual, at->expected);
   }
+  text += remark;
   return check_line(bad, subject, text);
 }
 
@@ -187,8 +194,12 @@ Html exactness_panel(const Findings& findings) {
   const Program& program = findings.file.program;
   Html lines;
   if (measured && measured->verification.device) {
-    lines += exact_line("device", "Device " + device_title(measured->device.value_or("")),
-                        *measured->verification.device, program);
+    const std::string device = measured->device.value_or("");
+    // Saying what the device is keeps a model of the chip from passing for the chip.
+    lines += exact_line("device", "Device " + device_title(device), *measured->verification.device,
+                        program,
+                        html("<small>This device is {}.</small>",
+                             find_device(device, findings.file.target).kind->description));
   } else {
     lines +=
         check_line(unchecked, "Device",

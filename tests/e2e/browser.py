@@ -57,7 +57,9 @@ class Browser:
 
     def receive(self):
         while b"\0" not in self.unread:
-            assert select.select([self.process.stdout], [], [], TIMEOUT_SECONDS)[0], "Chromium hangs"
+            assert select.select([self.process.stdout], [], [], TIMEOUT_SECONDS)[0], (
+                "Chromium hangs"
+            )
             more = os.read(self.process.stdout.fileno(), 1 << 20)
             assert more, "Chromium ended"
             self.unread += more

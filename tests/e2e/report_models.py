@@ -1,5 +1,6 @@
 """Networks of awkward shapes and names, for the report to draw."""
 
+import h5py
 import nir
 import numpy as np
 from support import lifc
@@ -9,6 +10,7 @@ HOSTILE_NAMES = [
     '"><img src=x onerror=alert(1)>',
     "' onmouseover='alert(1) {} &amp; <!--",
     "two\nlines \u202e\u795e\u7d4c",
+    "caf\u00e9 in Latin-1",
     "W" * 3000,
 ]
 
@@ -23,6 +25,19 @@ def integrator(size):
     return nir.LI(tau=1e-3 * ones, r=10 * ones, v_leak=0 * ones)
 
 
+def break_encoding(model):
+    """Turns each é of a name into a byte that is not UTF-8, which Python's nir cannot write."""
+
+    def broken(name):
+        return name.replace("é".encode(), b"\xe9")
+
+    with h5py.File(model, "r+") as file:
+        graph = file["node"]
+        for name in [name for name in graph["nodes"] if "é" in name]:
+            graph["nodes"].move(name, broken(name.encode()))
+        graph["edges"][...] = [[broken(name) for name in edge] for edge in graph["edges"]]
+
+
 def compile_layers(folder, target, layers, steps=12, links=(), options=()):
     """Compiles a chain of named neurons, with further links between those at two positions.
 
@@ -31,7 +46,11 @@ def compile_layers(folder, target, layers, steps=12, links=(), options=()):
     random = np.random.RandomState(2)
     names = ["input", *layers]
     sizes = [6, *(len(layer.tau) for layer in layers.values())]
-    nodes = {"input": nir.Input(np.array([6])), **layers, "output": nir.Output(np.array(sizes[-1:]))}
+    nodes = {
+        "input": nir.Input(np.array([6])),
+        **layers,
+        "output": nir.Output(np.array(sizes[-1:])),
+    }
     edges = [(names[-1], "output")]
     chain = [(k, k + 1) for k in range(len(layers))]
     for source, sink in [*chain, *links]:
@@ -41,6 +60,7 @@ def compile_layers(folder, target, layers, steps=12, links=(), options=()):
         edges += [(names[source], synapses), (synapses, names[sink])]
     model, samples, directory = folder / "model.nir", folder / "input.npy", folder / "compiled"
     nir.write(model, nir.NIRGraph(nodes, edges, type_check=False))
+    break_encoding(model)
     np.save(samples, random.uniform(0, 1, (4, 6)).astype(np.float32))
     settings = ("--dt", "1e-4", "--reset", "subtract", "--steps", steps, "--target", target)
     lifc("compile", model, *settings, "--calibrate", samples, *options, "-o", directory)

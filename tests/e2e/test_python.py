@@ -286,3 +286,11 @@ print(json.dumps([after(300), after(10_000)]))
     heap_bytes, objects, files, threads = np.diff(json.loads(done.stdout), axis=0)[0]
     # The smallest leak would be 32 bytes, or one object, in each cycle.
     assert heap_bytes < 50_000 and objects < 500 and (files, threads) == (0, 0)
+
+
+def test_a_report_takes_arrays(program, x, tiny, tmp_path):
+    page = program.report(x, np.load(tiny.labels), tmp_path / "report.html")
+    assert page == (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "--input (an array)" in page and 'data-key="fixed_accuracy"' in page
+    assert "about:srcdoc#verdict" in page._repr_html_()
+    assert "Not verified" in program.report()

@@ -114,7 +114,11 @@ def test_a_raster_marks_the_spikes_that_run_records(compiled_example, show, brow
     show(directory, *IMAGES, "--sample", 7)
     assert keyed(browser, "sample") == ["7"]
     in_float, in_fixed = spikes
-    marks = {"both": in_float * in_fixed, "float": in_float > in_fixed, "fixed": in_float < in_fixed}
+    marks = {
+        "both": in_float * in_fixed,
+        "float": in_float > in_fixed,
+        "fixed": in_float < in_fixed,
+    }
     for kind, expected in marks.items():
         drawn = np.zeros_like(in_float)
         path = browser.each(f".raster .{kind}", "e.getAttribute('d')")[0]
@@ -201,7 +205,8 @@ def test_names_stay_text(show, browser, tmp_path):
     show(directory, "--input", renamed)
     *whole, long = browser.each(".box:not(.helper) bdi")
     names = report_models.HOSTILE_NAMES
-    assert whole == [name.replace("\\", "\\\\").replace("\n", "\\n") for name in names[:-1]]
+    escapes = str.maketrans({"\\": r"\\", "\n": r"\n", "é": r"\xe9"})
+    assert whole == [name.translate(escapes) for name in names[:-1]]
     assert re.fullmatch("W{80}…W{40}", long)
     assert browser.each(".box bdi", "e.title") == browser.each(".box bdi")
     attributes = {name for names in browser.each("*", "e.getAttributeNames()") for name in names}
@@ -213,7 +218,7 @@ def test_names_stay_text(show, browser, tmp_path):
     ("model", "remarks"),
     [
         (report_models.single, ["Its class is always 0"]),
-        (report_models.deep, ["first 63 of 70 nodes", "of 70 layers are drawn"]),
+        (report_models.deep, ["first 63 of 70 nodes", "of 70 layers are drawn", "says little"]),
         (report_models.long, ["128 of 300 neurons and 100 of 1,000 steps", "10 of 30 neurons"]),
         (report_models.spread, ["first 12 of 14 chips"]),
     ],
