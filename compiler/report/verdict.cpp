@@ -198,7 +198,7 @@ Html exactness_panel(const Findings& findings) {
     // Saying what the device is keeps a model of the chip from passing for the chip.
     lines += exact_line("device", "Device " + device_title(device), *measured->verification.device,
                         program,
-                        html("<small>This device is {}.</small>",
+                        html("<small>It runs {}.</small>",
                              find_device(device, findings.file.target).kind->description));
   } else {
     lines +=
