@@ -1,9 +1,13 @@
 cmake_minimum_required(VERSION 3.25)
-project(lifc VERSION 0.1.0 LANGUAGES C CXX)
+project(lifc VERSION 0.1.0 LANGUAGES NONE
+        DESCRIPTION "Compiles spiking networks for neuromorphic chips, and verifies them")
 
 option(LIFC_TESTS "Build the tests and benchmarks" ON)
 option(LIFC_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(LIFC_FUZZ "Build the libFuzzer targets; needs clang" OFF)
+
+find_program(LIFC_CCACHE ccache)
+include(compiler/packaging/dependencies.cmake)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -33,27 +37,12 @@ if(LIFC_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
-find_program(LIFC_CCACHE ccache)
 if(LIFC_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   # Relative paths let clones share one cache, and the sloppiness admits precompiled headers.
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}
       CCACHE_NOHASHDIR=1
       CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime ${LIFC_CCACHE})
 endif()
-
-find_package(Boost REQUIRED COMPONENTS program_options)
-find_package(Eigen3 REQUIRED NO_MODULE)
-find_package(fmt REQUIRED)
-find_package(HDF5 REQUIRED COMPONENTS C)
-find_package(nlohmann_json REQUIRED)
-find_package(PkgConfig REQUIRED)
-find_package(Protobuf REQUIRED)
-find_package(Threads REQUIRED)
-find_package(ZLIB REQUIRED)
-pkg_check_modules(Gmp REQUIRED IMPORTED_TARGET gmpxx)
-pkg_check_modules(Highway REQUIRED IMPORTED_TARGET libhwy)
-pkg_check_modules(Lzf REQUIRED IMPORTED_TARGET liblzf)
-pkg_check_modules(Zip REQUIRED IMPORTED_TARGET libzip)
 
 # For targets that only gather other things.
 set(empty_source ${PROJECT_BINARY_DIR}/empty.cpp)

@@ -26,3 +26,5 @@ target_link_options(lifc_shared PRIVATE LINKER:--version-script=${exports})
 target_include_directories(lifc_shared INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/capi/include>)
 set_target_properties(lifc_shared PROPERTIES OUTPUT_NAME lifc SOVERSION 0 LINK_DEPENDS ${exports}
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+
+include(packaging/install.cmake)

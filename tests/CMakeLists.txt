@@ -1,4 +1,5 @@
-find_package(GTest REQUIRED)
+find_package(GTest QUIET)
+lifc_require(GTest_FOUND)
 
 lifc_library(test_support support USES base program network PRIVATE GTest::gmock)
 

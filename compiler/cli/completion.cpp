@@ -21,12 +21,14 @@ const std::map<std::string, std::string> scripts{{"bash", R"sh(_lifc() {
 }
 complete -o default -F _lifc lifc
 )sh"},
-                                                 {"zsh", R"sh(_lifc() {
+                                                 {"zsh", R"sh(#compdef lifc
+_lifc() {
   local before=(lifc "${(@)words[2,CURRENT-1]}") found
   found=(${(f)"$(${~words[1]} completion --after="${(F)before}" --start="=$PREFIX" 2>/dev/null)"})
   compadd -a found || _files
 }
-compdef _lifc lifc
+# As a file in $fpath, this is the body of the first completion.
+if [[ $funcstack[1] == _lifc ]]; then _lifc; else compdef _lifc lifc; fi
 )sh"},
                                                  {"fish", R"sh(function __lifc_complete
   set -l before (commandline -opc)

@@ -18,10 +18,6 @@ namespace fs = std::filesystem;
 using Clock = std::chrono::steady_clock;
 using Event = ChildProcess::Event;
 
-constexpr const char* how_to_get_lava =
-    "run ./bootstrap build with micromamba, mamba or conda on PATH, or set LIFC_LAVA_PYTHON to a "
-    "Python 3.10 that has lava 0.10, asteval and numpy 1.26";
-
 /// Prints the facts as "key=value" lines, without the cost of importing Lava.
 constexpr const char* probe_script = R"(
 import importlib.util, os, sys, sysconfig
@@ -45,6 +41,14 @@ std::string variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
+std::string how_to_get_lava() {
+  return fmt::format(
+      "run 'conda create --prefix {}/lifc/lava --override-channels -c conda-forge python=3.10 "
+      "lava=0.10.0 asteval numpy=1.26' (mamba and micromamba work too), or set LIFC_LAVA_PYTHON to "
+      "a Python with those packages",
+      variable("XDG_DATA_HOME").empty() ? "~/.local/share" : "\"$XDG_DATA_HOME\"");
+}
+
 /// Keeps the user's own Python settings and packages out, and Lava's many processes on one thread.
 ChildProcess::Options python_command(std::vector<std::string> command) {
   return {std::move(command),
@@ -60,14 +64,14 @@ fs::path find_interpreter() {
     if (const auto found = find_executable(named)) return *found;
     throw DeviceError(
         fmt::format("Lava is missing: LIFC_LAVA_PYTHON names {}, which cannot run", quote(named)),
-        how_to_get_lava);
+        how_to_get_lava());
   }
   fs::path data = variable("XDG_DATA_HOME");
   if (data.empty()) data = fs::path(variable("HOME")) / ".local/share";
   const fs::path made = data / "lifc/lava/bin/python";
   if (const auto found = find_executable(made)) return *found;
   throw DeviceError(fmt::format("Lava is missing: there is no {}", quote(made.string())),
-                    how_to_get_lava);
+                    how_to_get_lava());
 }
 
 /// Returns the program or shared library that holds this code.
@@ -129,7 +133,7 @@ LavaPython find_lava_python(std::chrono::milliseconds timeout) {
   } else {
     return {facts["executable"], facts["library"], facts.contains("extension")};
   }
-  throw DeviceError(fmt::format("Lava is missing: {} {}", name, fault), how_to_get_lava);
+  throw DeviceError(fmt::format("Lava is missing: {} {}", name, fault), how_to_get_lava());
 }
 
 void call_in_worker(const LavaPython& python, const PythonCall& call) {

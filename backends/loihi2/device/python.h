@@ -15,8 +15,8 @@ struct LavaPython {
   bool has_chip_extension = false;
 };
 
-/// Finds the interpreter that LIFC_LAVA_PYTHON names, or else the environment that `bootstrap`
-/// made. Throws `DeviceError` unless it answers in time and has Lava.
+/// Finds the interpreter that LIFC_LAVA_PYTHON names, or else the environment in the user's data
+/// folder. Throws `DeviceError` unless it answers in time and has Lava.
 LavaPython find_lava_python(std::chrono::milliseconds timeout);
 
 struct PythonCall {

@@ -37,7 +37,7 @@ std::filesystem::path find_emulator() {
   if (const auto path = find_executable(emulator); path && programs.empty()) return *path;
   throw DeviceError(
       fmt::format("device 'qemu' is missing {} on PATH", fmt::join(programs, ", ")),
-      fmt::format("run './bootstrap build', or 'apt-get install {}'", fmt::join(packages, " ")));
+      fmt::format("on Debian, run 'sudo apt-get install {}'", fmt::join(packages, " ")));
 }
 
 class QemuConnection : public FramedConnection {

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import sys
 from ctypes import POINTER, c_char_p, c_int, c_size_t, c_uint64, c_void_p
 from pathlib import Path
 from typing import Any
@@ -65,8 +66,9 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
 
 def _open() -> ctypes.CDLL:
     name = "liblifc.so.0"
-    bundled = Path(__file__).with_name(name)
-    path = os.environ.get("LIFC_LIBRARY") or (str(bundled) if bundled.exists() else name)
+    # An editable installation spreads the package over two folders.
+    places = (Path(folder, name) for folder in sys.modules[__package__].__path__)
+    path = os.environ.get("LIFC_LIBRARY") or next((str(p) for p in places if p.exists()), name)
     try:
         opened = ctypes.CDLL(path)
     except OSError as error:
