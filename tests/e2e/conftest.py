@@ -9,7 +9,7 @@ import nir
 import numpy as np
 import pytest
 
-pytest.register_assert_rewrite("support")
+pytest.register_assert_rewrite("installed", "support")
 
 import support  # noqa: E402
 from support import EXAMPLE_MODELS, EXAMPLES, PIXELS, lifc, lifc_json  # noqa: E402
