@@ -22,7 +22,7 @@ for target, device in %r.items():
         "tutorial.nir", target, 25, "calibration-images.idx.gz", source="snntorch", **scale)
     found[device] = program.verify(
         "test-images.idx.gz", device=device, limit=20, device_samples=1, **scale)["device"]
-found["libraries"] = sorted({line.split()[-1] for line in open("/proc/self/maps") if "liblifc" in line})
+found["libraries"] = list({row.split()[-1] for row in open("/proc/self/maps") if "liblifc" in row})
 print(json.dumps(found))
 """
 
