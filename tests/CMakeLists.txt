@@ -51,3 +51,7 @@ add_library(custom_neuron OBJECT ${custom_neuron}/neuron_model_impl.c
             e2e/stand_ins/sdk/chip_side/neuron.c)
 target_include_directories(custom_neuron PRIVATE ${custom_neuron} e2e/stand_ins/sdk/chip_side
                            ${PROJECT_SOURCE_DIR}/backends/spinnaker2)
+
+# Likewise the C example, which is a project of its own.
+add_library(c_example OBJECT ${PROJECT_SOURCE_DIR}/compiler/examples/c/classify.c)
+target_link_libraries(c_example PRIVATE lifc_shared)
