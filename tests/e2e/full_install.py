@@ -47,7 +47,7 @@ def test_the_wheel_beside_lava(tmp_path, lava):
     venv = tmp_path / "venv"
     pip_install(venv, package("*.whl"), lava, "--system-site-packages")
     check_venv(venv, tmp_path / "work")
-    script = "import lifc, nir, numpy, lava.proc.lif.models; print(numpy.__version__)"
+    script = "import lifc.lava, nir, numpy, lava.proc.lif.models; print(numpy.__version__)"
     assert as_user(venv / "bin/python", "-c", script).startswith("1.26.")
 
 
