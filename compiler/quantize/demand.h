@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <vector>
 
+#include "compiler/quantize/context.h"
 #include "compiler/quantize/grid.h"
-#include "compiler/quantize/scales.h"
 
 namespace lifc {
 

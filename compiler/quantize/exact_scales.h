@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "compiler/quantize/scales.h"
+#include "compiler/quantize/context.h"
 
 namespace lifc {
 

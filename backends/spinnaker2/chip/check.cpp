@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "backends/spinnaker2/chip/format.h"
+#include "backends/spinnaker2/format/format.h"
 #include "runtime/base/error.h"
 #include "runtime/base/limits.h"
 #include "runtime/base/text.h"

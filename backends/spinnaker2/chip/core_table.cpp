@@ -6,10 +6,10 @@
 #include <numeric>
 #include <span>
 
-#include "backends/spinnaker2/chip/bytes.h"
-#include "backends/spinnaker2/chip/format.h"
 #include "backends/spinnaker2/chip/memory.h"
-#include "backends/spinnaker2/chip/neurons.h"
+#include "backends/spinnaker2/format/bytes.h"
+#include "backends/spinnaker2/format/format.h"
+#include "backends/spinnaker2/format/neurons.h"
 #include "runtime/base/error.h"
 #include "runtime/base/text.h"
 

@@ -6,9 +6,10 @@
 #include <map>
 #include <stdexcept>
 
-#include "backends/spinnaker2/chip/bytes.h"
 #include "backends/spinnaker2/chip/core_table.h"
-#include "backends/spinnaker2/chip/format.h"
+#include "backends/spinnaker2/format/bytes.h"
+#include "backends/spinnaker2/format/firmware_sources.h"
+#include "backends/spinnaker2/format/format.h"
 #include "backends/spinnaker2/sdk/tables.h"
 #include "backends/target/links.h"
 #include "runtime/base/error.h"

@@ -12,7 +12,4 @@ namespace lifc::spinnaker2 {
 std::vector<EmittedFile> emit(const Program& program, const Mapping& mapping,
                               const std::string& id);
 
-/// The files of the folder `firmware`, named relative to it; the build defines it.
-std::vector<EmittedFile> firmware_sources();
-
 }  // namespace lifc::spinnaker2

@@ -1,6 +1,6 @@
 #include "backends/spinnaker2/chip/memory.h"
 
-#include "backends/spinnaker2/chip/format.h"
+#include "backends/spinnaker2/format/format.h"
 
 namespace lifc::spinnaker2 {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "backends/spinnaker2/chip/bytes.h"
+#include "backends/spinnaker2/format/bytes.h"
 #include "runtime/base/error.h"
 #include "runtime/base/interrupt.h"
 

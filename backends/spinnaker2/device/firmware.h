@@ -2,7 +2,7 @@
 
 // The parts of the firmware that lifc links: all of it but the boards.
 
-#include "backends/spinnaker2/chip/format.h"
+#include "backends/spinnaker2/format/format.h"
 
 extern "C" {
 #include "backends/spinnaker2/firmware/frame.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "backends/spinnaker2/chip/neurons.h"
+#include "backends/spinnaker2/format/neurons.h"
 #include "backends/spinnaker2/sdk/lowering.h"
 #include "runtime/base/text.h"
 

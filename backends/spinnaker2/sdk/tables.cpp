@@ -6,7 +6,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "backends/spinnaker2/chip/emit.h"
+#include "backends/spinnaker2/format/firmware_sources.h"
 #include "backends/spinnaker2/sdk/network.h"
 #include "runtime/data/npy_writer.h"
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "backends/spinnaker2/chip/format.h"
 #include "backends/spinnaker2/chip/target.h"
+#include "backends/spinnaker2/format/format.h"
 #include "compiler/mapping/mapping.h"
 #include "runtime/base/files.h"
 #include "runtime/base/integer.h"

@@ -1,4 +1,4 @@
-#include "backends/spinnaker2/chip/neurons.h"
+#include "backends/spinnaker2/format/neurons.h"
 
 namespace lifc::spinnaker2 {
 namespace {

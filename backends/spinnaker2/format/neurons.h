@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "backends/spinnaker2/chip/format.h"
+#include "backends/spinnaker2/format/format.h"
 #include "runtime/program/program.h"
 
 // A checked population, in the terms of the firmware's neuron.

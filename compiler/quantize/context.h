@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "backends/target/target.h"
+#include "compiler/quantize/grid.h"
+#include "compiler/quantize/profile.h"
+#include "models/network/network.h"
+
+namespace lifc {
+
+/// A lowered network and all that its quantization rests on.
+struct QuantizeContext {
+  const Network& network;
+  const Target& target;
+  const Input& input;
+  const Profile& profile;
+  /// Whether weights are fitted to data, which lets them be clipped.
+  bool fits_weights = false;
+  /// Per projection.
+  std::vector<WeightGrid> grids;
+  /// Per population: the indices of the projections onto it, and whether it sends graded values.
+  std::vector<std::vector<std::size_t>> incoming;
+  std::vector<bool> graded;
+
+  bool is_graded(std::size_t source) const { return source != from_input && graded[source]; }
+  bool is_relay(std::size_t source) const {
+    return is_graded(source) && target.capabilities.stock_neuron;
+  }
+  /// Whether the population's one threshold must be met by scaling each neuron to it. Where the
+  /// voltage has no memory, a voltage bias can move the threshold instead.
+  bool scales_to_threshold(std::size_t population) const;
+  bool has_fixed_shift(const FloatProjection& projection) const;
+
+  /// Returns the largest magnitude, in the model's units, for which a neuron's messages are proven
+  /// not to wrap a sum. A relay's include its zero point.
+  double message_limit(std::size_t source, std::size_t neuron) const;
+};
+
+/// A projection's sum stays below this, which leaves room for rounding under 2^31.
+inline constexpr double sum_limit = 0x1p30;
+
+}  // namespace lifc
