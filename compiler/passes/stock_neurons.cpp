@@ -27,22 +27,6 @@ void add_diagonal(Network& network, const std::string& name, std::size_t source,
   network.projections.push_back({name, source, target, 1, diagonal(weights)});
 }
 
-void simplify(FloatPopulation& population, Notes& notes) {
-  FloatFiring& firing = *population.firing;
-  if (firing.message == Message::count) {
-    firing.message = Message::spike;
-    notes.push_back(fmt::format("{} is capped at one spike per step; the model may send several",
-                                quote(population.name)));
-  }
-  if (firing.reset == Reset::subtract_no_delay) {
-    firing.reset = Reset::subtract;
-    notes.push_back(fmt::format(
-        "{} resets by 'subtract', not 'subtract-no-delay'; they differ while a potential stays "
-        "above its threshold after a reset",
-        quote(population.name)));
-  }
-}
-
 /// Moves the current into a relay: c = alpha c' + I there, and v = beta v' + I + alpha c' here.
 /// Both receive the whole drive, so no path and no loop grows longer.
 void split_off_current(Network& network, std::size_t index, Notes& notes) {
@@ -161,12 +145,6 @@ void make_relay(Network& network, std::size_t index, Notes& notes) {
 }
 
 }  // namespace
-
-void simplify_firing(Network& network, Notes& notes) {
-  for (FloatPopulation& population : network.populations) {
-    if (population.firing) simplify(population, notes);
-  }
-}
 
 StockForm stock_form(const Network& network, std::size_t population) {
   const FloatPopulation& neurons = network.populations[population];

@@ -7,6 +7,7 @@
 #include "compiler/mapping/mapping.h"
 #include "compiler/passes/passes.h"
 #include "compiler/pipeline/dataset.h"
+#include "compiler/proof/safe_scales.h"
 #include "compiler/proof/safety.h"
 #include "compiler/quantize/profile.h"
 #include "compiler/quantize/quantize.h"
@@ -14,7 +15,6 @@
 #include "models/simulate/simulate.h"
 #include "runtime/base/error.h"
 #include "runtime/base/limits.h"
-#include "runtime/base/text.h"
 #include "runtime/program/validate.h"
 #include "runtime/trace/decode.h"
 

@@ -7,8 +7,6 @@
 #include <type_traits>
 
 #include "runtime/base/text.h"
-#include "runtime/reference/reference.h"
-#include "runtime/trace/decode.h"
 
 namespace lifc {
 namespace {
@@ -54,33 +52,6 @@ Outputs join(std::vector<Outputs> parts) {
 
 }  // namespace
 
-Readout::Readout(const std::vector<Tap>& taps, const Output& output, std::size_t populations,
-                 const Reading& reading)
-    : output_(&taps[output.tap]),
-      decoder_(reading.decoder.value_or(output.decoder)),
-      shown_(reading.node ? &find_tap(taps, *reading.node) : output_),
-      shown_decoder_(reading.node ? Decoder::none : decoder_),
-      recording_(populations) {
-  watch_tap(*output_, decoder_, recording_);
-  watch_tap(*shown_, shown_decoder_, recording_);
-}
-
-std::vector<std::size_t> Readout::shape(std::size_t steps) const {
-  if (shown_decoder_ == Decoder::none) return {steps, shown_->size};
-  return {shown_->size};
-}
-
-template <class T>
-Outputs Readout::read(const std::vector<PopulationTrace<T>>& trace) const {
-  Outputs outputs{decode(*output_, decoder_, trace)};
-  outputs.classes = predict(outputs.values);
-  if (shown_ != output_ || shown_decoder_ != decoder_)
-    outputs.values = decode(*shown_, shown_decoder_, trace);
-  return outputs;
-}
-template Outputs Readout::read(const Trace&) const;
-template Outputs Readout::read(const FloatTrace&) const;
-
 FloatRunner::FloatRunner(const Network& network, const Reading& reading, std::size_t threads)
     : readout_(network.taps, network.output, network.populations.size(), reading),
       simulator_(network),
@@ -88,23 +59,6 @@ FloatRunner::FloatRunner(const Network& network, const Reading& reading, std::si
 
 Outputs FloatRunner::run(const Samples<float>& input) const {
   return readout_.read(simulator_.run(input, readout_.recording(), threads_));
-}
-
-Executor::Executor(std::shared_ptr<const Engine> engine, std::size_t threads)
-    : run_([engine](const Samples<std::int32_t>& input, const Recording& recording) {
-        return engine->run(input, recording);
-      }),
-      engine_(std::move(engine)),
-      threads_(std::max<std::size_t>(threads, 1)) {}
-
-Executor engine_executor(const Program& program, std::size_t threads) {
-  return {std::make_shared<const Engine>(program), threads};
-}
-
-Executor reference_executor(const Program& program) {
-  return [&program](const Samples<std::int32_t>& input, const Recording& recording) {
-    return run_reference(program, input, recording);
-  };
 }
 
 FixedRunner::FixedRunner(const Program& program, const Reading& reading, Executor executor,

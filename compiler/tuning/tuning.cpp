@@ -8,6 +8,7 @@
 
 #include "compiler/passes/algebra.h"
 #include "compiler/passes/edit.h"
+#include "compiler/tuning/compensation.h"
 #include "compiler/tuning/train_table.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/text.h"

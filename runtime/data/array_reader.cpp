@@ -9,7 +9,7 @@
 #include "runtime/data/binary_array.h"
 #include "runtime/data/formats.h"
 #include "runtime/data/text_lines.h"
-#include "runtime/hdf5/file.h"
+#include "runtime/hdf5/signature.h"
 
 namespace lifc::data {
 namespace {

@@ -11,9 +11,6 @@
 
 namespace lifc::hdf5 {
 
-/// The bytes with which an HDF5 file starts, unless it has a user block.
-inline constexpr std::string_view signature = "\x89HDF\r\n\x1a\n";
-
 class Worker;
 
 /// An HDF5 file, open for reading by one thread at a time. Every fault is an `Error`.

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "compiler/quantize/error_feedback.h"
+#include "compiler/tuning/compensation.h"
 #include "compiler/tuning/train_table.h"
 #include "models/simulate/simulate.h"
 #include "runtime/base/random.h"
