@@ -9,7 +9,7 @@ set_source_files_properties(engine/kernels.cpp engine/matrix_kernels.cpp
                             PROPERTIES COMPILE_OPTIONS -fwrapv SKIP_PRECOMPILE_HEADERS ON)
 lifc_library(hdf5 hdf5 USES base PRIVATE HDF5::HDF5 PkgConfig::Lzf)
 lifc_library(data data USES base hdf5 PRIVATE ZLIB::ZLIB PkgConfig::Zip)
-lifc_library(device device USES trace)
+lifc_library(device device USES trace data)
 
 lifc_library(schema schema USES program PRIVATE protobuf::libprotobuf-lite ZLIB::ZLIB)
 protobuf_generate_cpp(schema_sources schema_headers schema/program.proto)

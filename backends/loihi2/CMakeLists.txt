@@ -1,7 +1,7 @@
 lifc_library(loihi2 chip USES target data PRIVATE nlohmann_json::nlohmann_json)
 lifc_embed(lifc_loihi2 lifc::loihi2::scripts scripts run.py chip.py)
 
-lifc_library(loihi2_device device USES device data PRIVATE nlohmann_json::nlohmann_json
+lifc_library(loihi2_device device USES device PRIVATE nlohmann_json::nlohmann_json
              ${CMAKE_DL_LIBS})
 
 # In C, so that the worker loads no C++ library that could clash with the Python environment's.

@@ -11,7 +11,7 @@ lifc_library(spinnaker2_sdk sdk USES spinnaker2_format data PRIVATE nlohmann_jso
 lifc_embed(lifc_spinnaker2_sdk lifc::spinnaker2::sdk::scripts scripts run.py sdk_network.py
            sdk_tables.py custom_neuron/lifc_integer.py custom_neuron/neuron_model_impl.c
            custom_neuron/neuron_model_impl.h)
-lifc_library(spinnaker2_board sdk/device USES device data PRIVATE nlohmann_json::nlohmann_json)
+lifc_library(spinnaker2_board sdk/device USES device PRIVATE nlohmann_json::nlohmann_json)
 
 # The same runtime that `make` builds for the boards, for the device `host`.
 file(GLOB runtime_sources CONFIGURE_DEPENDS firmware/*.c)

@@ -7,9 +7,8 @@
 #include <array>
 #include <utility>
 
-// The kernels take vectors of at most 256 bits.
-#define HWY_DISABLED_TARGETS \
-  (HWY_SSSE3 | HWY_AVX3 | HWY_AVX3_DL | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
+#include "runtime/base/highway_targets.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "models/simulate/synapses.cpp"
 #include <hwy/foreach_target.h>

@@ -3,14 +3,13 @@
 #include <fmt/format.h>
 
 #include <climits>
-#include <cstring>
 #include <nlohmann/json.hpp>
 
 #include "backends/loihi2/device/python.h"
 #include "runtime/base/error.h"
 #include "runtime/base/files.h"
 #include "runtime/base/text.h"
-#include "runtime/data/npy_writer.h"
+#include "runtime/device/script_exchange.h"
 
 namespace lifc::loihi2 {
 namespace {
@@ -32,16 +31,6 @@ void check_tables(const DeviceRequest& request) {
     throw Error(
         fmt::format("{} comes from another compile than program.lifc", quote(path.string())),
         "compile the model again, and copy a compiled directory only as a whole");
-  }
-}
-
-/// Calls visit(population, Lava's name for the variable, values) for all that a trace records.
-template <class Visit>
-void for_each_variable(Trace& trace, Visit visit) {
-  for (std::size_t p = 0; p < trace.size(); ++p) {
-    if (trace[p].messages.count > 0) visit(p, "s", trace[p].messages.values);
-    if (trace[p].currents.count > 0) visit(p, "u", trace[p].currents.values);
-    if (trace[p].voltages.count > 0) visit(p, "v", trace[p].voltages.values);
   }
 }
 
@@ -69,16 +58,8 @@ class LavaDevice : public Device {
     Trace trace = blank_trace(program, input, recording);
     if (input.count == 0) return trace;
     const bool on_chip = hardware_ == Hardware::chip;
-    const TemporaryDirectory exchange;
-    nlohmann::json wanted = nlohmann::json::array();
-    for_each_variable(trace, [&](std::size_t p, const char* name, auto&) {
-      wanted.push_back({p, name});
-    });
-    write_file(exchange.path() / "request.json",
-               nlohmann::json{{"wanted", wanted}, {"on_chip", on_chip}}.dump());
-    write_file(exchange.path() / "input.npy",
-               npy_bytes<std::int32_t>({input.count, input.constant ? 1 : input.steps, input.width},
-                                       input.values));
+    const nlohmann::json asked{{"wanted", wanted_records(trace)}, {"on_chip", on_chip}};
+    const ScriptExchange exchange(asked.dump(), input);
 
     // Lava reports nothing while it starts an operating-system process for each of its own.
     const std::chrono::milliseconds start_up =
@@ -86,19 +67,7 @@ class LavaDevice : public Device {
     call_in_worker(
         python_, {request_.directory / "run.py", "serve", exchange.path(),
                   request_.timeout.value_or(on_chip ? chip_timeout : start_up), request_.progress});
-
-    for_each_variable(trace, [&](std::size_t p, const char* name,
-                                 std::vector<std::int32_t>& values) {
-      const auto path = exchange.path() / fmt::format("{}{}.bin", name, p);
-      const std::size_t size = values.size() * sizeof(std::int32_t);
-      std::error_code ignored;
-      if (std::filesystem::file_size(path, ignored) != size) {
-        throw DeviceError(fmt::format("Lava returned an incomplete record of {}",
-                                      quote(program.populations[p].name)),
-                          "compile the model again, and check the temporary folder's free space");
-      }
-      std::memcpy(values.data(), read_file(path, size).data(), size);
-    });
+    exchange.read(trace, program, "Lava");
     return trace;
   }
 

@@ -2,15 +2,15 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstdlib>
-#include <cstring>
 #include <nlohmann/json.hpp>
 
 #include "runtime/base/error.h"
 #include "runtime/base/files.h"
 #include "runtime/base/text.h"
-#include "runtime/data/npy_writer.h"
 #include "runtime/device/child_process.h"
+#include "runtime/device/script_exchange.h"
 
 namespace lifc::spinnaker2::sdk {
 namespace {
@@ -64,18 +64,6 @@ fs::path find_python(std::chrono::milliseconds timeout) {
       how_to_get_sdk);
 }
 
-/// Calls visit(population, the script's name for the variable, values) for all that is recorded.
-template <class Visit>
-void for_each_variable(Trace& trace, Visit visit) {
-  for (std::size_t p = 0; p < trace.size(); ++p) {
-    if (trace[p].currents.count > 0) {
-      throw DeviceError("py-spinnaker2 records no currents", "use the device 'host' or 'qemu'");
-    }
-    if (trace[p].messages.count > 0) visit(p, "s", trace[p].messages.values);
-    if (trace[p].voltages.count > 0) visit(p, "v", trace[p].voltages.values);
-  }
-}
-
 class BoardDevice : public Device {
  public:
   explicit BoardDevice(DeviceRequest request) : request_(std::move(request)) {
@@ -90,28 +78,13 @@ class BoardDevice : public Device {
   Trace run(const Samples<std::int32_t>& input, const Recording& recording) override {
     Trace trace = blank_trace(*request_.program, input, recording);
     if (input.count == 0) return trace;
-    const TemporaryDirectory exchange;
-    nlohmann::json wanted = nlohmann::json::array();
-    for_each_variable(trace, [&](std::size_t p, const char* name, auto&) {
-      wanted.push_back({p, name});
-    });
-    write_file(exchange.path() / "request.json",
-               nlohmann::json{{"program_id", request_.program_id}, {"wanted", wanted}}.dump());
-    write_file(exchange.path() / "input.npy",
-               npy_bytes<std::int32_t>({input.count, input.constant ? 1 : input.steps, input.width},
-                                       input.values));
+    if (std::ranges::any_of(trace, [](const auto& one) { return one.currents.count > 0; }))
+      throw DeviceError("py-spinnaker2 records no currents", "use the device 'host' or 'qemu'");
+    const nlohmann::json asked{{"program_id", request_.program_id},
+                               {"wanted", wanted_records(trace)}};
+    const ScriptExchange exchange(asked.dump(), input);
     run_script(exchange.path());
-    for_each_variable(trace, [&](std::size_t p, const char* name, auto& values) {
-      const auto path = exchange.path() / fmt::format("{}{}.bin", name, p);
-      const std::size_t size = values.size() * sizeof(std::int32_t);
-      std::error_code ignored;
-      if (fs::file_size(path, ignored) != size) {
-        throw DeviceError(fmt::format("py-spinnaker2 returned an incomplete record of {}",
-                                      quote(request_.program->populations[p].name)),
-                          "compile the model again, and check the temporary folder's free space");
-      }
-      std::memcpy(values.data(), read_file(path, size).data(), size);
-    });
+    exchange.read(trace, *request_.program, "py-spinnaker2");
     return trace;
   }
 

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "runtime/base/files.h"
+#include "runtime/base/samples.h"
+#include "runtime/program/program.h"
+#include "runtime/trace/trace.h"
+
+namespace lifc {
+
+/// The temporary folder through which an emitted script gets `request.json` and `input.npy`, and
+/// returns a file of 32-bit integers for each recorded variable.
+class ScriptExchange {
+ public:
+  ScriptExchange(std::string_view request, const Samples<std::int32_t>& input);
+
+  const std::filesystem::path& path() const { return folder_.path(); }
+
+  /// Fills a blank trace. Throws a `DeviceError` that blames `who` if a record is incomplete.
+  void read(Trace& trace, const Program& program, std::string_view who) const;
+
+ private:
+  TemporaryDirectory folder_;
+};
+
+/// Returns what a blank trace has room for: a population, and "s", "u" or "v" for its messages,
+/// currents or voltages.
+std::vector<std::pair<std::size_t, std::string>> wanted_records(const Trace& trace);
+
+}  // namespace lifc
