@@ -188,8 +188,7 @@ std::optional<std::string> overrun_warning(const Cost& cost, const Program& prog
                                                 cost.worst_step_seconds);
   return fmt::format(
       "a core of {} would need an estimated {:.2g} ms for a step and overrun the chip's {:g} ms "
-      "tick, which changes "
-      "results there; lengthen the tick{}",
+      "tick, which changes results there; lengthen the tick{}",
       quote(program.populations[core.population].name), 1e3 * cost.worst_step_seconds, 1e3 * *tick,
       neurons > 0 ? fmt::format(", or compile with --neurons-per-core {}", neurons) : "");
 }

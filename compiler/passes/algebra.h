@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "models/network/network.h"
+#include "runtime/program/weights.h"
 
 // Linear algebra on weights. A result stays a convolution wherever one can state it exactly.
 

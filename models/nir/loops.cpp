@@ -105,8 +105,7 @@ class LoopCutter {
     if (std::ranges::count_if(loop, [&](std::size_t n) { return fed_from_outside(n); }) > 1) {
       warnings.push_back(
           fmt::format("signals enter a loop at several nodes; its step of delay is on the way back "
-                      "to {}, and a "
-                      "Delay node would put it elsewhere",
+                      "to {}, and a Delay node would put it elsewhere",
                       name));
     }
     for (const std::size_t n : loop) {

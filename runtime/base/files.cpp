@@ -125,7 +125,7 @@ TemporaryDirectory::TemporaryDirectory(const fs::path& neighbour)
 
 TemporaryDirectory::~TemporaryDirectory() {
   std::error_code ignored;
-  if (!path_.empty()) fs::remove_all(path_, ignored);
+  fs::remove_all(path_, ignored);
 }
 
 }  // namespace lifc

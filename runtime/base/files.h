@@ -27,8 +27,6 @@ class StagedFile {
   ~StagedFile();
 
   void write(std::string_view bytes);
-  /// The temporary name, for libraries that open files themselves.
-  const std::filesystem::path& path() const { return temporary_; }
   void commit();
 
  private:
@@ -49,8 +47,6 @@ class TemporaryDirectory {
   ~TemporaryDirectory();
 
   const std::filesystem::path& path() const { return path_; }
-  /// Leaves the directory in place when this object ends.
-  void keep() { path_.clear(); }
 
  private:
   std::filesystem::path path_;

@@ -13,8 +13,6 @@ std::atomic<bool> requested{false};
 
 void request_interrupt() noexcept { requested.store(true, std::memory_order_relaxed); }
 
-void clear_interrupt() noexcept { requested.store(false, std::memory_order_relaxed); }
-
 void throw_if_interrupted() {
   InterruptScope* scope = InterruptScope::current();
   if (requested.load(std::memory_order_relaxed) || (scope != nullptr && scope->poll()))

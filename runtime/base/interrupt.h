@@ -13,9 +13,6 @@ class Interrupted : public std::exception {
 /// Asks all long work in this process to stop. Safe in a signal handler.
 void request_interrupt() noexcept;
 
-/// Withdraws the request, so that new work can run.
-void clear_interrupt() noexcept;
-
 /// Throws `Interrupted` if a stop was requested. Long loops call this.
 void throw_if_interrupted();
 

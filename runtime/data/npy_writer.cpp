@@ -66,8 +66,6 @@ template std::string npy_bytes(const std::vector<std::size_t>&, std::span<const 
 template std::string npy_bytes(const std::vector<std::size_t>&, std::span<const std::int16_t>);
 template std::string npy_bytes(const std::vector<std::size_t>&, std::span<const std::int32_t>);
 template class NpyWriter<float>;
-template class NpyWriter<double>;
-template class NpyWriter<std::int16_t>;
 template class NpyWriter<std::int32_t>;
 
 }  // namespace lifc

@@ -15,8 +15,8 @@ namespace lifc {
 template <class T>
 std::string npy_bytes(const std::vector<std::size_t>& shape, std::span<const T> values);
 
-/// Writes an npy file piece by piece. Nothing appears at `path` before `commit`. Defined for the
-/// types that `npy_bytes` takes.
+/// Writes an npy file piece by piece. Nothing appears at `path` before `commit`. Defined for
+/// float and std::int32_t.
 template <class T>
 class NpyWriter {
  public:

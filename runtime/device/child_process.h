@@ -38,8 +38,6 @@ class ChildProcess {
   /// After `Event::ended`: empty on success, otherwise such as "exit status 1".
   std::string failure() const;
 
-  pid_t id() const { return id_; }
-
  private:
   /// Reads what arrives within the time. Returns false if nothing did.
   bool receive(std::chrono::milliseconds wait);

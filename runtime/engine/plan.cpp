@@ -89,7 +89,7 @@ void choose_kernel(const Kernels& kernels, const Connection& connection, std::st
           link);
 }
 
-/// Moves the layer's one-to-one loops of one step, such as Loihi's subtraction, into its bursts.
+/// Moves the layer's one-to-one loops of one step, such as a lowered reset, into its bursts.
 void fuse_feedback(Layer& layer, BurstNeurons& bursts, const Kernels& kernels) {
   const std::size_t size = layer.population.size;
   Lanes<std::int32_t> feedback(padded(size));

@@ -12,17 +12,6 @@
 namespace lifc {
 
 template <class T>
-DenseWeights<T> transpose(const DenseWeights<T>& dense) {
-  DenseWeights<T> result{dense.sources, dense.targets, std::vector<T>(dense.values.size())};
-  for (std::size_t i = 0; i < dense.targets; ++i) {
-    for (std::size_t j = 0; j < dense.sources; ++j) {
-      result.values[j * dense.targets + i] = dense.values[i * dense.sources + j];
-    }
-  }
-  return result;
-}
-
-template <class T>
 SparseWeights<T> transpose(const SparseWeights<T>& sparse) {
   SparseWeights<T> result{
       sparse.sources, sparse.targets, std::vector<std::uint32_t>(sparse.sources + 1),

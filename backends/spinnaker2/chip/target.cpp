@@ -50,13 +50,13 @@ CostModel costs() {
           // 12,000 events per millisecond at 300 MHz (the workshop). 50 cycles for a neuron's
           // update is an assumption.
           .seconds = {.synaptic_event = 1e-3 / 12'000, .neuron_update = 50 / 300e6},
+          // The SDK's default (the workshop).
           .tick_seconds = 1e-3,
           // As on the route through the SDK.
           .host_sums_constant_input = true,
           .source =
               "energies of an 8-core test chip (Hoeppner et al., 2021), and the SDK's 12,000 "
-              "synaptic events "
-              "per core and millisecond"};
+              "synaptic events per core and millisecond"};
 }
 
 }  // namespace

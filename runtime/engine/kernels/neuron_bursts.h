@@ -1,5 +1,5 @@
 // Takes several steps of a group of neurons while their state stays in registers, and writes the
-// spikes as bits. A synapse from a neuron to itself, Loihi's subtraction, becomes one masked sum.
+// spikes as bits. A synapse from a neuron to itself, as a lowered reset is, becomes one masked sum.
 //
 // Applies to the populations that `to_burst_neurons` accepts, on vector targets.
 // Exact because the result counts only if every drive, current and voltage lay within windows that

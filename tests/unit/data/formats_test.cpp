@@ -163,14 +163,14 @@ TEST_F(Formats, NamesFilesOfOtherKinds) {
 
 TEST_F(Formats, WritesNpyOnlyOnCommit) {
   const auto path = save("old");
-  const std::vector<std::int16_t> values = {1, -2, 3, 4};
-  NpyWriter<std::int16_t> writer(path, {2, 2});
+  const std::vector<std::int32_t> values = {1, -2, 3, 4};
+  NpyWriter<std::int32_t> writer(path, {2, 2});
   writer.append(std::span(values).first(1));
   EXPECT_THROW(writer.commit(), std::logic_error);
   writer.append(std::span(values).subspan(1));
   EXPECT_EQ(read_file(path, 1000), "old");
   writer.commit();
-  EXPECT_EQ(read_file(path, 1000), npy_bytes<std::int16_t>({2, 2}, values));
+  EXPECT_EQ(read_file(path, 1000), npy_bytes<std::int32_t>({2, 2}, values));
   EXPECT_THAT(read_array(path).values, ElementsAre(1, -2, 3, 4));
 
   const std::vector<double> doubles = read_array(fixture("version3.npy")).values;

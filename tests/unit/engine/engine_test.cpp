@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "runtime/base/interrupt.h"
+#include "runtime/base/interrupt_scope.h"
 #include "runtime/base/random.h"
 #include "runtime/program/validate.h"
 #include "runtime/reference/reference.h"
@@ -155,9 +156,9 @@ TEST(Engine, RunsNoSamples) {
 TEST(Engine, StopsWhenInterrupted) {
   const auto [program, input] = random_case(0);
   const Engine engine(program);
-  request_interrupt();
+  InterruptScope scope([] { return true; });
+  ASSERT_TRUE(scope.poll());
   EXPECT_THROW(engine.run(input, everything(program), 2), Interrupted);
-  clear_interrupt();
 }
 
 TEST(Engine, RefusesAnUnknownTargetAndInputOfTheWrongShape) {

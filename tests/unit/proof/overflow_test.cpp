@@ -2,6 +2,7 @@
 
 #include "compiler/pipeline/compile.h"
 #include "compiler/pipeline/targets.h"
+#include "compiler/proof/safe_scales.h"
 #include "compiler/proof/safety.h"
 #include "models/network/network.h"
 #include "runtime/program/ranges.h"

@@ -12,6 +12,7 @@
 #include "models/theory/spiking_bound.h"
 #include "models/theory/subdivide.h"
 #include "runtime/base/interrupt.h"
+#include "runtime/base/interrupt_scope.h"
 #include "runtime/base/random.h"
 #include "tests/support/errors.h"
 #include "tests/support/random_network.h"
@@ -230,9 +231,9 @@ TEST(Regions, RefuseWhatCannotBeCounted) {
   layer.firing->message = Message::count;
   EXPECT_THAT(refusal({}), HasSubstr("infinitely many"));
   EXPECT_THAT(counts(count_regions(network, {.box = Box{-1, 3.5, 0, 1}})), ElementsAre(4));
-  request_interrupt();
+  InterruptScope scope([] { return true; });
+  ASSERT_TRUE(scope.poll());
   EXPECT_THROW(count_regions(network, {.box = Box{0, 1, 0, 1}}), Interrupted);
-  clear_interrupt();
 }
 
 /// Compares the history with the float simulator's run at (x, y).

@@ -2,7 +2,6 @@ import enum
 
 
 class SynapseWordSize(enum.Enum):
-    SIZE_16 = 16
     SIZE_32 = 32
 
 
