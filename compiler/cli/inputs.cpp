@@ -6,7 +6,6 @@
 
 #include "compiler/cli/decoding.h"
 #include "runtime/base/error.h"
-#include "runtime/base/limits.h"
 #include "runtime/base/parallel.h"
 
 namespace lifc::cli {
@@ -45,40 +44,6 @@ Dataset open_with_default_steps(DataOptions options, std::size_t steps) {
 
 }  // namespace
 
-OptionGroup model_options() {
-  return {"Reading a NIR model",
-          {{"from", "LIBRARY",
-            "take the defaults of snntorch, norse, sinabs, spikingjelly, rockpool or spyx"},
-           {"dt", "TIME", "the time step, in the file's unit"},
-           {"reset", "RULE", "subtract, subtract-delayed, subtract-no-delay, zero or none"},
-           {"fire", "gt|ge", "fire above the threshold (the default), or at it too"},
-           {"u0", "VALUE", "the initial potential (default 0)"},
-           {"steps", "T", "time steps per sample; a sequence gives its own"},
-           {"decode", "DECODER", "count, rate, first-spike, potential or none (the raster)"},
-           {"output-node", "NAME", "which Output node to read, if there are several"}}};
-}
-
-ModelSettings model_settings(const Arguments& arguments) {
-  ModelSettings settings{.source = arguments.text("from"),
-                         .dt = arguments.number("dt"),
-                         .initial_potential = arguments.number("u0"),
-                         .steps = arguments.count("steps", 1, limits::steps),
-                         .output_node = arguments.text("output-node")};
-  if (const auto text = arguments.text("reset")) settings.reset = parse_reset(*text);
-  if (const auto text = arguments.text("fire")) settings.comparison = parse_comparison(*text);
-  if (const auto text = arguments.text("decode")) settings.decoder = parse_decoder(*text);
-  return settings;
-}
-
-void refuse_model_options(const Arguments& arguments, const Program& program) {
-  for (const Option& option : model_options().options) {
-    if (!arguments.has(option.name) || option.name == "decode") continue;
-    if (option.name == "steps" && arguments.count("steps") == program.steps) continue;
-    throw Error(fmt::format("--{} cannot change a compiled program", option.name),
-                "leave it out, or give it to 'lifc compile'");
-  }
-}
-
 std::optional<std::filesystem::path> as_compiled_directory(const std::filesystem::path& path) {
   std::error_code ignored;
   if (std::filesystem::is_directory(path, ignored)) return path;
@@ -87,19 +52,16 @@ std::optional<std::filesystem::path> as_compiled_directory(const std::filesystem
 }
 
 OptionGroup data_options(const Option& source) {
-  OptionGroup group{
-      "Reading data",
-      {source,
-       {"input-scale", "X", "multiply the data by a decimal or a fraction, such as 1/255"},
-       {"input-array", "NAME", "which array to read, in a file with several"},
-       {"encode", "CODE", "for static samples: direct (the default), rate or latency"},
-       {"seed", "N", "the seed of rate encoding (default 0)"},
-       {"limit", "N", "read only the first N samples"},
-       {"threads", "N", "threads to use (default: all); results are the same"}}};
-  group.options.insert(group.options.begin() + 1,
-                       {{"labels", "FILE", "the samples' classes, to measure accuracy"},
-                        {"labels-array", "NAME", "which array or column holds the labels"}});
-  return group;
+  return {"Reading data",
+          {source,
+           {"labels", "FILE", "the samples' classes, to measure accuracy"},
+           {"labels-array", "NAME", "which array or column holds the labels"},
+           {"input-scale", "X", "multiply the data by a decimal or a fraction, such as 1/255"},
+           {"input-array", "NAME", "which array to read, in a file with several"},
+           {"encode", "CODE", "for static samples: direct (the default), rate or latency"},
+           {"seed", "N", "the seed of rate encoding (default 0)"},
+           {"limit", "N", "read only the first N samples"},
+           {"threads", "N", "threads to use (default: all); results are the same"}}};
 }
 
 std::size_t thread_count(const Arguments& arguments) {
@@ -152,22 +114,6 @@ std::optional<double> max_drop(const Arguments& arguments) {
     throw Error("--max-drop needs --labels", "name the samples' classes, to measure accuracy");
   // The margin keeps a loss of exactly that much from failing by rounding.
   return *points / 100 + 1e-12;
-}
-
-Option device_timeout_option() {
-  return {"device-timeout", "SECONDS", "how long the device may go without progress"};
-}
-
-DeviceRequest device_request(const Arguments& arguments) {
-  DeviceRequest request;
-  if (const auto seconds = arguments.number("device-timeout")) {
-    if (*seconds < 0.001 || *seconds > 1e6) {
-      throw Error(fmt::format("--device-timeout cannot be {}", *seconds),
-                  "give a positive number of seconds");
-    }
-    request.timeout = std::chrono::milliseconds(static_cast<std::int64_t>(*seconds * 1000));
-  }
-  return request;
 }
 
 }  // namespace lifc::cli

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "compiler/quantize/scales.h"
+#include "compiler/quantize/context.h"
 
 namespace lifc {
 namespace {

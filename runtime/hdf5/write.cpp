@@ -3,12 +3,12 @@
 #include <cstdint>
 #include <stdexcept>
 
+#include "runtime/base/error.h"
 #include "runtime/base/files.h"
 #include "runtime/base/fork_safe_mutex.h"
 #include "runtime/base/text.h"
 #include "runtime/hdf5/file.h"
 #include "runtime/hdf5/handle.h"
-#include "runtime/hdf5/worker.h"
 
 namespace lifc::hdf5 {
 namespace {
