@@ -152,3 +152,19 @@ def test_explain_counts_silent_and_saturated_neurons(tmp_path):
     (layer,) = found["explanation"]["layers"]
     assert (layer["fixed_silent"], layer["fixed_saturated"], layer["fixed_rate"]) == (1, 1, 0.5)
     assert found["explanation"]["sample"] is None
+
+
+def test_decay_groups_limit_the_populations_of_a_node(tmp_path):
+    ones = np.ones(6)
+    tau = np.arange(2.0, 8.0)
+    graph = nir.NIRGraph.from_list(
+        nir.Linear(weight=np.ones((6, 1))),
+        nir.LIF(tau=tau, r=tau, v_leak=0 * ones, v_threshold=ones),
+    )
+    nir.write(tmp_path / "model.nir", graph)
+    settings = ("--dt", 1, "--reset", "zero", "--steps", 8, "--target", "loihi2")
+    arguments = ("compile", tmp_path / "model.nir", *settings, "-o", tmp_path / "out")
+    assert lifc_json(*arguments)["cores"] == 6
+    found = lifc_json(*arguments, "--decay-groups", 2)
+    assert found["cores"] == 2
+    assert any("6 different decays" in note for note in found["notes"])
