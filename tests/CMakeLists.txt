@@ -23,7 +23,7 @@ function(lifc_test folder label)
                        ENVIRONMENT LIFC_SOURCE_DIR=${PROJECT_SOURCE_DIR})
 endfunction()
 
-lifc_test(unit/runtime unit reference engine schema)
+lifc_test(unit/runtime unit reference engine schema device)
 lifc_test(unit/data unit data)
 target_link_libraries(test_unit_data PRIVATE ZLIB::ZLIB)
 lifc_test(unit/engine unit engine reference)

@@ -123,9 +123,11 @@ bool ChildProcess::receive(std::chrono::milliseconds wait) {
 }
 
 bool ChildProcess::has_exited() {
+  if (outcome_) return true;
   siginfo_t info{};
-  if (!outcome_ && waitid(P_PID, static_cast<id_t>(id_), &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
-      info.si_pid == id_) {
+  if (waitid(P_PID, static_cast<id_t>(id_), &info, WEXITED | WNOHANG | WNOWAIT) != 0) {
+    if (errno == ECHILD) outcome_ = "";
+  } else if (info.si_pid == id_) {
     if (info.si_code != CLD_EXITED) {
       outcome_ = fmt::format("signal {}", info.si_status);
     } else {

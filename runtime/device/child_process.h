@@ -35,7 +35,8 @@ class ChildProcess {
   /// Waits for the next line of output, or for the program's end. Throws `Interrupted`.
   Event next(std::chrono::steady_clock::time_point deadline, std::string& line);
 
-  /// After `Event::ended`: empty on success, otherwise such as "exit status 1".
+  /// After `Event::ended`: empty on success, otherwise such as "exit status 1". Also empty if
+  /// the host program ignores SIGCHLD or took the status itself, so callers check the results too.
   std::string failure() const;
 
  private:

@@ -17,6 +17,7 @@
 #include <fstream>
 
 #include "runtime/base/interrupt.h"
+#include "runtime/base/interrupt_scope.h"
 
 namespace lifc::hdf5 {
 namespace {
@@ -157,6 +158,8 @@ Worker::Worker(std::string file, const std::function<void(const Channel&)>& serv
   child_ = fork();
   if (child_ == 0) {
     try {
+      // The caller's interrupt check may wait for a lock whose owner was not forked.
+      const InterruptScope detached(nullptr);
       const Channel channel(isolate(ends[1]));
       serve(channel);
       channel.flush();

@@ -1,9 +1,12 @@
 // The HDF5 wrapper, and the layouts and damage that only a file can have.
 
 #include <gmock/gmock.h>
+#include <unistd.h>
 
 #include <numeric>
+#include <thread>
 
+#include "runtime/base/interrupt_scope.h"
 #include "runtime/base/limits.h"
 #include "runtime/base/random.h"
 #include "runtime/hdf5/file.h"
@@ -69,6 +72,14 @@ TEST_F(Hdf5, ReadsWhatItWrote) {
   EXPECT_THAT(file.read_numbers(*inner.child("flags")), ElementsAre(1, 0));
   EXPECT_THAT(file.read_strings(*inner.child("words")), ElementsAre("", "é\n"));
   EXPECT_TRUE(file.read_numbers(*inner.child("none")).empty());
+}
+
+TEST_F(Hdf5, TheReadingProcessNeverAsksTheCallersInterruptCheck) {
+  const InterruptScope scope([caller = getpid()] { return getpid() != caller; });
+  write(path, group("", {numbers("x", {1}, {7})}));
+  const File file(path);
+  std::this_thread::sleep_for(std::chrono::milliseconds(150));  // The reader now waits, and polls.
+  EXPECT_THAT(file.read_numbers(*file.root().child("x")), ElementsAre(7));
 }
 
 TEST_F(Hdf5, ReadsEveryStorageForm) {
