@@ -60,7 +60,7 @@ lifc_status record_exception() noexcept {
     return record_failure(LIFC_OUT_OF_MEMORY, "out of memory", "free some");
   } catch (...) {
     return record_failure(LIFC_INTERNAL_ERROR, "an unknown exception was thrown",
-                          "let no exception leave an interrupt check");
+                          "this is a bug in lifc; please report it");
   }
 }
 

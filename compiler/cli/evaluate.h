@@ -9,7 +9,7 @@
 
 #include "compiler/cli/command.h"
 #include "compiler/pipeline/dataset.h"
-#include "compiler/pipeline/runner.h"
+#include "compiler/pipeline/readout.h"
 #include "runtime/data/npy_writer.h"
 #include "runtime/trace/raster_decoder.h"
 

@@ -94,8 +94,7 @@ Json describe_sample(const SampleAccount& sample, std::string& text) {
   if (const auto& at = sample.divergence) {
     text += fmt::format(
         "  first diverges at step {}, node {}, neuron {}: spike {} and potential {:.6g} in float, "
-        "{} and {:.6g} in "
-        "fixed point\n",
+        "{} and {:.6g} in fixed point\n",
         at->step, quote(at->node), at->neuron, at->float_spikes, at->float_potential,
         at->fixed_spikes, at->fixed_potential);
     divergence = {{"step", at->step},

@@ -8,6 +8,7 @@
 #include "compiler/cli/evaluate.h"
 #include "compiler/cli/inputs.h"
 #include "compiler/cli/progress.h"
+#include "compiler/pipeline/runner.h"
 #include "runtime/base/error.h"
 #include "runtime/base/text.h"
 

@@ -181,8 +181,7 @@ Html sample_words(const SampleAccount& sample, bool is_fallback) {
   if (const auto& at = sample.divergence) {
     words.add(
         " The spikes first differ at step {}, in neuron {} of layer {}, which sends {} in float "
-        "and "
-        "{} in fixed point.",
+        "and {} in fixed point.",
         at->step, at->neuron, name(at->node), rounded(at->float_spikes), rounded(at->fixed_spikes));
   } else {
     words += " No spike differs.";

@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "compiler/pipeline/dataset.h"
-#include "compiler/pipeline/runner.h"
+#include "compiler/pipeline/executor.h"
+#include "compiler/pipeline/readout.h"
 
 namespace lifc {
 namespace {

@@ -33,7 +33,11 @@ InterruptScope* InterruptScope::current() { return innermost; }
 
 bool InterruptScope::poll() {
   if (should_stop_ && !stopped_ && coarse_time() >= next_poll_) {
-    stopped_ = should_stop_();
+    try {
+      stopped_ = should_stop_();
+    } catch (...) {
+      stopped_ = true;  // A team polls where it cannot unwind.
+    }
     next_poll_ = coarse_time() + poll_interval;
   }
   return flag_->load(std::memory_order_relaxed);

@@ -10,7 +10,8 @@ namespace lifc {
 /// from the rest of the process.
 class InterruptScope {
  public:
-  /// Only this thread calls `should_stop`, about 20 times a second, until it returns true.
+  /// Only this thread calls `should_stop`, about 20 times a second, until it returns true or
+  /// throws.
   explicit InterruptScope(std::function<bool()> should_stop);
   /// Makes a helper stop with the thread whose scope is `leader`, which may be null.
   explicit InterruptScope(const InterruptScope* leader);
