@@ -139,7 +139,8 @@ def test_verify_deploy_certify_and_sweep_equal_their_commands(program, tiny, x, 
     data, labels = ("--input", tiny.input, "--labels", tiny.labels), np.load(tiny.labels)
     found = program.verify(x, labels, device="host", explain=True)
     assert found == lifc_json("verify", tmp_path, *data, "--device", "host", "--explain")
-    assert found and found.device["mismatches"] == 0 and "bit-exact" in str(found)
+    assert found and found.device.mismatches == 0 and "bit-exact" in str(found)
+    assert not found.device_measurements
     assert json.loads(json.dumps(found)) == pickle.loads(pickle.dumps(found)) == found
     np.testing.assert_array_equal(program.deploy(x, device="host"), program.run(x))
     assert program.sweep(x, labels) == lifc_json("sweep", tmp_path, *data)
@@ -209,6 +210,11 @@ FAULTS = {
     "the labels array has 2 labels": lambda p, x: p.verify(x, [0, 1]),
     "the model is of type int": lambda p, x: lifc.compile(3, "loihi2"),
     "with `source` snntorch": lambda p, x: lifc.compile(EXAMPLES / "mlp.nir", "loihi2", 4),
+    "the model is the class dict": lambda p, x: lifc.compile(dict, "loihi2"),
+    "load_state_dict()": lambda p, x: lifc.compile({"fc.weight": x}, "loihi2"),
+    "unknown option `num_steps`": lambda p, x: p.run(x, num_steps=3),
+    "`readout_weights` has the shape": lambda p, x: p.run(x, readout_weights=np.ones((2, 2))),
+    "as in deploy(x, 'host')": lambda p, x: p.deploy("host", x),
     "not a compiled directory": lambda p, x: lifc.load(EXAMPLES),
     "the directory cannot be of type NoneType": lambda p, x: p.save(None),
 }
@@ -219,6 +225,32 @@ def test_a_fault_is_an_exception_with_a_remedy(words, program, x):
     with pytest.raises(lifc.Error) as caught:
         FAULTS[words](program, x)
     assert words in str(caught.value) and caught.value.help
+
+
+def test_no_message_names_a_temporary_file(tiny, x):
+    graph = nir.read(tiny.model)
+    assert str(lifc.compile(graph, "loihi2", calibrate=x, **SETTINGS).info).startswith(
+        "compiled the model for loihi2"
+    )
+    with pytest.raises(lifc.Error, match=r"^the model needs `dt`"):
+        lifc.compile(graph, "loihi2", 12, x)
+
+
+def test_a_program_simulates_in_float_and_describes_itself(tiny, x, tmp_path):
+    coarse = lifc.compile(tiny.model, "spinnaker2", calibrate=x, weight_bits=2, **SETTINGS)
+    coarse.save(tmp_path)
+    expected = lifc.simulate(tiny.model, x, 12, dt=1e-4, reset="zero")
+    assert (coarse.run(x) != expected).any()
+    for model in (coarse, tmp_path):
+        np.testing.assert_array_equal(lifc.simulate(model, x), expected)
+    found = lifc_json("inspect", tmp_path)
+    assert lifc.inspect(coarse) == found
+    assert (coarse.cores, coarse.chips) == (found["cores"], found["chips"])
+
+
+def test_subpackages_need_no_import_and_cost_none():
+    script = "import lifc, sys; print('torch' in sys.modules, lifc.snntorch.to_nir.__name__)"
+    assert support.run([sys.executable, "-c", script], env=PACKAGE).stdout == "False to_nir\n"
 
 
 def test_a_missing_device_is_its_own_exception(compiled, x, monkeypatch):
@@ -294,3 +326,21 @@ def test_a_report_takes_arrays(program, x, tiny, tmp_path):
     assert "--input (an array)" in page and 'data-key="fixed_accuracy"' in page
     assert "about:srcdoc#verdict" in page._repr_html_()
     assert "Not verified" in program.report()
+
+
+def test_a_report_takes_its_path_anywhere(program, x, tiny, tmp_path):
+    labels, path = np.load(tiny.labels), tmp_path / "r.html"
+    expected = program.report(x, labels)
+    for write in (
+        lambda: program.report(path, x, labels),
+        lambda: program.report(str(path), x=x, labels=labels),
+        lambda: program.report(path, input=x, labels=labels),
+        lambda: program.report(x, path, labels=labels),
+        lambda: program.report(x, labels, output=path),
+        lambda: expected.save(path),
+    ):
+        write()
+        assert path.read_text(encoding="utf-8") == expected
+        path.unlink()
+    with pytest.raises(TypeError, match="two values for its output"):
+        program.report(path, output=path)

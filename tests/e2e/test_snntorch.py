@@ -570,3 +570,28 @@ def test_refusals(reason):
 def test_bad_arguments(arguments, reason):
     with pytest.raises(lifc.Error, match=reason):
         to_nir(looped(), **arguments)
+
+
+def test_options_for_files_leave_a_module_as_it_is():
+    net, x = looped(result=lambda _, s, m: m[-1], reset_mechanism="none"), data(6)
+    for options in ({"dt": 1}, {"dt": "1e-3"}, {"source": "snntorch"}, {"fire": "gt"}):
+        with warnings.catch_warnings():
+            warnings.simplefilter("error")
+            assert_matches(net, x, net(x), **options)
+    assert_matches(net, 2 * x, net(x), input_scale=np.float32(0.5))
+    with pytest.warns(lifc.LifcWarning, match="replaces the module's own 'subtract-delayed'"):
+        lifc.simulate(net, x, reset="subtract")
+
+
+@pytest.mark.parametrize(
+    "options, reason",
+    [
+        ({"source": "norse"}, "export another library's model"),
+        ({"input_scale": "1/0"}, "`input_scale` cannot be '1/0'"),
+        ({"dt": 0}, "`dt` cannot be 0"),
+        ({"calibrate": 3}, "the data has the shape"),
+    ],
+)
+def test_bad_options_with_a_module(options, reason):
+    with pytest.raises(lifc.Error, match=reason):
+        lifc.compile(looped(), "loihi2", T, **{"calibrate": data(6), **options})

@@ -2,7 +2,14 @@
 
 program = lifc.compile(net, target="loihi2", steps=25, calibrate=x_train)
 print(program.verify(x_test, y_test, device="lava"))
+program.report("report.html", x_test, y_test)
+program.save("compiled")
+
+Keywords are the command line's options with underscores, which `lifc compile --help` lists.
 """
+
+import importlib as _importlib
+import typing as _typing
 
 from ._library import library as _loaded
 from .commands import command, devices, inspect, simulate
@@ -28,3 +35,14 @@ __all__ = [
     "load",
     "simulate",
 ]
+
+if _typing.TYPE_CHECKING:
+    from . import lava as lava
+    from . import snntorch as snntorch
+else:
+
+    def __getattr__(name: str) -> object:
+        """Imports these on first use, as each needs a large library that may be absent."""
+        if name in ("lava", "snntorch"):
+            return _importlib.import_module(f"{__name__}.{name}")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

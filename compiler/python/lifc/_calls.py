@@ -2,7 +2,6 @@
 
 import ctypes
 import json
-import re
 import sys
 import threading
 import warnings
@@ -14,24 +13,11 @@ from numpy.typing import NDArray
 
 from . import _library
 from ._library import Handle, InterruptCheck, library
+from ._wording import in_python_terms, without_stand_ins
 from .errors import CheckError, DeviceError, Error, LifcWarning
 from .results import Result
 
 Floats = NDArray[np.float32]
-
-# What stands in quotes is the user's text, or a command line.
-_OPTION = re.compile(r"(?<!\w)'(?:[^'\\]|\\.)*'|(?<![\w-])(--[a-z][a-z0-9-]*|-o\b)")
-_KEYWORDS = {"--from": "source", "--input": "x", "-o": "output"}
-
-
-def in_python_terms(text: str) -> str:
-    """Names the command line's options by their keywords."""
-
-    def keyword(match: re.Match[str]) -> str:
-        option = match[1]
-        return f"`{_KEYWORDS.get(option, option[2:].replace('-', '_'))}`" if option else match[0]
-
-    return _OPTION.sub(keyword, text)
 
 
 def raise_for(status: int) -> None:
@@ -100,8 +86,8 @@ def call(function: Callable[..., int], *arguments: object) -> tuple[Result, Floa
     status = interruptibly(function, *arguments, ctypes.byref(made))
     if not made:
         raise_for(status)
-    result = Result(json.loads(library.lifc_result_json(made)))
-    result.text = library.lifc_result_text(made).decode(errors="replace")
+    result: Result = json.loads(library.lifc_result_json(made), object_hook=Result)
+    result.text = without_stand_ins(library.lifc_result_text(made).decode(errors="replace"))
     warn(result["warnings"])
     if not (found := library.lifc_result_output(made)):
         return result, None

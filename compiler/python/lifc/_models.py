@@ -1,7 +1,6 @@
 """Gives the library a NIR file for each kind of model."""
 
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fractions import Fraction
@@ -10,28 +9,62 @@ from typing import Any
 
 import numpy as np
 
-from ._options import as_array, encoded, is_path
+from ._arrays import as_array, is_instance
+from ._calls import warn
+from ._options import encoded, is_path
+from ._wording import stand_in_folder
 from .errors import Error
 
 # How many samples a live module is run on.
 _EXAMPLE_SAMPLES = 8
 
 
-def _is_instance(value: object, module: str, name: str) -> bool:
-    """Imports nothing, since a value of a library that is not loaded cannot exist."""
-    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
+def _number(options: dict[str, Any], name: str) -> float | None:
+    if (value := options.get(name)) is None:
+        return None
+    try:
+        return float(Fraction(value) if isinstance(value, str) else value)
+    except (TypeError, ValueError, RuntimeError, ArithmeticError):
+        raise Error(f"`{name}` cannot be {value!r}", "give a number") from None
+
+
+def _warn_of_overrides(graph: Any, options: dict[str, Any]) -> None:
+    """They are easily made by mistake, as snnTorch's 'subtract' is not lifc's."""
+    own = [part.metadata.get("lifc", {}) for part in (graph, *graph.nodes.values())]
+    for name in ("reset", "fire"):
+        replaced = sorted({part[name] for part in own if name in part} - {str(options.get(name))})
+        if options.get(name) is not None and replaced:
+            warn([f"`{name}` replaces the module's own {replaced[0]!r}; leave it out to keep that"])
 
 
 def _graph_of_module(module: Any, samples: Any, options: dict[str, Any]) -> Any:
     from .snntorch import to_nir
 
+    # The graph holds the module's own settings, which the library's defaults would override.
+    if (source := options.pop("source", None)) not in (None, "snntorch"):
+        raise Error(
+            f"`source` is {source!r}, but only snnTorch's modules are read live",
+            "export another library's model to NIR",
+        )
     example = None
     if samples is not None and not is_path(samples):
-        scale = float(Fraction(options.get("input_scale") or 1))
-        example = as_array(samples, "the data")[:_EXAMPLE_SAMPLES] * scale
-        example = example.astype(np.float32)
+        example = np.atleast_1d(as_array(samples, "the data"))[:_EXAMPLE_SAMPLES]
+        example = (example * (_number(options, "input_scale") or 1.0)).astype(np.float32)
     own = {name: options.pop(name, None) for name in ("input_shape", "output_index")}
-    return to_nir(module, example, options.get("steps"), **own)
+    if (dt := _number(options, "dt")) is not None:
+        own["dt"] = dt
+    graph = to_nir(module, example, options.get("steps"), **own)
+    _warn_of_overrides(graph, options)
+    return graph
+
+
+def _not_a_model(model: Any) -> Error:
+    if isinstance(model, type):
+        return Error(f"the model is the class {model.__name__}", "give a trained instance of it")
+    remedy = "give the path of a NIR file, a nir.NIRGraph or a snnTorch module"
+    if isinstance(model, dict):
+        remedy = "load a state_dict into its module with load_state_dict(), and give the module"
+    return Error(f"the model is of type {type(model).__name__}", remedy)
 
 
 @contextmanager
@@ -40,14 +73,11 @@ def model_file(model: Any, samples: Any, options: dict[str, Any]) -> Iterator[by
     if is_path(model):
         yield encoded(model, "the model's path")
         return
-    if _is_instance(model, "torch.nn", "Module"):
+    if is_instance(model, "torch.nn", "Module"):
         model = _graph_of_module(model, samples, options)
-    if not _is_instance(model, "nir", "NIRNode"):
-        raise Error(
-            f"the model is of type {type(model).__name__}",
-            "give the path of a NIR file, a nir.NIRGraph or a snnTorch module",
-        )
-    with tempfile.TemporaryDirectory() as folder:
+    if not is_instance(model, "nir", "NIRNode"):
+        raise _not_a_model(model)
+    with stand_in_folder() as folder:
         path = Path(folder) / "model.nir"
         try:
             sys.modules["nir"].write(path, model)

@@ -3,23 +3,28 @@
 import ctypes
 import numbers
 import os
-import sys
-import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ._arrays import as_array
 from ._calls import raise_for
 from ._library import TYPES, Array, Handle, library
+from ._wording import stand_in_folder
 from .errors import Error
 
+
+class Dataset(Protocol):
+    def __getitem__(self, index: int, /) -> Any: ...
+
+
 PathLike: TypeAlias = "str | os.PathLike[str]"
-# An array, a tensor or a data file.
-Data: TypeAlias = "ArrayLike | PathLike"
+# An array, a tensor, a data file, or PyTorch's data set or loader.
+Data: TypeAlias = "ArrayLike | PathLike | Dataset | Iterable[Any]"
 
 _SAMPLES = ("input", "calibrate", "labels")
 # What stands between the numbers of a tuple. Other options read their numbers from a file.
@@ -37,30 +42,6 @@ def encoded(text: Any, what: str) -> bytes:
     if b"\0" in result:
         raise Error(f"{what} holds a null character", "remove it")
     return result
-
-
-def as_array(value: Any, what: str) -> NDArray[Any]:
-    """Returns real numbers in a layout that the library reads, without a copy if they are so."""
-    torch = sys.modules.get("torch")
-    if torch and isinstance(value, torch.Tensor):
-        value = value.detach().cpu().to_dense()
-        # NumPy lacks some of the narrow floats.
-        narrow = value.is_floating_point() and value.element_size() < 4
-        value = (value.float() if narrow else value).numpy(force=True)
-    if isinstance(value, np.ma.MaskedArray) and np.any(value.mask):
-        raise Error(f"{what} has masked values", "fill them in, as with x.filled(0)")
-    remedy = "give a NumPy array or a tensor of real numbers, or the path of a data file"
-    try:
-        array = np.asarray(value)
-    except (TypeError, ValueError, RuntimeError) as error:
-        raise Error(f"{what} is not an array: {error}", remedy) from None
-    if array.dtype.kind not in "biuf":
-        found = f"holds {array.dtype}" if array.ndim else f"is of type {type(value).__name__}"
-        raise Error(f"{what} {found}", remedy)
-    if array.dtype == np.bool_:
-        array = array.view(np.uint8)
-    fitting = "float32" if array.dtype.itemsize <= 2 else "float64"
-    return np.asarray(array, array.dtype.name if array.dtype.name in TYPES else fitting, order="C")
 
 
 def _set_array(options: Handle, name: str, array: NDArray[Any]) -> None:
@@ -82,7 +63,7 @@ def _value_text(keyword: str, name: str, value: Any, stack: ExitStack) -> Any:
     array = as_array(value, f"`{keyword}`")
     if array.ndim == 0 or name in _SEPARATORS:
         return _SEPARATORS.get(name, "").join(map(_number_text, array.ravel().tolist()))
-    path = Path(stack.enter_context(tempfile.TemporaryDirectory())) / f"{keyword}.npy"
+    path = Path(stack.enter_context(stand_in_folder())) / f"{keyword}.npy"
     np.save(path, array)
     return path
 

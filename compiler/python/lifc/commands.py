@@ -1,13 +1,21 @@
 """The commands that need no compiled program."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from ._calls import Floats, call
+from ._datasets import gathered
 from ._library import library
 from ._models import model_file
-from ._options import Data, PathLike, encoded, library_options
-from .program import outputs_of
+from ._options import Data, PathLike, encoded, is_path, library_options
+from ._wording import stand_in_folder
+from .program import Program, outputs_of
 from .results import Result
+
+_MODEL_FILE = "model.nir"
 
 
 def _command(
@@ -22,14 +30,30 @@ def command(name: str, operand: "PathLike | None" = None, /, **options: Any) -> 
     return _command(name, None if operand is None else encoded(operand, "the operand"), options)[0]
 
 
-def simulate(model: Any, x: Data, **options: Any) -> Floats:
-    """Returns a model's outputs in float, as `lifc run MODEL` does."""
-    with model_file(model, x, options) as path:
-        return outputs_of(_command("run", path, dict(input=x, **options))[1], options)
+@contextmanager
+def _float_model(model: Any) -> Iterator[Any]:
+    """Yields a program's float model, and any other model as it is."""
+    if isinstance(model, Program):
+        with stand_in_folder() as folder:
+            (path := Path(folder) / _MODEL_FILE).write_bytes(model.__getstate__()[_MODEL_FILE])
+            yield path
+    elif is_path(model) and (directory := Path(os.fsdecode(model))).is_dir():
+        yield directory / _MODEL_FILE
+    else:
+        yield model
+
+
+def simulate(model: Any, x: Data, steps: int | None = None, **options: Any) -> Floats:
+    """Returns a model's outputs in float, also for a `Program` or a compiled directory."""
+    options = gathered("run", dict(input=x, steps=steps, **options))
+    with _float_model(model) as source, model_file(source, options["input"], options) as path:
+        return outputs_of(_command("run", path, options)[1], options)
 
 
 def inspect(model: Any, **options: Any) -> Result:
-    """Describes a model, with the settings that it still needs."""
+    """Describes a `Program`, or a model with the settings that it still needs."""
+    if isinstance(model, Program):
+        return model._command("inspect", options)[0]
     with model_file(model, None, options) as path:
         return _command("inspect", path, options)[0]
 

@@ -2,7 +2,6 @@
 
 import ctypes
 import os
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._calls import Floats, call, interruptibly, raise_for, warn
+from ._datasets import gathered
 from ._library import File, Handle, library
 from ._models import model_file
 from ._options import Data, PathLike, encoded, library_options
-from .errors import CheckError
+from ._wording import stand_in_folder
+from .errors import CheckError, Error
 from .results import Report, Result
 from .stepper import Stepper
 
@@ -23,12 +24,17 @@ def outputs_of(output: Floats | None, options: dict[str, Any]) -> Floats:
     return np.load(options["output"]) if output is None else output
 
 
+def _names_page(value: object) -> bool:
+    return isinstance(value, str | os.PathLike) and Path(value).suffix.lower() in (".html", ".htm")
+
+
 class Program:
     """A compiled network, which `compile` and `load` make.
 
     It holds the whole compiled directory in memory, never changes, pickles, and serves several
-    threads at once. `x` and `labels` are arrays, tensors or data files. Further keywords are the
-    options of the command of the same name, with underscores.
+    threads at once. `x` and `labels` are arrays, tensors or data files; `x` may also be
+    PyTorch's data set or loader, which brings its labels. Further keywords are the options of the
+    command of the same name, with underscores.
     """
 
     # Before Python 3.12, cached_property holds one lock for all programs, which a fork inherits.
@@ -60,6 +66,14 @@ class Program:
         if self._info is None:
             self._info = self._command("inspect", {})[0]
         return self._info
+
+    @property
+    def cores(self) -> int:
+        return int(self.info["cores"])
+
+    @property
+    def chips(self) -> int:
+        return int(self.info["chips"])
 
     @property
     def notes(self) -> list[str]:
@@ -95,34 +109,49 @@ class Program:
 
     def deploy(self, x: Data, device: str, **options: Any) -> Floats:
         """Runs the emitted code on a device, and returns what `run` would."""
+        if not isinstance(device, str):
+            raise Error(
+                f"`device` is of type {type(device).__name__}",
+                "name it after the data, as in deploy(x, 'host'); lifc.devices() lists the names",
+            )
         return outputs_of(
             self._command("deploy", dict(input=x, device=device, **options))[1], options
         )
 
     def report(
         self,
+        *arguments: "Data | None",
         x: "Data | None" = None,
         labels: "Data | None" = None,
-        output: "Data | None" = None,
+        output: "PathLike | None" = None,
         **options: Any,
     ) -> Report:
         """Returns the HTML report, and writes it to `output` if given.
 
-        `report("r.html", x, labels)` means `report(x, labels, "r.html")`.
+        The arguments are `x`, `labels` and `output`, but a name that ends in .html is the output
+        wherever it stands: `report("r.html", x, labels)` means `report(x, labels, "r.html")`.
         """
-        if isinstance(x, str | os.PathLike) and Path(x).suffix.lower() in (".html", ".htm"):
-            x, labels, output = options.pop("input", labels), output, x
-        with tempfile.TemporaryDirectory() as folder:
-            path = os.fsdecode(
-                encoded(folder + "/r.html" if output is None else output, "`output`")
-            )
-            self._command("report", dict(input=x, labels=labels, output=path, **options))
+        given: dict[str, Any] = {"input": x, "labels": labels, "output": output}
+        given |= {"input": options.pop("input")} if x is None and "input" in options else {}
+        data = [argument for argument in arguments if not _names_page(argument)]
+        pages = [("output", argument) for argument in arguments if _names_page(argument)]
+        if len(data) > len(given):
+            raise TypeError("report() takes at most x, labels and output by position")
+        for name, value in (*zip(given, data, strict=False), *pages):
+            if given[name] is not None:
+                raise TypeError(f"report() got two values for its {name}")
+            given[name] = value
+        with stand_in_folder() as folder:
+            if given["output"] is None:
+                given["output"] = Path(folder) / "output.html"
+            path = os.fsdecode(encoded(given["output"], "`output`"))
+            self._command("report", dict(**given, **options))
             return Report(Path(path).read_text(encoding="utf-8"))
 
     def certify(self, x: Data, radius: float | str, **options: Any) -> NDArray[np.int32]:
         """Returns each sample's class if all input within `radius` provably has it, or -1."""
-        with tempfile.TemporaryDirectory() as folder:
-            path = options.pop("output", None) or Path(folder) / "classes.npy"
+        with stand_in_folder() as folder:
+            path = options.pop("output", None) or Path(folder) / "output.npy"
             self._command("certify", dict(input=x, radius=radius, output=path, **options))
             classes: NDArray[np.int32] = np.load(path)
             return classes
@@ -141,7 +170,7 @@ class Program:
         raise_for(interruptibly(library.lifc_save, self._handle, path))
 
     def _command(self, name: str, options: dict[str, Any]) -> tuple[Result, Floats | None]:
-        with library_options(options) as given:
+        with library_options(gathered(name, options)) as given:
             return call(library.lifc_program_command, self._handle, name.encode(), given)
 
     def __getstate__(self) -> dict[str, bytes]:
@@ -177,9 +206,12 @@ def compile(
     typical input, from which scales are chosen. Further keywords are the options of `lifc compile`,
     with underscores, and `source` for `--from`.
     """
-    options |= {"target": target, "steps": steps, "calibrate": calibrate}
+    options = gathered("compile", dict(target=target, steps=steps, calibrate=calibrate, **options))
     handle = Handle("program")
-    with model_file(model, calibrate, options) as path, library_options(options) as given:
+    with (
+        model_file(model, options["calibrate"], options) as path,
+        library_options(options) as given,
+    ):
         info, _ = call(library.lifc_compile, path, given, ctypes.byref(handle))
     program = Program(handle)
     program._info = info

@@ -1,11 +1,13 @@
 """What commands return."""
 
 import html
+import os
+from pathlib import Path
 from typing import Any
 
 
 class Result(dict[str, Any]):
-    """A command's JSON object, whose keys are also attributes. It prints as the command's text."""
+    """A command's JSON object, whose keys are attributes at any depth. It prints as text."""
 
     text = ""
 
@@ -19,8 +21,8 @@ class Result(dict[str, Any]):
         return [*super().__dir__(), *self]
 
     def __bool__(self) -> bool:
-        """Is false for a check that failed."""
-        return bool(self.get("passed", True))
+        """Is false for a check that failed, and when empty."""
+        return len(self) > 0 and bool(self.get("passed", True))
 
     def __repr__(self) -> str:
         return self.text.rstrip() or super().__repr__()
@@ -28,6 +30,9 @@ class Result(dict[str, Any]):
 
 class Report(str):
     """A page of HTML, which a notebook shows."""
+
+    def save(self, path: "str | os.PathLike[str]") -> None:
+        Path(path).write_text(self, encoding="utf-8")
 
     def _repr_html_(self) -> str:
         # The frame keeps the page's styles from the notebook's.

@@ -7,9 +7,10 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ._arrays import as_array
 from ._calls import Floats, interruptibly, raise_for, warn
 from ._library import Handle, library
-from ._options import as_array, encoded
+from ._options import encoded
 
 
 class Stepper:

@@ -12,7 +12,8 @@ from lava.magma.core.process.variable import Var
 from lava.proc.lif.process import AbstractLIF
 from numpy.typing import ArrayLike, NDArray
 
-from lifc._options import PathLike, as_array
+from lifc._arrays import as_array
+from lifc._options import PathLike
 from lifc.errors import Error
 from lifc.lava.failures import Mailbox, watch
 from lifc.program import Program, load

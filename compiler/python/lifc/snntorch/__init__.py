@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from .._arrays import as_array
 from .._calls import warn
-from .._options import as_array
 from ..errors import Error
 
 try:
@@ -37,6 +37,9 @@ from ._signals import Misfit
 from ._steps import check_steps
 
 __all__ = ["to_nir"]
+
+# snnTorch's own exporter takes this step too.
+_USUAL_DT = 1e-4
 
 _Reading = tuple[Layout, Recording, Output, GraphBuilder]
 
@@ -81,7 +84,9 @@ def _repeats_weights(recording: Recording) -> bool:
     )
 
 
-def _read(module: Any, ways: list[Layout], steps: int | None, key: int | str | None) -> _Reading:
+def _read(
+    module: Any, ways: list[Layout], steps: int | None, key: int | str | None, dt: float
+) -> _Reading:
     misfits: list[Misfit] = []
     doubtful: _Reading | None = None
     for layout in ways:
@@ -95,7 +100,12 @@ def _read(module: Any, ways: list[Layout], steps: int | None, key: int | str | N
             if doubtful and _repeats_weights(recording):
                 continue
             output = choose_output(recording, len(layout.data), key)
-            reading = layout, recording, output, GraphBuilder(recording, layout.input_shape, output)
+            reading = (
+                layout,
+                recording,
+                output,
+                GraphBuilder(recording, layout.input_shape, output, dt),
+            )
         except Misfit as misfit:
             misfits.append(misfit)
             continue
@@ -115,19 +125,22 @@ def to_nir(
     *,
     input_shape: int | Sequence[int] | None = None,
     output_index: int | str | None = None,
+    dt: float = _USUAL_DT,
 ) -> Any:
     """Returns a `nir.NIRGraph` that computes what the module does in eval mode, or raises `Error`.
 
     `example` is a few samples, as `[samples, features...]` or `[samples, steps, features...]`.
     `input_shape` is that of one step's input. `output_index` chooses among what the module returns.
-    The module is left unchanged.
+    `dt` is the length of a step, on which no result depends. The module is left unchanged.
     """
     if steps is not None and not (isinstance(steps, Integral) and 0 < steps <= 10**6):
         raise Error(f"the number of steps is {steps!r}", "give a whole number from 1 to 1000000")
+    if not 0 < dt < np.inf:
+        raise Error(f"`dt` cannot be {dt!r}", "give a positive number, or leave it out")
     steps = None if steps is None else int(steps)
     module = _unwrapped(module)
     ways = list(layouts(module, _checked_example(example), steps, _checked_shape(input_shape)))
-    layout, recording, output, builder = _read(module, ways, steps, output_index)
+    layout, recording, output, builder = _read(module, ways, steps, output_index, dt)
 
     warnings = list(dict.fromkeys(recording.warnings))
     if forgetful := [f"'{layer.name}'" for layer in recording.layers if layer.forgets]:

@@ -16,29 +16,26 @@ from ._output import Output
 from ._signals import Layer, Signal, Source
 from ._steps import drive_of
 
-# snnTorch's own exporter takes this step too. No result depends on it.
-_DT = 1e-4
-
 
 class _Node(NamedTuple):
     name: str
     shape: Shape
 
 
-def _stage(decay: Array, shape: Shape) -> tuple[Array, Array]:
+def _stage(decay: Array, shape: Shape, dt: float) -> tuple[Array, Array]:
     """Returns tau and the factor for a gain of 1; both are infinite for a decay of 1."""
     with np.errstate(divide="ignore"):
         factor = 1 / (1 - decay.reshape(shape))
-    return _DT * factor, factor
+    return dt * factor, factor
 
 
-def _neuron(layer: Layer, variable: str, fires: bool) -> Any:
+def _neuron(layer: Layer, variable: str, fires: bool, dt: float) -> Any:
     shape = layer.shape or (1,)
     alpha = None if variable == "syn" or layer.forgets else layer.alpha
     beta = layer.alpha if variable == "syn" and layer.alpha is not None else layer.beta
     if layer.forgets:
         beta = np.zeros_like(beta)
-    tau, r = _stage(beta, shape)
+    tau, r = _stage(beta, shape, dt)
     fields: dict[str, Any] = {"r": r, "v_leak": np.zeros(shape)}
     own: dict[str, Any] = {}
     if variable != "syn" and layer.initial_potential.any():
@@ -51,7 +48,7 @@ def _neuron(layer: Layer, variable: str, fires: bool) -> Any:
     fields["metadata"] = {"lifc": own} if own else {}
     if alpha is None:
         return (nir.LIF if fires else nir.LI)(tau=tau, **fields)
-    tau_syn, w_in = _stage(alpha, shape)
+    tau_syn, w_in = _stage(alpha, shape, dt)
     return (nir.CubaLIF if fires else nir.CubaLI)(tau_syn=tau_syn, tau_mem=tau, w_in=w_in, **fields)
 
 
@@ -87,7 +84,8 @@ def _bias_for(step: Map, offset: Array) -> Array | None:
 class GraphBuilder:
     """Holds what the output depends on. Nodes have the names of their modules."""
 
-    def __init__(self, recording: Recording, input_shape: Shape, output: Output) -> None:
+    def __init__(self, recording: Recording, input_shape: Shape, output: Output, dt: float) -> None:
+        self._dt = dt
         self._recording = recording
         self._output = output
         self._nodes: dict[str, Any] = {}
@@ -134,7 +132,7 @@ class GraphBuilder:
                 "give all layers a spike_grad that compares in the same way",
             )
         settings = {
-            "dt": _DT,
+            "dt": self._dt,
             "reset": layers[0].reset if layers else "none",
             "fire": layers[0].comparison if layers else "gt",
             "u0": 0.0,
@@ -177,7 +175,9 @@ class GraphBuilder:
                 )
             taken = variable == "syn" or (variable == "mem" and layer.name in self._nodes)
             name = f"{layer.name}.{variable}" if taken else layer.name
-            node = self._add(name, _neuron(layer, variable, variable == "spk"), layer.shape or (1,))
+            node = self._add(
+                name, _neuron(layer, variable, variable == "spk", self._dt), layer.shape or (1,)
+            )
             self._sources[source] = node
             self._unwired.append((layer, node))
         return self._sources[source]
@@ -185,7 +185,7 @@ class GraphBuilder:
     def _delay(self, source: Source, steps: int) -> _Node:
         node = self._source(source)
         if steps and (source, steps) not in self._delayed:
-            delay = nir.Delay(np.full(node.shape, steps * _DT))
+            delay = nir.Delay(np.full(node.shape, steps * self._dt))
             self._delayed[source, steps] = self._after(node, f"{node.name}.delay", delay)
         return self._delayed[source, steps] if steps else node
 

@@ -1,0 +1,121 @@
+"""Gathers PyTorch's data sets, loaders and (x, labels) pairs into arrays."""
+
+import sys
+from collections.abc import Iterator
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._arrays import as_array, is_instance
+from ._calls import warn
+from .errors import Error
+
+_TORCH_DATA = "torch.utils.data"
+_SAMPLES_PER_READ = 64
+
+_Batch = tuple[NDArray[Any], NDArray[Any] | None]
+
+
+def _is_pair(value: object) -> bool:
+    """Tells samples with their labels from a list of two samples, whose shapes are equal."""
+    if not isinstance(value, tuple | list) or len(value) != 2:
+        return False
+    x, labels = (getattr(part, "shape", ()) for part in value)
+    return len(x) > len(labels) > 0
+
+
+def _loader(data: Any, what: str) -> Any:
+    """Returns a loader whose batches have a sample axis."""
+    if is_instance(data, _TORCH_DATA, "DataLoader"):
+        if data.batch_sampler is None:
+            raise Error(f"{what} is a loader without batches", "give it a batch_size")
+        return data
+    # A generator of its own leaves PyTorch's random state alone.
+    generator = sys.modules["torch"].Generator()
+    return sys.modules[_TORCH_DATA].DataLoader(data, _SAMPLES_PER_READ, generator=generator)
+
+
+def _keeps_order(loader: Any) -> bool:
+    sampler = getattr(loader.batch_sampler, "sampler", loader.batch_sampler)
+    return is_instance(loader.dataset, _TORCH_DATA, "IterableDataset") or is_instance(
+        sampler, _TORCH_DATA, "SequentialSampler"
+    )
+
+
+def _split(batch: Any, what: str, most_samples: int | None = None) -> _Batch:
+    """Returns the samples, and what comes with them if that is one class number for each."""
+    x, *rest = batch if isinstance(batch, tuple | list) and batch else (batch,)
+    x = as_array(x, f"a batch of {what}")
+    labels = rest[0] if rest and getattr(rest[0], "ndim", 0) == 1 else None
+    labels = None if labels is None else as_array(labels, f"the labels of {what}")
+    if (
+        x.ndim == 0
+        or (labels is not None and len(labels) != len(x))
+        or len(x) > (most_samples or len(x))
+    ):
+        raise Error(
+            f"a batch of {what} has the shape {list(x.shape)}, whose first axis is not the sample",
+            "put samples before time, as with batch_first=True, or give the data set itself",
+        )
+    return x, labels if labels is not None and (labels % 1 == 0).all() else None
+
+
+def _batches(loader: Any, what: str, limit: int | None) -> Iterator[_Batch]:
+    if limit is None and not hasattr(loader.dataset, "__len__"):
+        raise Error(f"{what} has no length, so it may never end", "give `limit`")
+    samples = 0
+    try:
+        for batch in loader:
+            yield (split := _split(batch, what, loader.batch_size))
+            samples += len(split[0])
+            if limit is not None and samples >= limit:
+                return
+    except (TypeError, RuntimeError) as error:
+        raise Error(
+            f"{what} cannot be read in batches: {error}",
+            "make each sample a tensor of the same shape, as with transform=ToTensor()",
+        ) from error
+
+
+def _joined(batches: list[_Batch], what: str) -> _Batch:
+    shapes = sorted({x.shape[1:] for x, _ in batches})
+    if not shapes:
+        raise Error(f"{what} gives no samples", "check its length, and a loader's drop_last")
+    if len(shapes) > 1:
+        raise Error(
+            f"{what} has samples of the shapes {list(shapes[0])} and {list(shapes[-1])}",
+            "put samples before time, and pad all sequences to one length",
+        )
+    labels = [part for _, part in batches if part is not None]
+    x = np.concatenate([x for x, _ in batches])
+    return x, np.concatenate(labels) if len(labels) == len(batches) else None
+
+
+def gathered(command: str, options: dict[str, Any]) -> dict[str, Any]:
+    """Returns the options with an array for such data, and its labels if the command uses them."""
+    key, what = ("calibrate", "`calibrate`") if command == "compile" else ("input", "`x`")
+    data = options.get(key)
+    if _is_pair(data):
+        x, labels = _split(data, what)
+    elif any(is_instance(data, _TORCH_DATA, kind) for kind in ("DataLoader", "Dataset")):
+        loader, limit = _loader(data, what), options.get("limit")
+        if not _keeps_order(loader):
+            if options.get("labels") is not None:
+                raise Error(
+                    f"{what} is a loader that may shuffle, so `labels` would not match its samples",
+                    "leave `labels` out to use the loader's own, or make it with shuffle=False",
+                )
+            if command in ("run", "deploy", "certify"):
+                warn([f"{what} is a loader that may shuffle, and the outputs are in its order"])
+        limit = int(limit) if isinstance(limit, Integral) else None
+        x, labels = _joined(list(_batches(loader, what, limit)), what)
+        if limit is not None and limit > 0:
+            x, labels = x[:limit], None if labels is None else labels[:limit]
+    else:
+        return options
+    uses_labels = command in ("verify", "report", "sweep") or options.get("max_drop") is not None
+    if uses_labels and options.get("labels") is None:
+        return options | {key: x, "labels": labels}
+    return options | {key: x}
