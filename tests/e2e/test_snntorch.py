@@ -595,3 +595,53 @@ def test_options_for_files_leave_a_module_as_it_is():
 def test_bad_options_with_a_module(options, reason):
     with pytest.raises(lifc.Error, match=reason):
         lifc.compile(looped(), "loihi2", T, **{"calibrate": data(6), **options})
+
+
+def by_hand(update, result, steps=T):
+    def forward(self, x):
+        mem, v, potentials = self.lif.reset_mem(), torch.zeros(len(x), 4), []
+        for _ in range(steps):
+            spikes, mem = self.lif(self.fc(x), mem)
+            v = update(v, self.norm(self.head(spikes)))
+            potentials.append(v)
+        return result(torch.stack(potentials))
+
+    parts = {"fc": nn.Linear(6, 12), "head": nn.Linear(12, 4), "norm": nn.BatchNorm1d(4)}
+    return network(forward, lif=snn.Leaky(0.9), **parts)
+
+
+@pytest.mark.parametrize(
+    "update, result",
+    [
+        (lambda v, i: 0.9 * v + i, lambda v: v.sum(0)),
+        (lambda v, i: 0.9 * v + i, lambda v: v[-1]),
+        (lambda v, i: 0.8 * v + 0.2 * i, lambda v: v.mean(0)),
+        (lambda v, i: torch.tensor([0.1, 0.5, 0.9, 1]) * (v + i), lambda v: v.sum(0)),
+        (lambda v, i: v + i, lambda v: v.sum(0)),
+    ],
+)
+def test_a_readout_written_by_hand(update, result):
+    net, x = by_hand(update, result), data(6)
+    assert_matches(net, x, net(x))
+
+
+def test_a_readout_written_by_hand_keeps_its_steps_and_compiles():
+    net, x = by_hand(lambda v, i: 0.9 * v + i, lambda v: v), data(6)
+    expected = net(x).detach().transpose(0, 1).numpy()
+    np.testing.assert_allclose(lifc.simulate(net, x, decode="none"), expected, atol=1e-4)
+    for target in ("loihi2", "spinnaker2"):
+        outputs = lifc.compile(net, target, calibrate=x).run(x)
+        assert np.corrcoef(outputs.ravel(), expected.sum(1).ravel())[0, 1] > 0.99
+
+
+def test_state_that_is_used_twice_in_a_step_takes_no_exponential_time():
+    net, x = by_hand(lambda v, i: v + (i - v) / 5, lambda v: v.mean(0), steps=40), data(6)
+    assert_matches(net, x, net(x))
+    with pytest.raises(lifc.Error, match="feed back only a neuron's spikes"):
+        to_nir(by_hand(lambda v, i: v + v @ torch.eye(4) / 9 + i, lambda v: v[-1], steps=40))
+
+
+@pytest.mark.parametrize("beta", [1.1, -0.5])
+def test_a_sum_that_does_not_leak_is_refused(beta):
+    with pytest.raises(lifc.Error, match="steps unequally"):
+        to_nir(by_hand(lambda v, i: beta * v + i, lambda v: v[-1]))

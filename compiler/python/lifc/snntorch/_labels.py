@@ -7,6 +7,7 @@ tensor's storage, so views and writes in place need no handling of their own.
 from __future__ import annotations
 
 import weakref
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -16,7 +17,7 @@ import torch
 
 from ..errors import Error
 from ._maps import Array, Interner, Scale, Select
-from ._signals import Depth, Misfit, Signal, total
+from ._signals import Depth, Misfit, Signal, factors_by_term, total
 
 # A label from 0 up is `signal << _POSITION_BITS | position`.
 _POSITION_BITS = 28
@@ -25,6 +26,9 @@ OTHER_SAMPLE = -1
 CONSTANT = -2
 # This and all below it stand for results that lifc cannot compute.
 _FIRST_UNKNOWN = -3
+# Terms are merged only beyond this many alike, since merged ones no longer compare across steps.
+_MOST_ALIKE = 8
+_MOST_PATHS = 2048
 
 
 @dataclass(frozen=True)
@@ -177,4 +181,20 @@ class Labels:
             if (factor != 1).any():
                 signal = signal.through(self.intern(Scale(name, factor)))
             signals.append(signal)
-        return np.asarray(self.new(total(signals, constants))[order])
+        return np.asarray(self.new(self._bounded(total(signals, constants), name))[order])
+
+    def _bounded(self, signal: Signal, name: str) -> Signal:
+        """Merges terms, whose number doubles in each step of `v = v + (x - v) / tau`."""
+        alike = Counter(term.without_factors() for term in signal.terms)
+        if max(Counter(term[:2] for term in alike).values(), default=0) > _MOST_PATHS:
+            raise Error(
+                f"'{name}' adds a value to itself along over {_MOST_PATHS} paths",
+                "feed back only a neuron's spikes, and sum over features with a Linear",
+            )
+        if max(alike.values(), default=0) <= _MOST_ALIKE:
+            return signal
+        terms = tuple(
+            term._replace(chain=(*term.chain, self.intern(Scale(name, factors))))
+            for term, factors in factors_by_term(signal).items()
+        )
+        return Signal(terms, signal.offset, signal.depth)

@@ -113,7 +113,8 @@ class Interner:
         _, values, *geometry = (getattr(new, field.name) for field in fields(new))
         if not np.isfinite(values).all():
             raise Error(f"'{new.name}' holds a NaN or an infinite value", "train the model again")
-        similar = self._known.setdefault((type(new), values.shape, *geometry), [])
+        key = (type(new), values.shape, *values.flat[:1], *geometry)
+        similar = self._known.setdefault(key, [])
         for known_values, known in similar:
             if np.array_equal(values, known_values):
                 return known

@@ -12,6 +12,7 @@ import torch
 from ..errors import Error
 from ._calling import Recording
 from ._labels import mixes_samples, values_of
+from ._leaky_sum import as_potentials
 from ._maps import Array, Scale
 from ._signals import Misfit, Signal, Term
 from ._steps import steady
@@ -109,7 +110,7 @@ def _summed_step(whole: Signal, recording: Recording) -> Signal:
         else:
             raise Misfit(
                 "the module's result weighs its steps unequally",
-                "return every step, their sum or mean, or the last one; keep a leaky sum in a "
+                "return every step, their sum or mean, or the last one; keep each leaky sum in a "
                 "Leaky with reset_mechanism='none'",
                 progress=3,
             )
@@ -120,8 +121,7 @@ def _scaled(term: Term, factor: float, size: int) -> Term:
     return term._replace(chain=(*term.chain, Scale(_NAME, np.full(size, float(factor)))))
 
 
-def _read(value: _Value, recording: Recording, batch: int) -> Output:
-    signals, expected = _split(value, recording, batch)
+def _read(signals: list[Signal], expected: Array, recording: Recording) -> Output:
     if len(signals) == recording.steps:
         signal = steady(signals, recording.repeats_input, "the module's result")
     else:
@@ -144,11 +144,12 @@ def choose_output(recording: Recording, batch: int, key: int | str | None) -> Ou
     """Takes the first of the values furthest from the input, or a readout's potential."""
     candidates = _candidates(recording, key)
     depths = [recording.labels.depth_of(value.labels) for value in candidates]
-    outputs, errors = [], []
+    parts, outputs, errors = [], [], []
     for value, depth in zip(candidates, depths, strict=True):
         try:
             if depth == max(depths):
-                outputs.append(_read(value, recording, batch))
+                parts.append(_split(value, recording, batch))
+                outputs.append(_read(*parts[-1], recording))
         except Error as error:
             errors.append(error)
 
@@ -171,6 +172,9 @@ def choose_output(recording: Recording, batch: int, key: int | str | None) -> Ou
     for output in outputs:
         if variable(output) == "spk":
             return output
+    for signals, expected in parts:
+        if not outputs and (potentials := as_potentials(signals, recording)):
+            return _read(potentials, expected, recording)
     if errors:
         raise errors[0]
     return outputs[0]

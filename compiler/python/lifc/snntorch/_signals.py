@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import Error
-from ._maps import Array, Map, Shape
+from ._maps import Array, Map, Scale, Shape
 
 
 class Misfit(Error):
@@ -68,6 +68,24 @@ class Term(NamedTuple):
     # The source's step. In one step's description (see `_steps`), it is the delay instead.
     step: int
     chain: tuple[Map, ...] = ()
+
+    def without_factors(self) -> Term:
+        """Returns the term before the factors at the end of its chain."""
+        length = len(self.chain)
+        while length and isinstance(self.chain[length - 1], Scale):
+            length -= 1
+        return self._replace(chain=self.chain[:length])
+
+
+def factors_by_term(signal: Signal) -> dict[Term, Array]:
+    """Returns the factor of each term, summed over those that differ in nothing else."""
+    factors: dict[Term, Array] = {}
+    for term in signal.terms:
+        bare, product = term.without_factors(), np.ones(signal.size)
+        for scale in term.chain[len(bare.chain) :]:
+            product = scale(product)
+        factors[bare] = factors.get(bare, 0) + product
+    return factors
 
 
 # How far along the network a value is: the last layer behind it, and the weights after that.
