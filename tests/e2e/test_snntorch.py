@@ -645,3 +645,21 @@ def test_state_that_is_used_twice_in_a_step_takes_no_exponential_time():
 def test_a_sum_that_does_not_leak_is_refused(beta):
     with pytest.raises(lifc.Error, match="steps unequally"):
         to_nir(by_hand(lambda v, i: beta * v + i, lambda v: v[-1]))
+
+
+def test_time_first_data_is_not_taken_for_samples_with_rows():
+    def forward(self, x):
+        mem, spikes = self.lif.reset_mem(), []
+        for t in range(T):
+            spk, mem = self.lif(self.fc(x[t]), mem)
+            spikes.append(spk)
+        return torch.stack(spikes)
+
+    net, x = network(forward, fc=nn.Linear(6, 4), lif=snn.Leaky(0.9)), torch.rand(T, 3, 6)
+    with pytest.raises(lifc.Error, match=r"x.swapaxes.*input_shape=\(3, 6\)"):
+        lifc.compile(net, "loihi2", T, x)
+    assert_matches(net, x.swapaxes(0, 1), net(x).sum(0))
+    assert_matches(net, x, net(x.expand(T, -1, -1, -1)).sum(0), input_shape=(3, 6))
+    net.fc = nn.Sequential(nn.Flatten(), net.fc)
+    with pytest.raises(lifc.Error, match="time-first data needs"):
+        lifc.compile(net, "loihi2", T, torch.rand(T, 16, 6))

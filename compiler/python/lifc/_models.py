@@ -7,16 +7,11 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from ._arrays import as_array, is_instance
+from ._arrays import is_instance
 from ._calls import warn
 from ._options import encoded, is_path
 from ._wording import stand_in_folder
 from .errors import Error
-
-# How many samples a live module is run on.
-_EXAMPLE_SAMPLES = 8
 
 
 def _number(options: dict[str, Any], name: str) -> float | None:
@@ -46,14 +41,11 @@ def _graph_of_module(module: Any, samples: Any, options: dict[str, Any]) -> Any:
             f"`source` is {source!r}, but only snnTorch's modules are read live",
             "export another library's model to NIR",
         )
-    example = None
-    if samples is not None and not is_path(samples):
-        example = np.atleast_1d(as_array(samples, "the data"))[:_EXAMPLE_SAMPLES]
-        example = (example * (_number(options, "input_scale") or 1.0)).astype(np.float32)
     own = {name: options.pop(name, None) for name in ("input_shape", "output_index")}
-    if (dt := _number(options, "dt")) is not None:
-        own["dt"] = dt
-    graph = to_nir(module, example, options.get("steps"), **own)
+    for name in ("dt", "input_scale"):
+        if (value := _number(options, name)) is not None:
+            own[name] = value
+    graph = to_nir(module, None if is_path(samples) else samples, options.get("steps"), **own)
     _warn_of_overrides(graph, options)
     return graph
 

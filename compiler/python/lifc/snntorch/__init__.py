@@ -40,6 +40,8 @@ __all__ = ["to_nir"]
 
 # snnTorch's own exporter takes this step too.
 _USUAL_DT = 1e-4
+# How many samples the module is run on.
+_EXAMPLE_SAMPLES = 8
 
 _Reading = tuple[Layout, Recording, Output, GraphBuilder]
 
@@ -52,12 +54,10 @@ def _unwrapped(module: Any) -> Any:
     return _unwrapped(module._orig_mod) if hasattr(module, "_orig_mod") else module
 
 
-def _checked_example(example: Any) -> Array | None:
-    if example is None:
-        return None
-    samples = as_array(example, "the data").astype(np.float32)
+def _checked_example(samples: Array, scale: float) -> Array:
     if samples.ndim < 2 or samples.size == 0:
         raise Error(f"the data has the shape {samples.shape}", "give [samples, features...]")
+    samples = (samples[:_EXAMPLE_SAMPLES] * scale).astype(np.float32)
     if not np.isfinite(samples).all():
         raise Error("the data holds a NaN or an infinite value", "remove those samples")
     return samples
@@ -84,6 +84,18 @@ def _repeats_weights(recording: Recording) -> bool:
     )
 
 
+def _refuse_time_first(shape: Shape, layout: Layout, recording: Recording) -> None:
+    """Given such data, a module still runs, and takes the samples for rows of one input."""
+    has_rows = not layout.is_sequence and len(layout.input_shape) > 1
+    if has_rows and shape[0] == recording.steps and _repeats_weights(recording):
+        raise Error(
+            f"the data has the shape {list(shape)}, whose first axis seems to be the module's "
+            f"{recording.steps} steps",
+            "put samples first, as with x.swapaxes(0, 1); or, if each Linear is meant to act on "
+            f"every row of a sample, give input_shape={layout.input_shape}",
+        )
+
+
 def _read(
     module: Any, ways: list[Layout], steps: int | None, key: int | str | None, dt: float
 ) -> _Reading:
@@ -91,7 +103,7 @@ def _read(
     doubtful: _Reading | None = None
     for layout in ways:
         # Other batch sizes are only for a module that has failed with the first.
-        has_run = doubtful or any(misfit.progress > 1 for misfit in misfits)
+        has_run = doubtful or any(misfit.progress > 2 for misfit in misfits)
         if has_run and len(layout.data) != len(ways[0].data):
             break
         try:
@@ -126,10 +138,11 @@ def to_nir(
     input_shape: int | Sequence[int] | None = None,
     output_index: int | str | None = None,
     dt: float = _USUAL_DT,
+    input_scale: float = 1.0,
 ) -> Any:
     """Returns a `nir.NIRGraph` that computes what the module does in eval mode, or raises `Error`.
 
-    `example` is a few samples, as `[samples, features...]` or `[samples, steps, features...]`.
+    `example` is samples, as `[samples, features...]` or `[samples, steps, features...]`.
     `input_shape` is that of one step's input. `output_index` chooses among what the module returns.
     `dt` is the length of a step, on which no result depends. The module is left unchanged.
     """
@@ -139,8 +152,12 @@ def to_nir(
         raise Error(f"`dt` cannot be {dt!r}", "give a positive number, or leave it out")
     steps = None if steps is None else int(steps)
     module = _unwrapped(module)
-    ways = list(layouts(module, _checked_example(example), steps, _checked_shape(input_shape)))
+    data = None if example is None else as_array(example, "the data")
+    few = None if data is None else _checked_example(data, input_scale)
+    ways = list(layouts(module, few, steps, _checked_shape(input_shape)))
     layout, recording, output, builder = _read(module, ways, steps, output_index, dt)
+    if data is not None and input_shape is None:
+        _refuse_time_first(data.shape, layout, recording)
 
     warnings = list(dict.fromkeys(recording.warnings))
     if forgetful := [f"'{layer.name}'" for layer in recording.layers if layer.forgets]:

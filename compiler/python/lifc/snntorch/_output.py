@@ -112,7 +112,7 @@ def _summed_step(whole: Signal, recording: Recording) -> Signal:
                 "the module's result weighs its steps unequally",
                 "return every step, their sum or mean, or the last one; keep each leaky sum in a "
                 "Leaky with reset_mechanism='none'",
-                progress=3,
+                progress=4,
             )
     return Signal(tuple(terms), whole.offset / steps, whole.depth)
 

@@ -130,7 +130,7 @@ class Recorder:
             raise Misfit(
                 f"'{name}' is given a state other than the one that its last step left",
                 "pass each layer's mem and syn back to it unchanged",
-                progress=3,
+                progress=4,
             )
 
         start = values_of(state["mem"]).reshape(self._batch, -1)

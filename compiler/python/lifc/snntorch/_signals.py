@@ -81,7 +81,8 @@ def factors_by_term(signal: Signal) -> dict[Term, Array]:
     """Returns the factor of each term, summed over those that differ in nothing else."""
     factors: dict[Term, Array] = {}
     for term in signal.terms:
-        bare, product = term.without_factors(), np.ones(signal.size)
+        bare = term.without_factors()
+        product: Array = np.ones(signal.size)
         for scale in term.chain[len(bare.chain) :]:
             product = scale(product)
         factors[bare] = factors.get(bare, 0) + product

@@ -31,7 +31,7 @@ def steady(signals: list[Signal], repeats_input: bool, what: str) -> Signal:
     last = signals[-1]
     terms = _delays(last, len(signals) - 1, repeats_input)
     if any(term.step < 0 for term in terms):
-        raise Misfit(f"{what} depends on a later step", _SAME_EVERY_STEP, progress=2)
+        raise Misfit(f"{what} depends on a later step", _SAME_EVERY_STEP, progress=3)
     tolerance = 1e-5 * np.abs(last.offset).max()
     for step, signal in enumerate(signals):
         found = _delays(signal, step, repeats_input)
@@ -43,13 +43,13 @@ def steady(signals: list[Signal], repeats_input: bool, what: str) -> Signal:
                 f"{what} is computed differently in steps {step} and {len(signals) - 1}"
                 + (f", by {names}" if names else ""),
                 _SAME_EVERY_STEP + "; for a running sum, use Leaky with reset_mechanism='none'",
-                progress=2,
+                progress=3,
             )
     if len(signals) > 2 and any(term.step == len(signals) - 1 for term in terms):
         raise Misfit(
             f"{what} is a running sum of all earlier steps",
             "keep it in a Leaky with reset_mechanism='none'",
-            progress=2,
+            progress=3,
         )
     return Signal(tuple(terms.elements()), last.offset, last.depth)
 
@@ -61,8 +61,9 @@ def check_steps(recording: Recording, layout: Layout) -> None:
         raise Misfit(
             f"the module takes {recording.steps} steps over an input of the shape {layout}",
             "give static samples to a module that repeats its input, and otherwise sequences of "
-            "as many steps as it takes",
-            progress=1,
+            "as many steps as it takes; samples come first, so time-first data needs "
+            "x.swapaxes(0, 1)",
+            progress=2,
         )
     modules = Counter(layer.name for layer in recording.layers)
     for layer in recording.layers:
@@ -71,13 +72,13 @@ def check_steps(recording: Recording, layout: Layout) -> None:
             raise Misfit(
                 f"'{layer.name}' does not carry its state through every step",
                 "call each layer once in a step, and pass it the mem that it returned last",
-                progress=2,
+                progress=3,
             )
         if len(recording.results) not in (1, recording.steps):
             raise Misfit(
                 f"'{layer.name}' takes {recording.steps} steps in {len(recording.results)} calls",
                 "call each layer once in a step",
-                progress=2,
+                progress=3,
             )
 
 
