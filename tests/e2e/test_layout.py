@@ -111,3 +111,18 @@ def test_the_tree_keeps_a_rule_that_one_include_would_break(rule, file, breach):
     assert sorted(rule(Layout(tree))) == []
     tree[file] += f"#include {breach}\n"
     assert list(rule(Layout(tree)))
+
+
+def test_the_python_modules_import_in_no_cycle():
+    package = ROOT / "compiler/python"
+    graph = {}
+    for path in package.rglob("*.py"):
+        parts = path.relative_to(package).with_suffix("").parts
+        # Imports inside functions count, but not those that only a type checker follows.
+        text = re.sub(r"if .*TYPE_CHECKING:\n(    .*\n)*", "", path.read_text())
+        graph[".".join(parts).removesuffix(".__init__")] = {
+            ".".join([*parts[: -len(dots)], name])
+            for dots, name in re.findall(r"from (\.+)([\w.]+) import", text)
+        }
+    assert "lifc.snntorch" in graph["lifc._models"]
+    graphlib.TopologicalSorter(graph).prepare()

@@ -1,16 +1,14 @@
 """Gives the library a NIR file for each kind of model."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fractions import Fraction
-from pathlib import Path
 from typing import Any
 
 from ._arrays import is_instance
 from ._calls import warn
+from ._graph_file import graph_file
 from ._options import encoded, is_path
-from ._wording import stand_in_folder
 from .errors import Error
 
 
@@ -69,12 +67,5 @@ def model_file(model: Any, samples: Any, options: dict[str, Any]) -> Iterator[by
         model = _graph_of_module(model, samples, options)
     if not is_instance(model, "nir", "NIRNode"):
         raise _not_a_model(model)
-    with stand_in_folder() as folder:
-        path = Path(folder) / "model.nir"
-        try:
-            sys.modules["nir"].write(path, model)
-        except (TypeError, ValueError, AttributeError) as error:
-            raise Error(
-                f"nir cannot write the graph: {error}", "give its nodes NumPy arrays of numbers"
-            ) from error
-        yield bytes(path)
+    with graph_file(model) as path:
+        yield path

@@ -12,10 +12,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._arrays import as_array
-from ._calls import raise_for
+from ._calls import Floats, call, raise_for
 from ._library import TYPES, Array, Handle, library
 from ._wording import stand_in_folder
 from .errors import Error
+from .results import Result
 
 
 class Dataset(Protocol):
@@ -89,3 +90,11 @@ def library_options(keywords: Mapping[str, Any]) -> Iterator[Handle]:
                 text = encoded(_value_text(keyword, name, value, stack), f"`{keyword}`")
             raise_for(library.lifc_options_set(options, encoded(name, "an option"), text))
         yield options
+
+
+def run_command(
+    name: str, operand: bytes | None, options: dict[str, Any]
+) -> tuple[Result, Floats | None]:
+    """Calls a command that needs no program."""
+    with library_options(options) as given:
+        return call(library.lifc_command, encoded(name, "the command"), operand, given)

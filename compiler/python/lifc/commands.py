@@ -6,11 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ._calls import Floats, call
+from ._calls import Floats
 from ._datasets import gathered
-from ._library import library
 from ._models import model_file
-from ._options import Data, PathLike, encoded, is_path, library_options
+from ._options import Data, PathLike, encoded, is_path, run_command
 from ._wording import stand_in_folder
 from .program import Program, outputs_of
 from .results import Result
@@ -18,16 +17,11 @@ from .results import Result
 _MODEL_FILE = "model.nir"
 
 
-def _command(
-    name: str, operand: bytes | None, options: dict[str, Any]
-) -> tuple[Result, Floats | None]:
-    with library_options(options) as given:
-        return call(library.lifc_command, encoded(name, "the command"), operand, given)
-
-
 def command(name: str, operand: "PathLike | None" = None, /, **options: Any) -> Result:
     """Runs any command, such as `command("analyze bound", inputs=2, width=4, steps=3)`."""
-    return _command(name, None if operand is None else encoded(operand, "the operand"), options)[0]
+    return run_command(name, None if operand is None else encoded(operand, "the operand"), options)[
+        0
+    ]
 
 
 @contextmanager
@@ -47,7 +41,7 @@ def simulate(model: Any, x: Data, steps: int | None = None, **options: Any) -> F
     """Returns a model's outputs in float, also for a `Program` or a compiled directory."""
     options = gathered("run", dict(input=x, steps=steps, **options))
     with _float_model(model) as source, model_file(source, options["input"], options) as path:
-        return outputs_of(_command("run", path, options)[1], options)
+        return outputs_of(run_command("run", path, options)[1], options)
 
 
 def inspect(model: Any, **options: Any) -> Result:
@@ -55,7 +49,7 @@ def inspect(model: Any, **options: Any) -> Result:
     if isinstance(model, Program):
         return model._command("inspect", options)[0]
     with model_file(model, None, options) as path:
-        return _command("inspect", path, options)[0]
+        return run_command("inspect", path, options)[0]
 
 
 def devices() -> Result:

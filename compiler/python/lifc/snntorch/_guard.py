@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._models import model_file
-from ..commands import simulate
+from .._graph_file import graph_file
+from .._options import run_command
 from ..errors import Error
 from ._maps import Array
 from ._signals import Layer
@@ -50,9 +50,13 @@ def _agreeing_samples(pairs: list[tuple[Layer, Array]], samples: int) -> Array:
 def check(graph: Any, spiking: list[tuple[Layer, str]], x: Array, expected: Array) -> None:
     """`x` is [samples, steps, features], and `expected` the module's decoded output for it."""
     samples, steps = x.shape[:2]
-    with model_file(graph, None, {}) as path:
-        outputs = simulate(path, x, steps=steps)
-        pairs = [(layer, simulate(path, x, steps=steps, record=node)) for layer, node in spiking]
+    with graph_file(graph) as path:
+
+        def simulate(node: str | None) -> Array:
+            return np.asarray(run_command("run", path, dict(input=x, steps=steps, record=node))[1])
+
+        outputs = simulate(None)
+        pairs = [(layer, simulate(node)) for layer, node in spiking]
     agreeing = _agreeing_samples(pairs, samples)
     errors = np.abs(outputs - expected)[agreeing]
     if not (errors <= _ROUNDING * max(np.abs(expected).max(), 1)).all():
