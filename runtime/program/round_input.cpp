@@ -40,11 +40,10 @@ HWY_INLINE void map_vectors(std::span<const float> values, std::int32_t* levels,
   };
   const std::size_t last = values.size() - stride;
   for (std::size_t i = 0; i < last; i += stride) {
-    // The CPU's own prefetching stops at each page. Input is read once, so it should displace
-    // nothing.
+    // The CPU's own prefetching stops at each page. This one fills only the second cache.
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie beyond the array.
     __builtin_prefetch(
-        reinterpret_cast<const char*>(reinterpret_cast<std::uintptr_t>(&values[i]) + 2048), 0, 0);
+        reinterpret_cast<const char*>(reinterpret_cast<std::uintptr_t>(&values[i]) + 8192), 0, 2);
     map_at(i);
   }
   map_at(last);

@@ -1,13 +1,29 @@
 """Times lifc beside other simulators. Exits 1 unless every goal is met."""
 
+import math
 import sys
 import tempfile
+import time
 from importlib.metadata import version
 from pathlib import Path
 
 import harness
 from contenders import TARGETS, json_of, require_close
 from workloads import WORKLOADS
+
+TURN_SECONDS = 0.6
+
+
+def take_turn(contender, setting):
+    """Returns the least seconds per sample. A short run repeats, since noise moves it most."""
+    best, end = math.inf, time.perf_counter() + TURN_SECONDS
+    while time.perf_counter() < end:
+        seconds, output = contender.settings[setting]()
+        require_close(
+            f"{contender.name} {setting}", output, contender.expected, contender.tolerance
+        )
+        best = min(best, seconds / len(output))
+    return best
 
 
 def measure(contenders, rounds):
@@ -21,10 +37,7 @@ def measure(contenders, rounds):
         for contender in contenders:
             times = best[contender.name]
             for setting in sorted(times, key=times.get)[:2] or contender.settings:
-                seconds, output = contender.settings[setting]()
-                name = f"{contender.name} {setting}"
-                require_close(name, output, contender.expected, contender.tolerance)
-                times[setting] = min(seconds / len(output), times.get(setting, float("inf")))
+                times[setting] = min(take_turn(contender, setting), times.get(setting, math.inf))
     return {name: min(zip(times.values(), times, strict=True)) for name, times in best.items()}
 
 
