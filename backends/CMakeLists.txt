@@ -1,12 +1,13 @@
 # lifc_embed(TARGET FUNCTION FOLDER FILE...) defines `std::vector<lifc::EmittedFile> FUNCTION()`,
 # which returns the files. They stay ordinary source that is linted and tested, and lifc needs no
-# data folder at run time.
+# data folder at run time. A file outside FOLDER is named by its last part.
 function(lifc_embed target function folder)
   set(entries "")
   foreach(name IN LISTS ARGN)
-    set(path ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/${name})
+    cmake_path(SET path NORMALIZE ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/${name})
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
     file(READ ${path} text)
+    string(REGEX REPLACE "^\\.\\./.*/" "" name ${name})
     string(APPEND entries "      {\"${name}\", R\"embedded(${text})embedded\", false},\n")
   endforeach()
   string(REGEX REPLACE "::[a-z_]+$" "" space ${function})

@@ -1,4 +1,4 @@
-lifc_library(passes passes USES network target)
+lifc_library(passes passes USES network simulate target)
 lifc_library(tuning tuning USES passes simulate engine)
 lifc_library(quantize quantize USES passes simulate PRIVATE Eigen3::Eigen)
 lifc_library(mapping mapping USES target engine)

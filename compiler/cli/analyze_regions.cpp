@@ -10,7 +10,6 @@
 #include "runtime/base/error.h"
 #include "runtime/base/files.h"
 #include "runtime/base/text.h"
-#include "runtime/trace/decode.h"
 
 namespace lifc::cli {
 namespace {
@@ -130,7 +129,7 @@ theory::SampledClasses sample_classes(const Arguments& arguments, const Network&
                                       const Program& program, const theory::RegionOptions& options,
                                       const theory::Box& box, std::size_t side, Result& result) {
   const std::size_t threads = thread_count(arguments);
-  const Reading reading{network.output.decoder};
+  const Reading reading{.decoder = network.output.decoder, .classes = arguments.count("classes")};
   const FloatRunner in_float(network, reading, threads);
   FixedRunner in_fixed_point(program, reading, engine_executor(program, threads), "the picture");
   theory::SampledClasses classes{side};
@@ -222,9 +221,7 @@ Result run(const Arguments& arguments) {
   if (const auto decoder = model_settings(arguments).decoder)
     model.network.output.decoder = *decoder;
   const Network& network = model.network;
-  Recording unused(network.populations.size());
-  watch_tap(network.taps[network.output.tap], network.output.decoder,
-            unused);  // Checks the decoder.
+  check_decoder(network.taps[network.output.tap], network.output.decoder);
   return analyze(arguments, model, &compiled);
 }
 

@@ -88,7 +88,7 @@ Arguments::Arguments(std::string command, const std::vector<OptionGroup>& groups
     values_[name] = value.value_or("");
   }
   for (const auto& [name, array] : arrays_) {
-    if (option_named(name).value != "DATA" && name != "labels")
+    if (option_named(name).value != "DATA" && name != "labels" && name != "truth")
       fail(fmt::format("--{} takes no array", name));
     if (!values_.emplace(name, "").second) fail(fmt::format("--{} is given twice", name));
   }

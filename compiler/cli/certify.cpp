@@ -5,14 +5,18 @@
 #include <cmath>
 
 #include "compiler/cli/command.h"
+#include "compiler/cli/decoding.h"
 #include "compiler/cli/evaluate.h"
 #include "compiler/cli/inputs.h"
 #include "compiler/cli/progress.h"
+#include "compiler/cli/verdict.h"
+#include "compiler/pipeline/responsiveness.h"
+#include "compiler/pipeline/runner.h"
+#include "compiler/pipeline/score.h"
 #include "runtime/base/error.h"
 #include "runtime/base/parallel.h"
 #include "runtime/base/text.h"
 #include "runtime/data/npy_writer.h"
-#include "runtime/program/input_quantizer.h"
 
 namespace lifc::cli {
 namespace {
@@ -46,7 +50,10 @@ Result certify(const Arguments& arguments) {
   const std::string& path = arguments.operand("a compiled directory");
   const double radius = radius_of(arguments);
   const CompiledDirectory compiled(as_compiled_directory(path).value_or(path));
-  const Program& program = compiled.program();
+  Program program = compiled.program();
+  const Reading reading = reading_of(arguments, program);
+  if (reading.decoder) program.output.decoder = *reading.decoder;
+  if (reading.classes) program.output.classes = reading.classes;
   const Certifier certifier(program);
   if (arguments.text("encode").value_or("direct") != "direct") {
     throw Error("certify covers static input, but --encode makes spike trains of it",
@@ -64,14 +71,23 @@ Result certify(const Arguments& arguments) {
     writer.emplace(*output, std::vector{data.count()});
   }
 
-  InputQuantizer quantizer(program.input, data.name());
+  const Executor engine = engine_executor(program, threads);
+  FixedRunner runner(program, {}, engine, data.name());
+  if (runner.readout().width() == 1) {
+    throw Error("the program has one output, so its class is always 0",
+                "certify a classifier; for a regression, 'lifc verify' gives the output's error");
+  }
+  Responsiveness responsiveness = responsiveness_of(program, {}, engine);
+  GroupingCheck grouping(runner.readout());
   std::size_t certified = 0;
   std::size_t correct = 0;
   bool spans_levels = false;
   while (!data.at_end()) {
     const Batch batch = data.next(std::min(batch_per_thread * threads, data.batch_size(0)));
     require_static(batch, data);
-    quantizer.quantize(batch.input);  // Refuses, and warns of, the same data as a run does.
+    const Outputs outputs = runner.run(batch.input);
+    responsiveness.add(batch.input, outputs);
+    grouping.add(batch, outputs);
     std::vector<std::vector<Range>> boxes;
     for (std::size_t i = 0; i < batch.input.count; ++i) {
       boxes.push_back(input_box(program.input, batch.input.at(i, 0), radius));
@@ -86,6 +102,14 @@ Result certify(const Arguments& arguments) {
     correct += count_equal({classes.begin(), classes.end()}, batch.labels);
     if (writer) writer->append(classes);
   }
+  const std::string fault = responsiveness.fault();
+  if (!fault.empty() && !arguments.has("allow-loss")) {
+    throw CheckError(
+        fmt::format("on {}, {}, so certificates would say nothing", data.name(), fault),
+        likely_causes(compiled.file().dt) + "; --allow-loss certifies anyway");
+  }
+  require_fitting_input(arguments, runner.quantizer(), compiled.file());
+  grouping.finish();
   if (writer) writer->commit();
 
   const auto share = [&](std::size_t part) {
@@ -96,11 +120,12 @@ Result certify(const Arguments& arguments) {
                             radius, data.count() - certified),
                 {{"samples", data.count()}, {"certified", certified}, {"radius", radius}},
                 data.notes()};
-  result.warn(quantizer.warnings());
+  result.warn(runner.warnings());
+  if (!fault.empty()) result.warnings.push_back(fault + ", so the certificates say nothing");
   if (radius > 0 && !spans_levels) {
     result.warnings.push_back(fmt::format(
         "within this radius no value reaches another input level; they are {:.4g} apart",
-        1 / program.input.levels_per_unit));
+        1 / std::ranges::max(program.input.levels_per_unit)));
   }
   if (data.has_labels()) {
     result.text += fmt::format("certified and correct: {:.1f}%\n", 100 * share(correct));
@@ -118,7 +143,9 @@ Command certify_command() {
           "Prove that every input near a sample gets the same class.",
           {{"Certifying",
             {{"radius", "R", "how far each value may move, in the model's units: 0.01 or 1/255"},
-             {"output,o", "OUT.npy", "write each sample's proven class, or -1, as int32"}}},
+             {"output,o", "OUT.npy", "write each sample's proven class, or -1, as int32"},
+             decode_option(),
+             classes_option()}},
            data_options({"input", "DATA", "static samples: npy, npz, IDX or CSV"})},
           certify};
 }

@@ -8,11 +8,11 @@
 #include "compiler/cli/describe.h"
 #include "compiler/cli/inputs.h"
 #include "compiler/cli/progress.h"
+#include "compiler/cli/verdict.h"
 #include "compiler/pipeline/bit_search.h"
 #include "compiler/pipeline/targets.h"
 #include "runtime/base/error.h"
 #include "runtime/base/text.h"
-#include "runtime/program/input_quantizer.h"
 
 namespace lifc::cli {
 namespace {
@@ -37,8 +37,9 @@ Batch read_calibration(const Arguments& arguments, const Model& model, Progress&
                                                                       : calibration_samples);
   result.warn(data.notes());
   result.warn(raw_pixel_warnings(arguments, data, batch.input));
-  if (data.has_labels() && !arguments.has("max-drop")) {
-    result.warnings.emplace_back("--labels has no effect without --max-drop");
+  for (const char* option : {"labels", "truth"}) {
+    if (arguments.has(option) && !arguments.has("max-drop"))
+      result.warnings.push_back(fmt::format("--{} has no effect without --max-drop", option));
   }
   return batch;
 }
@@ -52,7 +53,8 @@ void add_search(Result& result, const BitSearch& search) {
   }
   result.text += fmt::format(
       "weight bits: {}\n  loss       {:.2f} points, standard error {:.2f}, on {} not used for "
-      "fitting\n",
+      "fitting\n"
+      "  this holds for validation data; on data that the model was trained on, it is too low\n",
       fmt::join(texts, ", "), 100 * search.drop, 100 * search.standard_error,
       counted(search.judged_samples, "sample"));
   result.json.set("bit_search", {{"layers", layers},
@@ -63,7 +65,8 @@ void add_search(Result& result, const BitSearch& search) {
 
 void warn_of_unused_data_options(const Arguments& arguments, Result& result) {
   for (const Option& option : data_options({}).options) {
-    if (option.name == "threads" || !arguments.has(option.name)) continue;
+    if (option.name == "threads" || option.name == "allow-loss" || !arguments.has(option.name))
+      continue;
     result.warnings.push_back(fmt::format("--{} has no effect without --calibrate", option.name));
   }
 }
@@ -79,7 +82,7 @@ Result compile_model(const Arguments& arguments) {
       .decay_bits = arguments.count("decay-bits", 1, target.formats.voltage.decay_bits),
       .plain_rounding = arguments.has("plain-rounding"),
       .no_overflow = arguments.has("no-overflow"),
-      .input_bits = static_cast<int>(arguments.count("input-bits", 1, 15).value_or(8)),
+      .input_bits = arguments.count("input-bits", 1, 15),
       .input_range = input_range(arguments),
       .decay_groups = arguments.count("decay-groups"),
       .mapping = {arguments.count("max-chips"), arguments.count("neurons-per-core")},
@@ -93,7 +96,7 @@ Result compile_model(const Arguments& arguments) {
   if (arguments.has("calibrate") || allowed_drop) {
     data = read_calibration(arguments, model, progress, result);
     options.steps = data.input.steps;
-    if (!allowed_drop) options.calibration = data.input;
+    if (!allowed_drop) options.calibration = std::move(data.input);
   } else if (model.settings.steps) {
     options.steps = *model.settings.steps;
     warn_of_unused_data_options(arguments, result);
@@ -107,10 +110,12 @@ Result compile_model(const Arguments& arguments) {
   Compilation compilation =
       search ? std::move(search->compilation) : compile(model.network, target, options);
   result.warn(model.warnings);
+  Result checked = act_on_self_check(arguments, model, target, compilation);
+  const Samples<std::int32_t> levels = std::move(compilation.levels);
   progress.show("writing");
   const ProgramFile file = write_directory(directory, model, target, std::move(compilation));
   result.json = program_json(file);
-  const std::size_t calibrated = search ? search->fitted_samples : data.input.count;
+  const std::size_t calibrated = levels.count;
   result.json.set("calibration_samples", calibrated);
   result.text = fmt::format(
       "compiled {} for {}{}\n{} per sample, latency {}, {}\n{}{}", quote(path), target.name,
@@ -121,10 +126,10 @@ Result compile_model(const Arguments& arguments) {
   if (search) add_search(result, *search);
   add_tunings(result, file);
   add_safety(result, file, 8);
-  if (calibrated > 0) {
-    add_cost(result, file,
-             InputQuantizer(file.program.input, "the calibration data").quantize(data.input));
-  }
+  if (calibrated > 0) add_cost(result, file, levels);
+  result.text += checked.text;
+  result.json.set("self_check", std::move(checked.json));
+  result.warn(checked.warnings);
   return result;
 }
 
@@ -139,15 +144,16 @@ Command compile_command() {
           {{"Compiling",
             {{"target", "NAME", fmt::format("the chip: {}", fmt::join(targets, " or "))},
              {"output,o", "DIR", "the directory to write"},
-             {"weight-bits", "N", "bits per weight (default 8)"},
+             {"weight-bits", "N", "bits per weight (default: 8, or more if the output needs them)"},
              {"max-drop", "POINTS",
-              "find the fewest bits per layer within this loss of accuracy; needs --labels"},
+              "find the fewest bits per layer within this loss of accuracy or R²; needs validation "
+              "data as --calibrate, with --labels or --truth"},
              {"max-chips", "N", "refuse a network that needs more chips (default: no limit)"},
              {"neurons-per-core", "N", "put fewer neurons on a core than it could hold"},
              {"decay-bits", "N", "round decays to N bits, as narrower hardware would"},
              {"plain-rounding", "", "round each weight and decay to nearest, for comparison"},
              {"no-overflow", "", "pick scales that are proven safe for any input in range"},
-             {"input-bits", "N", "bits of the input's magnitude (default 8)"},
+             {"input-bits", "N", "bits of the input's magnitude (default: likewise)"},
              {"input-range", "LOW:HIGH",
               "the input's range (default: from the calibration data, or 0:1)"},
              {"decay-groups", "N",

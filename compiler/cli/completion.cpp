@@ -45,7 +45,7 @@ Words values_of(const std::string& option) {
       {"from", {"snntorch", "norse", "sinabs", "spikingjelly", "rockpool", "spyx"}},
       {"reset", {"subtract", "subtract-delayed", "subtract-no-delay", "zero", "none"}},
       {"fire", {"gt", "ge"}},
-      {"decode", {"count", "rate", "first-spike", "potential", "none"}},
+      {"decode", {"count", "rate", "first-spike", "potential", "max", "none"}},
       {"encode", {"direct", "rate", "latency"}},
       {"engine", {"fast", "reference"}}};
   Words values = choices.contains(option) ? choices.at(option) : Words();

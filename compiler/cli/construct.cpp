@@ -179,7 +179,9 @@ Command construct_command() {
   const Option faces{"faces", "FILE", "a row a1, ..., an, b for each face a . x <= b"};
   const Option domain{"domain", "LOW:HIGH", "the interval on each axis (default 0:1)"};
   OptionGroup reading = model_options();
-  std::erase_if(reading.options, [](const Option& option) { return option.name == "decode"; });
+  std::erase_if(reading.options, [](const Option& option) {
+    return option.name == "decode" || option.name == "classes";
+  });
   return {
       .name = "construct",
       .usage = "KIND ... -o MODEL.nir",

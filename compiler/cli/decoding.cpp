@@ -33,18 +33,7 @@ std::vector<double> time_weights(const Arguments& arguments, std::size_t steps) 
   return weights;
 }
 
-}  // namespace
-
-OptionGroup decoding_options() {
-  return {"Decoding as the sum over t of a[t] (V s(t) + c); a LIST is 1,2,3 or a file",
-          {{"time-weights", "LIST",
-            "a, one per step; or mean, last, or leak:BETA for a leaky readout's mean potential"},
-           {"first-spike-values", "LIST",
-            "in place of the sum: the value of a first spike in each step, then of silence"},
-           {"readout-weights", "FILE", "V, with a row per output (default: the identity)"},
-           {"readout-bias", "LIST", "c, one per output (default 0)"}}};
-}
-
+/// Throws if other options contradict those of a `RasterDecoder`.
 bool decodes_raster(const Arguments& arguments) {
   for (const Option& option : decoding_options().options) {
     if (!arguments.has(option.name)) continue;
@@ -72,8 +61,36 @@ std::optional<RasterDecoder> raster_decoder(const Arguments& arguments, std::siz
   return decoder;
 }
 
-std::size_t decoded_classes(const Arguments& arguments, std::size_t neurons) {
-  return arguments.has("readout-weights") ? readout_weights(arguments, neurons).shape[0] : neurons;
+}  // namespace
+
+OptionGroup decoding_options() {
+  return {"Decoding as the sum over t of a[t] (V s(t) + c); a LIST is 1,2,3 or a file",
+          {{"time-weights", "LIST",
+            "a, one per step; or mean, last, or leak:BETA for a leaky readout's mean potential"},
+           {"first-spike-values", "LIST",
+            "in place of the sum: the value of a first spike in each step, then of silence"},
+           {"readout-weights", "FILE", "V, with a row per output (default: the identity)"},
+           {"readout-bias", "LIST", "c, one per output (default 0)"}}};
+}
+
+Option decode_option() {
+  return {"decode", "DECODER", "count, rate, first-spike, potential, max or none (the raster)"};
+}
+
+Option classes_option() {
+  return {"classes", "N", "the outputs vote in N groups of neighbours, as in a population code"};
+}
+
+Reading reading_of(const Arguments& arguments, std::size_t steps, std::size_t neurons) {
+  Reading reading{.node = arguments.text("record"),
+                  .classes = arguments.count("classes"),
+                  .weighted = raster_decoder(arguments, steps, neurons)};
+  if (const auto text = arguments.text("decode")) reading.decoder = parse_decoder(*text);
+  return reading;
+}
+
+Reading reading_of(const Arguments& arguments, const Program& program) {
+  return reading_of(arguments, program.steps, program.taps[program.output.tap].size);
 }
 
 std::vector<double> number_list(const Arguments& arguments, const std::string& name) {

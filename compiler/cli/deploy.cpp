@@ -32,7 +32,7 @@ Result deploy(const Arguments& arguments) {
   request.progress = [&](std::size_t done) { progress.show(name, position + done, data.count()); };
   std::unique_ptr<Device> device;
   FixedRunner runner(
-      compiled.program(), reading_of(arguments),
+      compiled.program(), reading_of(arguments, compiled.program()),
       [&](const Samples<std::int32_t>& levels, const Recording& recording) {
         return device->run(levels, recording);
       },
@@ -43,12 +43,13 @@ Result deploy(const Arguments& arguments) {
   const auto run_batch = [&](const Batch& batch) {
     position = batch.first;
     const Samples<std::int32_t> levels = runner.quantize(batch.input);
+    if (data.at_end()) require_fitting_input(arguments, runner.quantizer(), compiled.file());
     if (batch.first == 0) first_levels = levels;
     return runner.run(levels);
   };
   Evaluation evaluation(arguments, data, runner.readout());
   evaluation.add_all(batch_factor * data.batch_size(runner.readout().values_per_step()), run_batch);
-  Result result = evaluation.finish("on " + printable(name));
+  Result result = evaluation.finish("on " + printable(name), "fixed_r2");
   result.json.set("device", name);
   add_measurements(result, *device);
   add_cost(result, compiled.file(), first_levels);
@@ -65,7 +66,8 @@ Command deploy_command() {
           {{"Deploying",
             {{"device", "NAME", "where to run; see 'lifc devices'"},
              device_timeout_option(),
-             {"decode", "DECODER", "count, rate, first-spike, potential or none (the raster)"}}},
+             decode_option(),
+             classes_option()}},
            data_options({"input", "DATA", "the samples: npy, npz, IDX, CSV or a NIR data file"}),
            output_options(),
            decoding_options()},

@@ -63,24 +63,26 @@ Json program_json(const ProgramFile& file) {
                      {"memory_bytes", core.memory_bytes},
                      {"routing_entries", core.routing_entries}});
   }
-  return {{"target", file.target},
-          {"cores", file.mapping.cores.size()},
-          {"chips", file.mapping.chips()},
-          {"notes", file.notes},
-          {"steps", program.steps},
-          {"latency_steps", latency_steps(program)},
-          {"input_shape", program.input.shape},
-          {"input_levels",
-           {{"levels_per_unit", program.input.levels_per_unit},
-            {"min", program.input.min},
-            {"max", program.input.max}}},
-          {"nodes", nodes_json(program)},
-          {"output_node", program.taps[program.output.tap].name},
-          {"neurons", neurons},
-          {"weights", weights},
-          {"populations", populations},
-          {"projections", projections},
-          {"core_use", cores}};
+  return {
+      {"target", file.target},
+      {"cores", file.mapping.cores.size()},
+      {"chips", file.mapping.chips()},
+      {"notes", file.notes},
+      {"steps", program.steps},
+      {"latency_steps", latency_steps(program)},
+      {"input_shape", program.input.shape},
+      {"input_levels",
+       {{"levels_per_unit", program.input.has_one_scale() ? Json(program.input.scale_of(0))
+                                                          : Json(program.input.levels_per_unit)},
+        {"min", program.input.min},
+        {"max", program.input.max}}},
+      {"nodes", nodes_json(program)},
+      {"output_node", program.taps[program.output.tap].name},
+      {"neurons", neurons},
+      {"weights", weights},
+      {"populations", populations},
+      {"projections", projections},
+      {"core_use", cores}};
 }
 
 std::string cores_text(const ProgramFile& file, std::size_t max_lines) {

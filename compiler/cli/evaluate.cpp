@@ -5,25 +5,23 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "compiler/cli/decoding.h"
 #include "runtime/base/error.h"
 #include "runtime/base/text.h"
-#include "runtime/trace/decode.h"
 
 namespace lifc::cli {
 namespace {
 
 constexpr std::size_t shown_classes = 20;
-constexpr std::size_t most_decoded_values = std::size_t{1} << 24;
+constexpr std::size_t shown_values = 8;
 
 }  // namespace
 
 void refuse_to_overwrite_input(const Arguments& arguments, const std::string& output) {
   std::error_code ignored;
-  for (const auto& input :
-       {arguments.text("input"), arguments.text("labels"), std::optional(arguments.operand("")),
-        arguments.text("time-weights"), arguments.text("first-spike-values"),
-        arguments.text("readout-weights"), arguments.text("readout-bias")}) {
+  for (const auto& input : {arguments.text("input"), arguments.text("labels"),
+                            arguments.text("truth"), std::optional(arguments.operand("")),
+                            arguments.text("time-weights"), arguments.text("first-spike-values"),
+                            arguments.text("readout-weights"), arguments.text("readout-bias")}) {
     if (input && std::filesystem::equivalent(*input, output, ignored)) {
       throw Error(fmt::format("the output {} is also an input", quote(output)),
                   "name another file with -o");
@@ -32,25 +30,21 @@ void refuse_to_overwrite_input(const Arguments& arguments, const std::string& ou
 }
 
 OptionGroup output_options() {
-  return {"Output",
-          {{"output,o", "OUT.npy", "write the outputs, as float32"},
-           {"record", "NODE", "write this node's spikes in place of the output"}}};
-}
-
-Reading reading_of(const Arguments& arguments) {
-  Reading reading{.node = arguments.text("record")};
-  if (const auto text = arguments.text("decode")) reading.decoder = parse_decoder(*text);
-  if (decodes_raster(arguments)) reading.decoder = Decoder::none;
-  return reading;
+  return {
+      "Output",
+      {{"output,o", "OUT.npy", "write the outputs, as float32"},
+       {"record", "NODE", "write this node's spikes, or with --decode potential its potentials"}}};
 }
 
 Evaluation::Evaluation(const Arguments& arguments, Dataset& data, const Readout& readout)
     : data_(data),
+      readout_(readout),
       path_(arguments.text("output")),
       keeps_output_(arguments.called() && !path_),
-      shape_(readout.shape(data.steps())) {
-  decoder_ = raster_decoder(arguments, data.steps(), shape_.back());
-  if (decoder_) shape_ = {decoded_width(*decoder_, data.steps(), shape_.back())};
+      shows_output_node_(!arguments.has("record")),
+      shape_(readout.shape(data.steps())),
+      grouping_(readout),
+      silent_(shows_output_node_ && readout.reads_spikes()) {
   shape_.insert(shape_.begin(), data.count());
   if (path_) {
     refuse_to_overwrite_input(arguments, *path_);
@@ -58,49 +52,63 @@ Evaluation::Evaluation(const Arguments& arguments, Dataset& data, const Readout&
   }
 }
 
-void Evaluation::add(const std::vector<std::int64_t>& labels, const std::function<Outputs()>& run) {
+void Evaluation::add(const Batch& batch, const std::function<Outputs()>& run) {
   const auto start = std::chrono::steady_clock::now();
   Outputs outputs = run();
-  if (decoder_) {
-    outputs.values = decode(*decoder_, outputs.values);
-    outputs.classes = predict(outputs.values);
-  }
   elapsed_ += std::chrono::steady_clock::now() - start;
+  score_.add(batch, outputs);
+  if (shows_output_node_) grouping_.add(batch, outputs);
   std::vector<float>& values = outputs.values.values;
+  silent_ = silent_ && std::ranges::all_of(values, [](float value) { return value == 0; });
+  for (std::size_t i = 0; i < values.size() && first_values_.size() <= shown_values; ++i)
+    first_values_.push_back(values[i]);
   if (writer_) writer_->append(values);
   if (keeps_output_ && output_.empty()) {
     output_ = std::move(values);
   } else if (keeps_output_) {
     output_.insert(output_.end(), values.begin(), values.end());
   }
-  correct_ += count_equal(outputs.classes, labels);
   for (std::size_t i = 0; i < outputs.classes.size() && first_classes_.size() < shown_classes; ++i)
     first_classes_.push_back(outputs.classes[i]);
 }
 
 void Evaluation::add_all(std::size_t batch_size, const std::function<Outputs(const Batch&)>& run) {
-  if (decoder_)
-    batch_size = std::clamp<std::size_t>(most_decoded_values / shape_.back(), 1, batch_size);
   while (!data_.at_end()) {
     const Batch batch = data_.next(batch_size);
-    add(batch.labels, [&] { return run(batch); });
+    add(batch, [&] { return run(batch); });
   }
 }
 
-Result Evaluation::finish(const std::string& how) {
+std::string Evaluation::first_outputs() const {
+  std::string text;
+  if (!readout_.reads_spikes() || readout_.width() == 1) {
+    const auto shown = std::span(first_values_).first(std::min(first_values_.size(), shown_values));
+    text = fmt::format("values: {:.6g}{}\n", fmt::join(shown, " "),
+                       first_values_.size() > shown_values ? " ..." : "");
+  }
+  if (readout_.width() > 1 && (readout_.reads_spikes() || !readout_.is_raster())) {
+    text += fmt::format("classes: {}{}\n", fmt::join(first_classes_, " "),
+                        data_.count() > shown_classes ? " ..." : "");
+  }
+  return text;
+}
+
+Result Evaluation::finish(const std::string& how, const std::string& r2_key) {
+  grouping_.finish();
   if (writer_) writer_->commit();
   const std::size_t samples = data_.count();
   Result result{
       fmt::format("ran {} {} in {:.3g} s\n", counted(samples, "sample"), how, elapsed_.count()),
       {{"samples", samples}, {"seconds", elapsed_.count()}, {"steps", data_.steps()}},
       data_.notes()};
-  if (data_.has_labels()) {
-    const double accuracy = static_cast<double>(correct_) / static_cast<double>(samples);
-    result.text += fmt::format("accuracy {:.2f}%\n", 100 * accuracy);
+  if (const auto accuracy = score_.accuracy()) {
+    result.text += fmt::format("accuracy {:.2f}%\n", 100 * *accuracy);
     result.json.set("accuracy", accuracy);
+  } else if (const auto r2 = score_.r2()) {
+    result.text += fmt::format("R² {:.4f}, RMSE {:.4g}\n", *r2, score_.fit().rmse());
+    result.json.set(r2_key, r2);
   } else if (!path_) {
-    result.text += fmt::format("classes: {}{}\n", fmt::join(first_classes_, " "),
-                               samples > shown_classes ? " ..." : "");
+    result.text += first_outputs();
   }
   if (path_) result.text += fmt::format("wrote {} {}\n", quote(*path_), shape_text(shape_));
   if (keeps_output_) {

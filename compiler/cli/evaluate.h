@@ -10,39 +10,47 @@
 #include "compiler/cli/command.h"
 #include "compiler/pipeline/dataset.h"
 #include "compiler/pipeline/readout.h"
+#include "compiler/pipeline/score.h"
 #include "runtime/data/npy_writer.h"
-#include "runtime/trace/raster_decoder.h"
 
 namespace lifc::cli {
 
-/// Throws if `output` is the operand, or the file of --input or --labels.
+/// Throws if `output` is the operand, or a file that an option reads.
 void refuse_to_overwrite_input(const Arguments& arguments, const std::string& output);
 
 OptionGroup output_options();
-Reading reading_of(const Arguments& arguments);
 
-/// Takes the outputs of all the data, writes -o if given, and reports accuracy and time.
+/// Takes the outputs of all the data, writes -o if given, and reports the score and time.
 class Evaluation {
  public:
   Evaluation(const Arguments& arguments, Dataset& data, const Readout& readout);
 
-  /// Times `run`, which gives the next samples' outputs.
-  void add(const std::vector<std::int64_t>& labels, const std::function<Outputs()>& run);
+  /// Times `run`, which gives the outputs of the next samples. The batch need not hold their input.
+  void add(const Batch& batch, const std::function<Outputs()>& run);
   /// Takes the rest of the data through `run` in batches.
   void add_all(std::size_t batch_size, const std::function<Outputs(const Batch&)>& run);
-  /// `how` completes the sentence "ran N samples ...".
-  Result finish(const std::string& how);
+  /// `how` completes the sentence "ran N samples ...", and R² gets the key `r2_key`.
+  Result finish(const std::string& how, const std::string& r2_key);
+
+  /// Whether every sample's output was all zero, though it counts spikes.
+  bool was_silent() const { return silent_; }
 
  private:
+  std::string first_outputs() const;
+
   Dataset& data_;
+  const Readout& readout_;
   std::optional<std::string> path_;
   bool keeps_output_;
+  bool shows_output_node_;
   std::vector<std::size_t> shape_;
-  std::optional<RasterDecoder> decoder_;
   std::optional<NpyWriter<float>> writer_;
   std::vector<float> output_;
-  std::size_t correct_ = 0;
+  Score score_;
+  GroupingCheck grouping_;
+  bool silent_;
   std::vector<std::int64_t> first_classes_;
+  std::vector<float> first_values_;
   std::chrono::duration<double> elapsed_{};
 };
 

@@ -47,35 +47,57 @@ Json describe_layers(const Explanation& found, std::string& text) {
   return layers;
 }
 
-Json describe_causes(const Explanation& found, std::optional<std::size_t> float_correct,
-                     std::string& text) {
-  text += fmt::format(
-      "by cause, each added to those above it:\n  {:<12} {:>10} {:>12}{}\n", "cause", "agreement",
-      "points lost", float_correct ? fmt::format(" {:>10} {:>12}", "accuracy", "points lost") : "");
+/// Each figure has a column, and one of the points that it loses by each cause.
+Json describe_causes(const Explanation& found, const Verification& whole, std::string& text) {
+  struct Column {
+    std::string key;
+    std::string title;
+    std::optional<double> (*of)(const CauseAccount&);
+    /// Of the float network, and then of the cause before.
+    std::optional<double> before;
+    bool is_shown = true;
+  };
+  std::vector<Column> columns{
+      {"agreement", "agreement", [](auto& cause) { return cause.loss.agreement(); }, 1,
+       whole.classifies},
+      {"output_r2", "R² to float", [](auto& cause) { return cause.loss.fit().pooled_r2(); }, 1,
+       !whole.classifies}};
+  if (const auto accuracy = whole.in_float.accuracy())
+    columns.push_back(
+        {"accuracy", "accuracy", [](auto& cause) { return cause.score.accuracy(); }, accuracy});
+  if (const auto r2 = whole.in_float.r2())
+    columns.push_back({"r2", "R² to targets", [](auto& cause) { return cause.score.r2(); }, r2});
+  text += fmt::format("by cause, each added to those above it:\n  {:<12}", "cause");
+  for (const Column& column : columns) {
+    if (column.is_shown) text += fmt::format(" {:>13} {:>12}", column.title, "points lost");
+  }
+  text += "\n";
   Json::List causes;
-  CauseAccount before{"", found.samples, float_correct.value_or(0)};
   for (const CauseAccount& cause : found.causes) {
-    const double agreement = share(cause.agreeing, found.samples);
-    const double agreement_lost = share(before.agreeing, found.samples) - agreement;
-    Json json{{"cause", cause.cause}, {"agreement", agreement}, {"agreement_lost", agreement_lost}};
-    text += fmt::format("  {:<12} {:>9.2f}% {:>12.2f}", cause.cause, 100 * agreement,
-                        100 * agreement_lost);
-    if (float_correct) {
-      const double accuracy = share(cause.correct, found.samples);
-      const double accuracy_lost = share(before.correct, found.samples) - accuracy;
-      json.set("accuracy", accuracy);
-      json.set("accuracy_lost", accuracy_lost);
-      text += fmt::format(" {:>9.2f}% {:>12.2f}", 100 * accuracy, 100 * accuracy_lost);
+    Json json{{"cause", cause.cause}, {"output_rmse", cause.loss.fit().rmse()}};
+    text += fmt::format("  {:<12}", cause.cause);
+    for (Column& column : columns) {
+      const std::optional<double> value = column.of(cause);
+      const bool is_step = value && column.before;
+      const double lost = column.before.value_or(0) - value.value_or(0);
+      json.set(column.key, value);
+      json.set(column.key + "_lost", is_step ? Json(lost) : Json());
+      column.before = value;
+      if (!column.is_shown) continue;
+      const std::string shown = !value                       ? "-"
+                                : column.key.ends_with("r2") ? fmt::format("{:.4f}", *value)
+                                                             : fmt::format("{:.2f}%", 100 * *value);
+      text +=
+          fmt::format(" {:>13} {:>12}", shown, is_step ? fmt::format("{:.2f}", 100 * lost) : "-");
     }
     text += "\n";
     causes.push_back(std::move(json));
-    before = cause;
   }
   return causes;
 }
 
 Json describe_ties(const Explanation& found, std::string& text) {
-  const std::size_t changed = found.samples - found.causes.back().agreeing;
+  const std::size_t changed = found.samples - found.causes.back().loss.agreeing();
   text += fmt::format(
       "ties for the largest output: {:.2f}% of samples in float, {:.2f}% in fixed point; {} of the "
       "{}\n",
@@ -87,9 +109,13 @@ Json describe_ties(const Explanation& found, std::string& text) {
           {"changed_with_tie", found.changed_by_tie}};
 }
 
-Json describe_sample(const SampleAccount& sample, std::string& text) {
-  text += fmt::format("sample {}: class {} in float, {} in fixed point\n", sample.sample,
-                      sample.float_class, sample.fixed_class);
+Json describe_sample(const SampleAccount& sample, bool classifies, std::string& text) {
+  Fit fit;
+  fit.add(sample.in_float, sample.in_fixed);
+  text += classifies ? fmt::format("sample {}: class {} in float, {} in fixed point\n",
+                                   sample.sample, sample.float_class, sample.fixed_class)
+                     : fmt::format("sample {}: RMSE {:.4g} on a signal of {:.4g}\n", sample.sample,
+                                   fit.rmse(), fit.signal());
   Json divergence;
   if (const auto& at = sample.divergence) {
     text += fmt::format(
@@ -116,13 +142,16 @@ Json describe_sample(const SampleAccount& sample, std::string& text) {
 }  // namespace
 
 void add_explanation(Result& result, const Explanation& explanation,
-                     std::optional<std::size_t> float_correct) {
+                     const Verification& verification) {
   Json json;
   json.set("layers", describe_layers(explanation, result.text));
-  json.set("causes", describe_causes(explanation, float_correct, result.text));
-  json.set("ties", describe_ties(explanation, result.text));
-  json.set("sample",
-           explanation.sample ? describe_sample(*explanation.sample, result.text) : Json());
+  json.set("causes", describe_causes(explanation, verification, result.text));
+  std::string ties;
+  json.set("ties", describe_ties(explanation, ties));
+  if (verification.classifies) result.text += ties;
+  json.set("sample", explanation.sample ? describe_sample(*explanation.sample,
+                                                          verification.classifies, result.text)
+                                        : Json());
   result.json.set("explanation", json);
 }
 

@@ -1,15 +1,13 @@
 #pragma once
 
-#include <cstddef>
-#include <optional>
-
 #include "compiler/cli/command.h"
 #include "compiler/verify/explain.h"
+#include "compiler/verify/verify.h"
 
 namespace lifc::cli {
 
-/// Adds what `verify --explain` prints. `float_correct` is absent without labels.
+/// Adds what `verify --explain` prints.
 void add_explanation(Result& result, const Explanation& explanation,
-                     std::optional<std::size_t> float_correct);
+                     const Verification& verification);
 
 }  // namespace lifc::cli

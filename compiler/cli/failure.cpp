@@ -5,7 +5,6 @@
 #include <filesystem>
 #include <new>
 
-#include "compiler/pipeline/bit_search.h"
 #include "runtime/base/error.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/text.h"
@@ -18,7 +17,7 @@ Failure current_failure() {
     throw;
   } catch (const Interrupted& error) {
     return {interrupted, error.what(), "call it again"};
-  } catch (const LossTooLarge& error) {
+  } catch (const CheckError& error) {
     return {too_much_loss, error.what(), error.help()};
   } catch (const DeviceError& error) {
     return {device, error.what(), error.help()};

@@ -21,14 +21,30 @@ DataOptions data_settings(const Arguments& arguments, const std::string& source)
           .memory = arguments.array(source)};
 }
 
-Dataset with_labels(Dataset data, const Arguments& arguments, std::size_t classes) {
-  if (const auto path = arguments.text("labels")) {
-    data.add_labels(*path, decoded_classes(arguments, classes),
-                    arguments.text("labels-array").value_or(""), arguments.array("labels"));
-  } else if (arguments.has("labels-array")) {
-    throw Error("--labels-array needs --labels",
-                "name the file with --labels, even if it is the input");
+std::optional<TargetFile> target_file(const Arguments& arguments, const std::string& option) {
+  const auto array = arguments.text(option + "-array");
+  if (const auto path = arguments.text(option))
+    return TargetFile{
+        .path = *path, .array = array.value_or(""), .memory = arguments.array(option)};
+  if (!array) return std::nullopt;
+  throw Error(fmt::format("--{0}-array needs --{0}", option),
+              fmt::format("name the file with --{}, even if it is the input", option));
+}
+
+/// `model` is a network or a program.
+template <class Model>
+Dataset with_targets(Dataset data, const Arguments& arguments, const Model& model) {
+  const auto labels = target_file(arguments, "labels");
+  const auto truth = target_file(arguments, "truth");
+  if (!labels && !truth) return data;
+  for (const char* other : {"labels", "record"}) {
+    if (!truth || !arguments.has(other)) continue;
+    throw Error(fmt::format("--truth cannot be used with --{}", other), "leave one of them out");
   }
+  const Readout readout(model.taps, model.output, model.populations.size(),
+                        reading_of(arguments, data.steps(), model.taps[model.output.tap].size));
+  if (labels) data.add_labels(*labels, readout.width());
+  if (truth) data.add_truth(*truth, readout.shape(data.steps()));
   return data;
 }
 
@@ -52,16 +68,20 @@ std::optional<std::filesystem::path> as_compiled_directory(const std::filesystem
 }
 
 OptionGroup data_options(const Option& source) {
-  return {"Reading data",
-          {source,
-           {"labels", "FILE", "the samples' classes, to measure accuracy"},
-           {"labels-array", "NAME", "which array or column holds the labels"},
-           {"input-scale", "X", "multiply the data by a decimal or a fraction, such as 1/255"},
-           {"input-array", "NAME", "which array to read, in a file with several"},
-           {"encode", "CODE", "for static samples: direct (the default), rate or latency"},
-           {"seed", "N", "the seed of rate encoding (default 0)"},
-           {"limit", "N", "read only the first N samples"},
-           {"threads", "N", "threads to use (default: all); results are the same"}}};
+  return {
+      "Reading data",
+      {source,
+       {"labels", "FILE", "the samples' classes, to measure accuracy"},
+       {"labels-array", "NAME", "which array or column holds the labels"},
+       {"truth", "FILE", "real-valued targets of the output's shape, to measure R²"},
+       {"truth-array", "NAME", "which array or columns hold those"},
+       {"input-scale", "X", "multiply the data by a decimal or a fraction, such as 1/255"},
+       {"input-array", "NAME", "which array to read, in a file with several"},
+       {"encode", "CODE", "for static samples: direct (the default), rate or latency"},
+       {"seed", "N", "the seed of rate encoding (default 0)"},
+       {"limit", "N", "read only the first N samples"},
+       {"allow-loss", "", "go on with a silent or ruined program, or data that does not fit it"},
+       {"threads", "N", "threads to use (default: all); results are the same"}}};
 }
 
 std::size_t thread_count(const Arguments& arguments) {
@@ -74,9 +94,9 @@ Dataset open_data(const Arguments& arguments, const std::string& source, const M
   options.dt = model.settings.dt;
   options.steps = arguments.count("steps");
   const bool has_default = !options.steps && model.settings.steps;
-  return with_labels(
+  return with_targets(
       has_default ? open_with_default_steps(options, *model.settings.steps) : Dataset(options),
-      arguments, model.network.taps[model.network.output.tap].size);
+      arguments, model.network);
 }
 
 Dataset open_data(const Arguments& arguments, const CompiledDirectory& compiled) {
@@ -89,7 +109,7 @@ Dataset open_data(const Arguments& arguments, const ProgramFile& file) {
   options.input_shape = program.input.shape;
   options.dt = file.dt;
   options.steps = program.steps;
-  return with_labels(Dataset(options), arguments, program.taps[program.output.tap].size);
+  return with_targets(Dataset(options), arguments, program);
 }
 
 std::vector<std::string> raw_pixel_warnings(const Arguments& arguments, const Dataset& data,
@@ -103,6 +123,11 @@ std::vector<std::string> raw_pixel_warnings(const Arguments& arguments, const Da
                   data.name())};
 }
 
+void require_fitting_input(const Arguments& arguments, const InputQuantizer& quantizer,
+                           const ProgramFile& file) {
+  if (!arguments.has("allow-loss")) quantizer.require_fit(file.reduced_precision);
+}
+
 std::optional<double> max_drop(const Arguments& arguments) {
   const auto points = arguments.number("max-drop");
   if (!points) return std::nullopt;
@@ -110,8 +135,10 @@ std::optional<double> max_drop(const Arguments& arguments) {
     throw Error(fmt::format("--max-drop cannot be {}", *points),
                 "give percentage points, from 0 to 100");
   }
-  if (!arguments.has("labels"))
-    throw Error("--max-drop needs --labels", "name the samples' classes, to measure accuracy");
+  if (!arguments.has("labels") && !arguments.has("truth")) {
+    throw Error("--max-drop needs --labels or --truth",
+                "name the samples' classes or real-valued targets, to measure accuracy or R²");
+  }
   // The margin keeps a loss of exactly that much from failing by rounding.
   return *points / 100 + 1e-12;
 }

@@ -10,6 +10,7 @@
 #include "compiler/pipeline/dataset.h"
 #include "compiler/pipeline/directory.h"
 #include "models/nir/model.h"
+#include "runtime/program/input_quantizer.h"
 
 // The options by which several commands read a model, data or a device.
 
@@ -27,7 +28,7 @@ std::optional<std::filesystem::path> as_compiled_directory(const std::filesystem
 OptionGroup data_options(const Option& source);
 std::size_t thread_count(const Arguments& arguments);
 
-/// Opens the file that the option `source` names, and --labels if given.
+/// Opens the file that the option `source` names, and --labels or --truth if given.
 Dataset open_data(const Arguments& arguments, const std::string& source, const Model& model);
 Dataset open_data(const Arguments& arguments, const CompiledDirectory& compiled);
 Dataset open_data(const Arguments& arguments, const ProgramFile& file);
@@ -36,6 +37,10 @@ Dataset open_data(const Arguments& arguments, const ProgramFile& file);
 /// no input range to hold them against.
 std::vector<std::string> raw_pixel_warnings(const Arguments& arguments, const Dataset& data,
                                             const Samples<float>& samples);
+
+/// Throws if the data that the quantizer has seen does not suit the program, unless --allow-loss.
+void require_fitting_input(const Arguments& arguments, const InputQuantizer& quantizer,
+                           const ProgramFile& file);
 
 /// Returns --max-drop as a fraction of 1.
 std::optional<double> max_drop(const Arguments& arguments);

@@ -36,6 +36,7 @@ void add_settings(Result& result, const ModelSettings& settings) {
   add("u0", settings.initial_potential);
   add("steps", settings.steps);
   add("decode", name(settings.decoder));
+  add("classes", settings.classes);
   if (!text.empty()) result.text += "settings:" + printable(text) + "\n";
   result.json.set("settings", json);
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "compiler/cli/command.h"
+#include "compiler/cli/decoding.h"
 #include "compiler/cli/evaluate.h"
 #include "compiler/cli/inputs.h"
 #include "compiler/cli/verification.h"
@@ -17,7 +18,7 @@ std::vector<OptionGroup> measuring_options() {
   checking.options.push_back(
       {"sample", "K", "draw this sample's spikes (from 0) rather than the first that changes"});
   return {data_options({"input", "DATA", "the samples; without them nothing is measured"}),
-          checking};
+          checking, decoding_options()};
 }
 
 void refuse_measuring_options(const Arguments& arguments) {
@@ -36,7 +37,7 @@ std::string file_name(const std::string& path) {
 
 /// A report is passed on, so it names the user's files without their folders.
 std::string without_folders(std::string text, const Arguments& arguments) {
-  for (const char* option : {"input", "labels"}) {
+  for (const char* option : {"input", "labels", "truth"}) {
     const auto path = arguments.text(option);
     if (!path) continue;
     const std::string whole = quote(*path);
@@ -52,12 +53,15 @@ std::string without_folders(std::string text, const Arguments& arguments) {
 /// Returns the options that decide which samples are read, and how.
 std::vector<std::string> data_settings_used(const Arguments& arguments) {
   std::vector<std::string> used;
-  for (const Option& option : data_options({"input"}).options) {
+  std::vector<Option> options = data_options({"input"}).options;
+  options.insert(options.end(), {decode_option(), classes_option()});
+  for (const Option& option : options) {
     const auto value = arguments.text(option.name);
     if (!value || option.name == "threads") continue;
-    const bool is_file = option.name == "input" || option.name == "labels";
+    const bool is_file =
+        option.name == "input" || option.name == "labels" || option.name == "truth";
     const std::string shown = is_file ? file_name(*value) : *value;
-    used.push_back(fmt::format("--{} {}", option.name,
+    used.push_back(fmt::format("--{}{}{}", option.name, option.value.empty() && !is_file ? "" : " ",
                                arguments.array(option.name) ? "(an array)" : printable(shown)));
   }
   return used;

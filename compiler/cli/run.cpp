@@ -8,6 +8,7 @@
 #include "compiler/cli/evaluate.h"
 #include "compiler/cli/inputs.h"
 #include "compiler/cli/progress.h"
+#include "compiler/cli/verdict.h"
 #include "compiler/pipeline/runner.h"
 #include "runtime/base/error.h"
 #include "runtime/base/text.h"
@@ -26,7 +27,10 @@ Result run_model(const Arguments& arguments, const Model& model) {
   const bool reference = wants_reference(arguments);
   Dataset data = open_data(arguments, "input", model);
   data.on_progress = [&](std::size_t done) { progress.show("running", done, data.count()); };
-  const FloatRunner runner(model.network, reading_of(arguments), thread_count(arguments));
+  const Network& network = model.network;
+  const FloatRunner runner(
+      network, reading_of(arguments, data.steps(), network.taps[network.output.tap].size),
+      thread_count(arguments));
   std::vector<std::string> scale_warnings;
   const auto run_batch = [&](const Batch& batch) {
     if (batch.first == 0) scale_warnings = raw_pixel_warnings(arguments, data, batch.input);
@@ -34,7 +38,11 @@ Result run_model(const Arguments& arguments, const Model& model) {
   };
   Evaluation evaluation(arguments, data, runner.readout());
   evaluation.add_all(data.batch_size(runner.readout().values_per_step()), run_batch);
-  Result result = evaluation.finish("in float");
+  Result result = evaluation.finish("in float", "float_r2");
+  if (evaluation.was_silent() && !arguments.has("allow-loss")) {
+    result.warnings.push_back(
+        fmt::format("no spike reaches the output; {}", likely_causes(model.settings.dt)));
+  }
   result.warn(scale_warnings);
   result.warn(model.warnings);
   if (reference)
@@ -64,17 +72,18 @@ Result run_fixed_point(const Arguments& arguments, const ProgramFile& file,
   Progress progress;
   data.on_progress = [&](std::size_t done) { progress.show("running", done, data.count()); };
   const std::size_t threads = std::min(thread_count(arguments), data.count());
-  FixedRunner runner(program, reading_of(arguments),
+  FixedRunner runner(program, reading_of(arguments, program),
                      reference ? reference_executor(program) : Executor(engine(), threads),
                      data.name());
   Evaluation evaluation(arguments, data, runner.readout());
-  if (const auto view = data.view(); view && !reference && !decodes_raster(arguments)) {
-    evaluation.add(data.all_labels(), [&] { return runner.run(*view); });
+  if (const auto view = data.view(); view && !reference) {
+    evaluation.add(data.all_targets(), [&] { return runner.run(*view); });
   } else {
     evaluation.add_all(reference ? 1 : data.batch_size(runner.readout().values_per_step()),
                        [&](const Batch& batch) { return runner.run(batch.input); });
   }
-  Result result = evaluation.finish("in fixed point");
+  require_fitting_input(arguments, runner.quantizer(), file);
+  Result result = evaluation.finish("in fixed point", "fixed_r2");
   result.json.set("overflows", runner.overflows());
   result.warn(runner.warnings());
   return result;

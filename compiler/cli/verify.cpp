@@ -1,4 +1,5 @@
 #include "compiler/cli/command.h"
+#include "compiler/cli/decoding.h"
 #include "compiler/cli/inputs.h"
 #include "compiler/cli/verification.h"
 
@@ -26,7 +27,7 @@ Command verify_command() {
           "DIR --input DATA [--labels FILE] [--device NAME]",
           "Measure what fixed point loses, and check the engine and a device bit for bit.",
           {data_options({"input", "DATA", "the samples: npy, npz, IDX, CSV or a NIR data file"}),
-           checking},
+           checking, decoding_options()},
           print_verdict};
 }
 

@@ -25,7 +25,7 @@ std::string obstacle(const Network& network, const Target& target,
   if (delay_steps > 1) return fmt::format("it needs a delay of {} steps", delay_steps);
   if (sends_graded(network, projection.source)) return "its source sends graded values";
   // A shared threshold is met by scaling each neuron's weights, which a channel has in common.
-  if (target.capabilities.stock_neuron && population.firing && !forgets_voltage(population) &&
+  if (target.capabilities.stock_neuron && needs_one_threshold(population) &&
       !uniform_per_channel(population.firing->threshold, g.out_channels)) {
     return "thresholds differ within a channel";
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <numeric>
 #include <vector>
 
 #include "models/network/network.h"
@@ -36,9 +37,40 @@ inline bool sends_graded(const Network& network, std::size_t population) {
          });
 }
 
+/// Returns whether the projection takes each neuron's spikes back to itself alone, as a reset does.
+inline bool is_own_feedback(const Network& network, const FloatProjection& projection) {
+  return projection.source == projection.target && network.populations[projection.source].firing &&
+         is_diagonal(projection.weights);
+}
+
+inline bool sends_counts(const FloatPopulation& population) {
+  return population.firing && population.firing->message == Message::count;
+}
+
+/// Returns how many consecutive neurons of a population, or values of the input, share a channel of
+/// a convolution: 1 if none reads or feeds them.
+inline std::size_t channel_size(const Network& network, std::size_t population) {
+  std::size_t size = 1;
+  for (const FloatProjection& projection : network.projections) {
+    const auto* conv = std::get_if<ConvWeights<float>>(&projection.weights);
+    if (conv == nullptr) continue;
+    const ConvGeometry& g = conv->geometry;
+    if (projection.target == population) size = std::lcm(size, g.rows.output * g.columns.output);
+    if (projection.source == population) size = std::lcm(size, g.rows.input * g.columns.input);
+  }
+  return size;
+}
+
 /// Returns whether nothing of one step's voltage reaches the next.
 inline bool forgets_voltage(const FloatPopulation& population) {
   return std::ranges::max(population.voltage_decay) == 0;
+}
+
+/// Returns whether stock neurons can share a threshold only by each being scaled to it. Where the
+/// voltage has no memory, a voltage bias can move the threshold instead.
+inline bool needs_one_threshold(const FloatPopulation& population) {
+  return population.firing && !forgets_voltage(population) &&
+         std::ranges::max(population.firing->threshold) > 0;
 }
 
 }  // namespace lifc

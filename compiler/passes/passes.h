@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "backends/target/target.h"
@@ -23,8 +24,12 @@ void fuse_junctions(Network& network, Notes& notes);
 /// Makes every gain 1.
 void fold_gains(Network& network, Notes& notes);
 
-/// The two rewrites for a stock neuron that are not exact: one spike per step at most, and
-/// `subtract` for `subtract-no-delay`.
+/// Whether a stock neuron cannot send the population's several spikes a step. It does that through
+/// copies with rising thresholds, and a reset to zero would reach only those that fire.
+bool loses_spike_counts(const FloatPopulation& population);
+
+/// The two rewrites for a stock neuron that are not exact: one spike per step where it
+/// `loses_spike_counts`, and `subtract` for `subtract-no-delay`.
 void simplify_firing(Network& network, Notes& notes);
 
 /// Where `lower_to_stock_neurons` keeps a population's state.
@@ -44,7 +49,13 @@ void cluster_decays(Network& network, std::size_t groups, std::size_t steps, Not
 /// thresholds may still differ within a population. Requires gains of 1 and simplified firing.
 void lower_to_stock_neurons(Network& network, Notes& notes);
 
-/// Splits each population into one for every pair of decays that it holds.
+/// Splits each population into one for every number that `groups` gives its neurons. An empty entry
+/// leaves it whole. `reason` completes the note "... is split into N populations, ...".
+void split_populations(Network& network, const std::vector<std::vector<std::size_t>>& groups,
+                       std::string_view reason, Notes& notes);
+
+/// Splits each population into one for every pair of decays that it holds. Neurons with a threshold
+/// of zero go apart too, since that cannot be met by a scale or an offset.
 void split_by_decay(Network& network, Notes& notes);
 
 /// Sends each convolution of a finely graded input through a relay, whose wide drive can take the

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "compiler/passes/edit.h"
 #include "compiler/passes/passes.h"
 #include "runtime/base/text.h"
 
@@ -8,10 +9,11 @@ namespace {
 
 void simplify(FloatPopulation& population, Notes& notes) {
   FloatFiring& firing = *population.firing;
-  if (firing.message == Message::count) {
+  if (loses_spike_counts(population)) {
     firing.message = Message::spike;
-    notes.push_back(fmt::format("{} is capped at one spike per step; the model may send several",
-                                quote(population.name)));
+    notes.push_back(fmt::format(
+        "{} is capped at one spike per step, since copies of a neuron cannot share a reset to zero",
+        quote(population.name)));
   }
   if (firing.reset == Reset::subtract_no_delay) {
     firing.reset = Reset::subtract;
@@ -23,6 +25,10 @@ void simplify(FloatPopulation& population, Notes& notes) {
 }
 
 }  // namespace
+
+bool loses_spike_counts(const FloatPopulation& population) {
+  return sends_counts(population) && population.firing->reset == Reset::zero;
+}
 
 void simplify_firing(Network& network, Notes& notes) {
   for (FloatPopulation& population : network.populations) {

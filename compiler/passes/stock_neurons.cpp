@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "compiler/passes/edit.h"
@@ -11,9 +12,11 @@
 namespace lifc {
 namespace {
 
-bool fires_at(const FloatFiring& firing, std::size_t i, float potential) {
-  return firing.comparison == Comparison::gt ? potential > firing.threshold[i]
-                                             : potential >= firing.threshold[i];
+float spikes_at(const FloatFiring& firing, std::size_t i, float potential) {
+  const float threshold = firing.threshold[i];
+  if (firing.comparison == Comparison::gt ? potential <= threshold : potential < threshold)
+    return 0;
+  return firing.message == Message::count ? std::floor(potential / threshold) : 1;
 }
 
 /// Adds `values` to the drive in one step only.
@@ -66,8 +69,7 @@ void subtract_by_feedback(Network& network, std::size_t index) {
                }));
   if (delayed) {
     add_pulse(population, 0, per_neuron(population.size, [&](auto i) {
-                return fires_at(firing, i, population.initial_voltage[i]) ? -firing.threshold[i]
-                                                                          : 0;
+                return -firing.threshold[i] * spikes_at(firing, i, population.initial_voltage[i]);
               }));
   } else {
     edit_taps(network, index, [&](TapPart& part) {
@@ -79,21 +81,19 @@ void subtract_by_feedback(Network& network, std::size_t index) {
   firing.reset = Reset::none;
 }
 
-/// Shifts the potential so that a reset leads to zero and a neuron at zero is silent.
+/// Shifts the potential so that a reset leads to zero and no threshold is below zero.
 void shift_potential(Network& network, std::size_t index) {
   FloatPopulation& population = network.populations[index];
   FloatFiring& firing = *population.firing;
-  const auto [least, most] = std::ranges::minmax(firing.threshold);
-  const float typical = most > 0 ? most : least < 0 ? -least : 1;
   const auto shift = per_neuron(population.size, [&](auto i) {
     if (firing.reset == Reset::zero) return -firing.reset_value[i];
-    return fires_at(firing, i, 0) ? typical - firing.threshold[i] : 0;
+    return std::max(-2 * firing.threshold[i], 0.0F);
   });
   for (std::size_t i = 0; i < population.size; ++i) {
-    if (firing.reset == Reset::zero && firing.threshold[i] <= firing.reset_value[i]) {
+    if (firing.reset == Reset::zero && firing.threshold[i] < firing.reset_value[i]) {
       throw Error(
-          fmt::format("neuron {} of {} has the threshold {}, not above its reset value {}; "
-                      "this target's neuron resets to below its threshold",
+          fmt::format("neuron {} of {} has the threshold {}, below its reset value {}; "
+                      "this target's neuron cannot reset to above its threshold",
                       i, quote(population.name), firing.threshold[i], firing.reset_value[i]),
           "keep thresholds above the reset value in training, or choose another target");
     }

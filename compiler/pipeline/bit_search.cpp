@@ -8,7 +8,9 @@
 #include <vector>
 
 #include "compiler/pipeline/runner.h"
+#include "compiler/pipeline/score.h"
 #include "compiler/quantize/grid.h"
+#include "runtime/base/error.h"
 #include "runtime/base/random.h"
 #include "runtime/base/text.h"
 
@@ -21,31 +23,36 @@ constexpr std::size_t judged_at_once = 64;
 /// Returns the samples for fitting and those for judging. The draw is seeded rather than regular,
 /// since files often take the classes in turn.
 std::pair<Batch, Batch> split(const Batch& data) {
-  const Samples<float>& all = data.input;
-  std::pair<Batch, Batch> parts{Batch{0, all.slice(0, 0)}, Batch{0, all.slice(0, 0)}};
-  const std::size_t fitted = std::min(all.count / 2, calibration_samples);
-  Random random(0);
-  for (std::size_t k = 0; k < all.count; ++k) {
-    const bool fits = random.bits() % (all.count - k) < fitted - parts.first.input.count;
-    Batch& part = fits ? parts.first : parts.second;
-    const float* values = all.at(k, 0).data();
-    part.input.values.insert(part.input.values.end(), values, values + all.sample_size());
-    ++part.input.count;
-    part.labels.push_back(data.labels[k]);
-  }
+  const std::size_t count = data.input.count;
+  const std::vector<bool> fits = Random(0).choose(std::min(count / 2, calibration_samples), count);
+  std::pair<Batch, Batch> parts{data.slice(0, 0), data.slice(0, 0)};
+  for (std::size_t k = 0; k < count; ++k) (fits[k] ? parts.first : parts.second).append(data, k);
   return parts;
 }
 
-template <class Runner>
-std::vector<bool> correct_answers(Runner&& runner, const Batch& data) {
-  std::vector<bool> correct;
-  while (correct.size() < data.input.count) {
-    const std::size_t count = std::min(judged_at_once, data.input.count - correct.size());
-    for (const std::int64_t answer : runner.run(data.input.slice(correct.size(), count)).classes) {
-      correct.push_back(answer == data.labels[correct.size()]);
+/// `run` takes samples to their outputs.
+template <class Run>
+Outputs outputs_of(const Samples<float>& input, Run run) {
+  Outputs all;
+  for (std::size_t first = 0; first < input.count; first += judged_at_once) {
+    all.append(run(input.slice(first, std::min(judged_at_once, input.count - first))));
+  }
+  return all;
+}
+
+/// Returns what each sample takes from a perfect accuracy or R².
+std::vector<double> shares_lost(const Batch& data, const Outputs& outputs) {
+  Score score;
+  score.add(data, outputs);
+  std::vector<double> lost(data.input.count);
+  for (std::size_t k = 0; k < lost.size(); ++k) {
+    if (data.labels.empty()) {
+      lost[k] = score.fit().share_lost(data.truth, outputs.values, k);
+    } else if (outputs.classes[k] != data.labels[k]) {
+      lost[k] = 1 / static_cast<double>(lost.size());
     }
   }
-  return correct;
+  return lost;
 }
 
 /// Returns the layers, the one with the most weights first. One-to-one weights keep their bits.
@@ -67,10 +74,10 @@ std::vector<std::string> layers_by_size(const Program& program) {
 
 BitSearch search_bits(const Network& network, const Target& target, CompileOptions options,
                       const Batch& data, double max_drop) {
-  if (data.labels.size() < fewest_samples) {
+  if (data.input.count < fewest_samples) {
     throw Error(
         fmt::format("--max-drop has only {} to fit and judge on",
-                    counted(data.labels.size(), "labelled sample")),
+                    counted(data.input.count, data.labels.empty() ? "sample" : "labelled sample")),
         fmt::format("give at least {}, and thousands for a precise result", fewest_samples));
   }
   auto parts = split(data);
@@ -80,24 +87,29 @@ BitSearch search_bits(const Network& network, const Target& target, CompileOptio
   const MappingOptions mapping =
       std::exchange(options.mapping, {.neurons_per_core = options.mapping.neurons_per_core});
   const auto report = std::exchange(options.on_stage, [](std::string_view) {});
-  const std::vector<bool> in_float =
-      correct_answers(FloatRunner(network, {}, options.threads), judged);
+  const FloatRunner runner(network, {}, options.threads);
+  const Outputs float_outputs =
+      outputs_of(judged.input, [&](auto some) { return runner.run(some); });
+  GroupingCheck grouping(runner.readout());
+  grouping.add(judged, float_outputs);
+  grouping.finish();
+  const std::vector<double> in_float = shares_lost(judged, float_outputs);
 
   const auto attempt = [&](const std::map<std::string, int>& layer_bits) {
     options.layer_bits = layer_bits;
-    BitSearch result{compile(network, target, options), layer_bits, options.calibration->count,
-                     judged.input.count};
+    BitSearch result{compile(network, target, options), layer_bits, judged.input.count};
     const Program& program = result.compilation.program;
-    const std::vector<bool> in_fixed = correct_answers(
-        FixedRunner(program, {}, engine_executor(program, options.threads), "the calibration data"),
-        judged);
-    double lost = 0;
-    double gained = 0;
+    FixedRunner fixed(program, {}, engine_executor(program, options.threads), "");
+    const std::vector<double> in_fixed =
+        shares_lost(judged, outputs_of(judged.input, [&](auto some) {
+                      return fixed.run(clipped_levels(program.input, std::move(some)));
+                    }));
+    double squares = 0;
     for (std::size_t k = 0; k < in_float.size(); ++k) {
-      if (in_float[k] != in_fixed[k]) ++(in_float[k] ? lost : gained);
+      result.drop += in_fixed[k] - in_float[k];
+      squares += std::pow(in_fixed[k] - in_float[k], 2);
     }
-    result.drop = (lost - gained) / static_cast<double>(in_float.size());
-    result.standard_error = std::sqrt(lost + gained) / static_cast<double>(in_float.size());
+    result.standard_error = std::sqrt(squares);
     return result;
   };
 
@@ -112,10 +124,11 @@ BitSearch search_bits(const Network& network, const Target& target, CompileOptio
   const std::vector<std::string> layers = layers_by_size(best.compilation.program);
   for (const std::string& layer : layers) best.layer_bits[layer] = *options.weight_bits;
   if (best.drop > max_drop) {
-    throw LossTooLarge(
-        fmt::format("with {} weight bits, accuracy falls by {:.2f} points on the {} held-out "
+    throw CheckError(
+        fmt::format("with {} weight bits, {} falls by {:.2f} points on the {} held-out "
                     "samples; --max-drop allows {:g}",
-                    *options.weight_bits, 100 * best.drop, best.judged_samples, 100 * max_drop),
+                    *options.weight_bits, data.labels.empty() ? "R²" : "accuracy", 100 * best.drop,
+                    best.judged_samples, 100 * max_drop),
         "allow more, or compile without --max-drop and find the cause with 'lifc verify "
         "--explain'");
   }

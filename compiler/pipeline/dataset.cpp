@@ -15,14 +15,42 @@ constexpr std::size_t calibration_values = std::size_t{1} << 25;
 
 }  // namespace
 
+Batch Batch::slice(std::size_t begin, std::size_t length) const {
+  Batch part{first + begin, input.slice(begin, length)};
+  if (!labels.empty()) part.labels.assign(labels.data() + begin, labels.data() + begin + length);
+  if (truth.count > 0) part.truth = truth.slice(begin, length);
+  return part;
+}
+
+void Batch::append(const Batch& from, std::size_t sample) {
+  input.append(from.input, sample);
+  if (!from.labels.empty()) labels.push_back(from.labels[sample]);
+  if (from.truth.count > 0) truth.append(from.truth, sample);
+}
+
 Dataset::Dataset(const DataOptions& options)
     : samples_(options),
       name_(options.memory ? options.memory->name : quote(options.path.string())),
       width_(limits::product(options.input_shape, limits::neurons).value()) {}
 
-void Dataset::add_labels(const std::filesystem::path& path, std::size_t classes,
-                         const std::string& array, const std::optional<MemoryArray>& memory) {
-  labels_.emplace(LabelOptions{path, classes, count(), samples_.count_in_file(), array, memory});
+TargetFile Dataset::counted(TargetFile file) const {
+  file.count = count();
+  file.count_in_file = samples_.count_in_file();
+  return file;
+}
+
+void Dataset::add_labels(TargetFile file, std::size_t classes) {
+  labels_.emplace(counted(std::move(file)), classes);
+}
+
+void Dataset::add_truth(TargetFile file, std::vector<std::size_t> shape) {
+  truth_.emplace(counted(std::move(file)), std::move(shape));
+}
+
+Batch Dataset::with_targets(Batch batch, std::size_t count) {
+  if (labels_) batch.labels = labels_->next(count);
+  if (truth_) batch.truth = truth_->next(count);
+  return batch;
 }
 
 std::size_t Dataset::batch_size(std::size_t values_per_step) const {
@@ -35,23 +63,20 @@ Batch Dataset::next(std::size_t max_count) {
   throw_if_interrupted();
   on_progress(position_);
   Batch batch{position_, samples_.next(max_count)};
-  if (labels_) batch.labels = labels_->next(batch.input.count);
-  position_ += batch.input.count;
-  return batch;
+  const std::size_t length = batch.input.count;
+  position_ += length;
+  return with_targets(std::move(batch), length);
 }
 
 Batch Dataset::sample_for_calibration(std::size_t most) {
   const std::size_t wanted =
       std::clamp<std::size_t>(calibration_values / sample_size(), 1, std::min(most, count()));
-  Batch kept{0, Samples<float>::zeros(0, steps(), width_, samples_.constant())};
+  Batch kept;
   while (!at_end()) {
     const Batch batch = next(batch_size(0));
+    if (batch.first == 0) kept = batch.slice(0, 0);
     for (std::size_t i = 0; i < batch.input.count; ++i) {
-      if (batch.first + i != kept.input.count * count() / wanted) continue;
-      const float* values = batch.input.at(i, 0).data();
-      kept.input.values.insert(kept.input.values.end(), values, values + sample_size());
-      if (labels_) kept.labels.push_back(batch.labels[i]);
-      ++kept.input.count;
+      if (batch.first + i == kept.input.count * count() / wanted) kept.append(batch, i);
     }
   }
   return kept;

@@ -10,6 +10,7 @@
 #include "runtime/base/samples.h"
 #include "runtime/data/label_stream.h"
 #include "runtime/data/sample_stream.h"
+#include "runtime/data/truth_stream.h"
 
 namespace lifc {
 
@@ -22,21 +23,30 @@ struct Batch {
   Samples<float> input;
   /// Empty without labels.
   std::vector<std::int64_t> labels;
+  /// Real-valued targets, or no samples.
+  Samples<float> truth;
+
+  /// Returns a copy of `length` samples, starting at its own sample `begin`.
+  Batch slice(std::size_t begin, std::size_t length) const;
+  /// Adds one of `from`'s samples. Requires a slice of a batch like it.
+  void append(const Batch& from, std::size_t sample);
 };
 
-/// Samples with optional labels, read once from start to end.
+/// Samples with optional labels or real-valued targets, read once from start to end.
 class Dataset {
  public:
   explicit Dataset(const DataOptions& options);
 
-  void add_labels(const std::filesystem::path& path, std::size_t classes, const std::string& array,
-                  const std::optional<MemoryArray>& memory = {});
+  // These fill in the file's counts.
+  void add_labels(TargetFile file, std::size_t classes);
+  void add_truth(TargetFile file, std::vector<std::size_t> shape);
 
   /// What messages call the data.
   const std::string& name() const { return name_; }
   std::size_t count() const { return samples_.count(); }
   std::size_t steps() const { return samples_.steps(); }
   bool has_labels() const { return labels_.has_value(); }
+  bool has_truth() const { return truth_.has_value(); }
   bool at_end() const { return position_ == count(); }
   std::vector<std::string> notes() const { return samples_.notes(); }
 
@@ -50,10 +60,8 @@ class Dataset {
   /// Takes the place of all calls of `next`, if the samples can stay where they are; see
   /// `SampleStream::view`.
   std::optional<SampleView> view() const { return samples_.view(); }
-  /// Returns the labels that go with that, or none.
-  std::vector<std::int64_t> all_labels() {
-    return labels_ ? labels_->next(count()) : std::vector<std::int64_t>();
-  }
+  /// Returns the labels and targets that go with that, without the input.
+  Batch all_targets() { return with_targets({}, count()); }
 
   /// Reads everything, and keeps up to `most` samples, as memory allows. They are evenly spaced, so
   /// that a file sorted by class is fairly represented.
@@ -64,9 +72,12 @@ class Dataset {
 
  private:
   std::size_t sample_size() const { return width_ * (samples_.constant() ? 1 : steps()); }
+  TargetFile counted(TargetFile file) const;
+  Batch with_targets(Batch batch, std::size_t count);
 
   SampleStream samples_;
   std::optional<LabelStream> labels_;
+  std::optional<TruthStream> truth_;
   std::string name_;
   std::size_t width_;
   std::size_t position_ = 0;

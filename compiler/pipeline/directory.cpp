@@ -66,7 +66,8 @@ ProgramFile write_directory(const fs::path& path, const Model& model, const Targ
                    .notes = std::move(compilation.notes),
                    .dt = model.settings.dt,
                    .tunings = std::move(compilation.tunings),
-                   .safety = std::move(compilation.safety)};
+                   .safety = std::move(compilation.safety),
+                   .reduced_precision = compilation.reduced_precision};
   file.id = program_id(file.program, file.mapping);
   const std::vector<EmittedFile> emitted = target.emit(file.program, file.mapping, file.id);
 

@@ -4,31 +4,59 @@
 
 namespace lifc {
 
+void Outputs::append(const Outputs& more) {
+  values.append(more.values);
+  classes.insert(classes.end(), more.classes.begin(), more.classes.end());
+}
+
 Readout::Readout(const std::vector<Tap>& taps, const Output& output, std::size_t populations,
                  const Reading& reading)
     : output_(&taps[output.tap]),
-      decoder_(reading.decoder.value_or(output.decoder)),
-      shown_(reading.node ? &find_tap(taps, *reading.node) : output_),
-      shown_decoder_(reading.node ? Decoder::none : decoder_),
+      decoder_(reading.weighted ? Decoder::none : reading.decoder.value_or(output.decoder)),
+      weighted_(reading.weighted),
+      shown_decoder_(reading.decoder == Decoder::max ? Decoder::max : Decoder::none),
       recording_(populations) {
+  const auto classes = reading.classes || weighted_ ? reading.classes : output.classes;
+  if (classes) check_classes(width(), *classes);
+  classes_ = classes;
   watch_tap(*output_, decoder_, recording_);
+  if (!reading.node) return;
+  const Tap& node = find_tap(taps, *reading.node);
+  shown_ = reading.decoder == Decoder::potential ? potentials_of(node) : node;
   watch_tap(*shown_, shown_decoder_, recording_);
 }
 
+std::size_t Readout::width() const {
+  if (classes_) return *classes_;
+  return weighted_ && !weighted_->weights.empty() ? weighted_->weights.size() / output_->size
+                                                  : output_->size;
+}
+
 std::vector<std::size_t> Readout::shape(std::size_t steps) const {
-  if (shown_decoder_ == Decoder::none) return {steps, shown_->size};
-  return {shown_->size};
+  const std::size_t size = shown_ ? shown_->size : width();
+  if (shown_ ? shown_decoder_ == Decoder::none : is_raster()) return {steps, size};
+  return {size};
 }
 
 template <class T>
 Outputs Readout::read(const std::vector<PopulationTrace<T>>& trace) const {
   Outputs outputs{decode(*output_, decoder_, trace)};
+  if (weighted_) outputs.values = decode(*weighted_, outputs.values);
+  if (classes_) outputs.values = vote(outputs.values, *classes_);
   outputs.classes = predict(outputs.values);
-  if (shown_ != output_ || shown_decoder_ != decoder_)
-    outputs.values = decode(*shown_, shown_decoder_, trace);
+  if (shown_) outputs.values = decode(*shown_, shown_decoder_, trace);
   return outputs;
 }
 
+template <class T>
+Samples<float> Readout::signal(const std::vector<PopulationTrace<T>>& trace) const {
+  const Samples<float> raster =
+      decode(reads_spikes() ? *output_ : potentials_of(*output_), Decoder::none, trace);
+  return is_raster() && classes_ ? vote(raster, *classes_) : raster;
+}
+
+template Samples<float> Readout::signal(const Trace&) const;
+template Samples<float> Readout::signal(const FloatTrace&) const;
 template Outputs Readout::read(const Trace&) const;
 template Outputs Readout::read(const FloatTrace&) const;
 

@@ -8,6 +8,7 @@
 
 #include "runtime/base/samples.h"
 #include "runtime/program/vocabulary.h"
+#include "runtime/trace/raster_decoder.h"
 #include "runtime/trace/trace.h"
 
 namespace lifc {
@@ -16,8 +17,12 @@ namespace lifc {
 struct Reading {
   /// Replaces the model's decoder.
   std::optional<Decoder> decoder;
-  /// Gives this node's raster in place of the output.
+  /// Gives this node's raster in place of the output: of its potentials if `decoder` reads those.
   std::optional<std::string> node;
+  /// Replaces the model's.
+  std::optional<std::size_t> classes;
+  /// Replaces the model's decoder and classes.
+  std::optional<RasterDecoder> weighted;
 };
 
 struct Outputs {
@@ -25,6 +30,8 @@ struct Outputs {
   Samples<float> values;
   /// The classes that the network's output predicts, whatever `values` holds.
   std::vector<std::int64_t> classes;
+
+  void append(const Outputs& more);
 };
 
 /// Turns traces into outputs. It refers to the taps, which must outlive it.
@@ -34,19 +41,36 @@ class Readout {
           const Reading& reading);
 
   const Recording& recording() const { return recording_; }
+  const Tap& output() const { return *output_; }
+  Decoder decoder() const { return decoder_; }
+  /// Whether the output's values come from spikes, and whether it has some for each step.
+  bool reads_spikes() const { return output_->spiking && !reads_potentials(decoder_); }
+  bool is_raster() const { return decoder_ == Decoder::none && !weighted_; }
+  /// The groups in which the output's neurons vote, if they do.
+  std::optional<std::size_t> classes() const { return classes_; }
+  /// Among how many classes the output chooses.
+  std::size_t width() const;
   /// The shape of one sample's values.
   std::vector<std::size_t> shape(std::size_t steps) const;
   /// About how many values a run records and returns per step.
-  std::size_t values_per_step() const { return 3 * (output_->size + shown_->size); }
+  std::size_t values_per_step() const {
+    return 3 * (output_->size + (shown_ ? shown_->size : width()));
+  }
 
   /// Defined for float and std::int32_t.
   template <class T>
   Outputs read(const std::vector<PopulationTrace<T>>& trace) const;
+  /// Returns the spikes or potentials that the output is decoded from; a raster in its groups.
+  template <class T>
+  Samples<float> signal(const std::vector<PopulationTrace<T>>& trace) const;
 
  private:
   const Tap* output_;
   Decoder decoder_;
-  const Tap* shown_;
+  std::optional<RasterDecoder> weighted_;
+  std::optional<std::size_t> classes_;
+  /// The node that is shown in place of the output.
+  std::optional<Tap> shown_;
   Decoder shown_decoder_;
   Recording recording_;
 };

@@ -41,12 +41,7 @@ void add_overflows(const Trace& trace, std::vector<std::uint64_t>& overflows) {
 Outputs join(std::vector<Outputs> parts) {
   Outputs all = std::move(parts.front());
   all.values.values.reserve(parts.size() * all.values.values.size());
-  for (const Outputs& part : std::span(parts).subspan(1)) {
-    all.values.count += part.values.count;
-    all.values.values.insert(all.values.values.end(), part.values.values.begin(),
-                             part.values.values.end());
-    all.classes.insert(all.classes.end(), part.classes.begin(), part.classes.end());
-  }
+  for (const Outputs& part : std::span(parts).subspan(1)) all.append(part);
   return all;
 }
 

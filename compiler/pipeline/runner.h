@@ -50,6 +50,8 @@ class FixedRunner {
   /// Requires the engine, and samples of the program's shape.
   Outputs run(const SampleView& input);
 
+  /// Has seen all the input so far.
+  const InputQuantizer& quantizer() const { return quantizer_; }
   /// Neuron-steps that overflowed so far.
   std::uint64_t overflows() const;
   /// Describes the overflows, and input that did not suit the program.

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "runtime/base/error.h"
 #include "runtime/base/text.h"
 #include "runtime/trace/decode.h"
@@ -30,7 +32,8 @@ StepRunner::StepRunner(const Program& program, const Engine& engine,
       tap_(node ? find_tap(program.taps, *node) : program.taps[program.output.tap]),
       quantizer_(program.input, "the step's input"),
       stepper_(engine, recording_for(tap_, program)),
-      levels_(program.input.size()) {}
+      levels_(program.input.size()),
+      row_(tap_.size) {}
 
 void StepRunner::step(std::span<const float> input, std::span<float> output) {
   check_size("input", input.size(), levels_.size());
@@ -39,12 +42,14 @@ void StepRunner::step(std::span<const float> input, std::span<float> output) {
   quantizer_.quantize_part(input, {0, input.size()}, levels_.data(), tally);
   stepper_.step(levels_);
   altered_inputs_ += tally.clipped + tally.between_levels;
+  std::ranges::fill(row_, 0.0);
   for (const TapPart& part : tap_.parts) {
     const std::size_t p = part.population;
     const auto states =
         part.variable == Variable::voltage ? stepper_.voltages(p) : stepper_.currents(p);
-    decode_step(part, tap_.spiking, stepper_.messages(p).data(), states.data(), output.data());
+    decode_step(part, tap_.spiking, stepper_.messages(p).data(), states.data(), row_.data());
   }
+  std::ranges::transform(row_, output.begin(), [](double x) { return static_cast<float>(x); });
 }
 
 void StepRunner::reset() {

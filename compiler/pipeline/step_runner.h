@@ -35,6 +35,7 @@ class StepRunner {
   InputQuantizer quantizer_;
   Stepper stepper_;
   std::vector<std::int32_t> levels_;
+  std::vector<double> row_;
   std::uint64_t altered_inputs_ = 0;
 };
 

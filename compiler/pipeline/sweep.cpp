@@ -11,86 +11,100 @@ namespace {
 /// As many as an estimate of the cost uses.
 constexpr std::size_t cost_samples = 64;
 
-/// Returns the class that a sample has after each step.
-std::vector<std::int64_t> running_classes(const Samples<float>& raster, std::size_t sample,
-                                          Decoder decoder) {
-  std::vector<std::int64_t> classes(raster.steps);
-  std::vector<double> scores(raster.width);
-  for (std::size_t step = 0; step < raster.steps; ++step) {
-    const auto row = raster.at(sample, step);
-    for (std::size_t i = 0; i < row.size(); ++i) {
-      if (decoder != Decoder::first_spike) {
-        scores[i] += row[i];
-      } else if (scores[i] == 0 && row[i] != 0) {
-        scores[i] = 1 / static_cast<double>(step + 1);
-      }
-    }
-    // Outputs are float32, and tie as such.
-    const auto rounded = [](double score) { return static_cast<float>(score); };
-    classes[step] = std::ranges::max_element(scores, {}, rounded) - scores.begin();
-  }
-  return classes;
+Samples<float> step_of(const Samples<float>& raster, std::size_t step) {
+  auto rows = Samples<float>::zeros(raster.count, 1, raster.width);
+  for (std::size_t k = 0; k < raster.count; ++k)
+    std::ranges::copy(raster.at(k, step), rows.at(k, 0).begin());
+  return rows;
 }
+
+/// Takes a batch's raster through its steps, and gives the outputs after each.
+class Prefixes {
+ public:
+  Prefixes(const Readout& readout, const Trace& trace)
+      : readout_(readout),
+        raster_(readout.signal(trace)),
+        decoders_(raster_.count, RunningDecoder(readout.decoder(), raster_.width)),
+        row_(raster_.width) {}
+
+  /// Of a raster, the values are only those of this step.
+  Outputs advance(std::size_t step) {
+    auto values = Samples<float>::zeros(raster_.count, 1, raster_.width);
+    for (std::size_t k = 0; k < raster_.count; ++k) {
+      std::ranges::copy(raster_.at(k, step), row_.begin());
+      decoders_[k].add(row_);
+      decoders_[k].read(values.at(k, 0));
+    }
+    values = vote(values, readout_.width());
+    std::vector<std::int64_t> classes = predict(values);
+    if (readout_.is_raster()) values = step_of(raster_, step);
+    return {std::move(values), std::move(classes)};
+  }
+
+ private:
+  const Readout& readout_;
+  Samples<float> raster_;
+  std::vector<RunningDecoder> decoders_;
+  std::vector<double> row_;
+};
 
 /// Appends the samples of `levels` that are among `wanted` evenly spaced ones of `total`.
 void keep_spaced(const Samples<std::int32_t>& levels, std::size_t first, std::size_t wanted,
                  std::size_t total, Samples<std::int32_t>& kept) {
   if (first == 0) kept = levels.slice(0, 0);
-  for (; kept.count < wanted; ++kept.count) {
+  while (kept.count < wanted) {
     const std::size_t index = kept.count * total / wanted - first;
     if (index >= levels.count) break;
-    std::ranges::copy(levels.slice(index, 1).values, std::back_inserter(kept.values));
+    kept.append(levels, index);
   }
 }
 
 }  // namespace
 
 Sweep sweep_latency(const ProgramFile& file, const Target& target, Dataset& data,
-                    std::optional<Decoder> decoder, std::size_t threads) {
+                    const Reading& reading, std::size_t threads) {
   const Program& program = file.program;
-  const Decoder chosen = decoder.value_or(program.output.decoder);
-  Tap tap = program.taps[program.output.tap];
-  // The raster of a node that does not spike holds its potentials.
-  if (chosen == Decoder::potential) tap.spiking = false;
-
   const Executor engine = engine_executor(program, threads);
   Trace trace;
   FixedRunner runner(
-      program, {.decoder = chosen},
+      program, reading,
       [&](const Samples<std::int32_t>& levels, const Recording& watched) {
         return trace = engine(levels, watched);
       },
       data.name());
-  const std::size_t batch_size = data.batch_size(2 * runner.readout().values_per_step());
+  const Readout& readout = runner.readout();
+  const std::size_t batch_size = data.batch_size(2 * readout.values_per_step());
   const std::size_t wanted = std::min({cost_samples, batch_size, data.count()});
   Samples<std::int32_t> spaced;
   std::vector<std::size_t> agreeing(program.steps);
-  std::vector<std::size_t> correct(program.steps);
+  std::vector<Score> scores(program.steps);
+  GroupingCheck grouping(readout);
   while (!data.at_end()) {
     const Batch batch = data.next(batch_size);
     const Samples<std::int32_t> levels = runner.quantize(batch.input);
     keep_spaced(levels, batch.first, wanted, data.count(), spaced);
     const Outputs whole = runner.run(levels);
-    const Samples<float> raster = decode(tap, Decoder::none, trace);
-    for (std::size_t sample = 0; sample < raster.count; ++sample) {
-      std::vector<std::int64_t> classes = running_classes(raster, sample, chosen);
-      classes.back() = whole.classes[sample];
-      for (std::size_t step = 0; step < classes.size(); ++step) {
-        agreeing[step] += classes[step] == classes.back() ? 1 : 0;
-        correct[step] += data.has_labels() && classes[step] == batch.labels[sample] ? 1 : 0;
-      }
+    grouping.add(batch, whole);
+    Prefixes prefixes(readout, trace);
+    Batch targets{.labels = batch.labels, .truth = batch.truth};
+    for (std::size_t step = 0; step < program.steps; ++step) {
+      Outputs outputs = prefixes.advance(step);
+      if (step + 1 == program.steps) outputs.classes = whole.classes;
+      if (readout.is_raster() && data.has_truth()) targets.truth = step_of(batch.truth, step);
+      agreeing[step] += count_equal(outputs.classes, whole.classes);
+      scores[step].add(targets, outputs);
     }
   }
+  grouping.finish();
 
   const std::vector<Cost> costs = estimate_cost_by_steps(program, file.mapping, target, spaced);
-  const auto share = [&](std::size_t count) {
-    return static_cast<double>(count) / static_cast<double>(data.count());
-  };
-  Sweep sweep{.warnings = runner.warnings()};
+  Sweep sweep{.warnings = runner.warnings(), .quantizer = runner.quantizer()};
   for (std::size_t step = 0; step < program.steps; ++step) {
-    sweep.points.push_back({step + 1, share(agreeing[step]),
-                            data.has_labels() ? std::optional(share(correct[step])) : std::nullopt,
-                            costs[step]});
+    if (step > 0 && readout.is_raster()) scores[step].add_earlier_steps(scores[step - 1]);
+    const double agreement =
+        static_cast<double>(agreeing[step]) / static_cast<double>(data.count());
+    sweep.points.push_back({step + 1, readout.width() > 1 ? std::optional(agreement) : std::nullopt,
+                            scores[step], costs[step]});
   }
   return sweep;
 }

@@ -19,7 +19,7 @@ std::int64_t end_of(Range range, bool upper) { return upper ? range.high : range
 PopulationTrace<std::int32_t> extreme_trace(const Program& program, const TapPart& part,
                                             const LayerBounds& layer, bool upper) {
   const bool potential =
-      program.output.decoder == Decoder::potential || !program.taps[program.output.tap].spiking;
+      reads_potentials(program.output.decoder) || !program.taps[program.output.tap].spiking;
   const bool counts = !potential && program.populations[part.population].firing;
   auto trace =
       blank_trace<std::int32_t>({true, true, true}, 1, program.steps, layer.neurons.size(), true);
@@ -45,18 +45,14 @@ PopulationTrace<std::int32_t> extreme_trace(const Program& program, const TapPar
 std::vector<double> extreme_scores(const Program& program, const std::vector<LayerBounds>& layers,
                                    bool upper) {
   const Tap& tap = program.taps[program.output.tap];
-  std::vector<double> scores(tap.size);
-  for (const TapPart& part : tap.parts) {
-    Tap alone{tap.name, tap.size, tap.spiking, {part}};
-    alone.parts[0].population = 0;
-    const Samples<float> output =
-        decode(alone, program.output.decoder,
-               Trace{extreme_trace(program, part, layers[part.population], upper)});
-    for (std::size_t step = 0; step < output.steps; ++step) {
-      for (const std::uint32_t position : part.positions)
-        scores[position] += output.at(0, step)[position];
-    }
-  }
+  Trace trace(program.populations.size());
+  for (const TapPart& part : tap.parts)
+    trace[part.population] = extreme_trace(program, part, layers[part.population], upper);
+  const Samples<float> output =
+      vote(decode(tap, program.output.decoder, trace), program.output.classes.value_or(tap.size));
+  std::vector<double> scores(output.width);
+  for (std::size_t step = 0; step < output.steps; ++step)
+    std::ranges::transform(scores, output.at(0, step), scores.begin(), std::plus());
   return scores;
 }
 
@@ -71,12 +67,12 @@ bool times_graded_messages(const Program& program) {
 }  // namespace
 
 std::vector<Range> input_box(const Input& input, std::span<const float> sample, double radius) {
-  const auto level = [&](double value) {
-    return static_cast<std::int64_t>(
-        std::clamp<double>(std::rint(value * input.levels_per_unit), input.min, input.max));
-  };
   std::vector<Range> box;
   box.reserve(sample.size());
+  const auto level = [&](double value) {
+    return static_cast<std::int64_t>(
+        std::clamp<double>(std::rint(value * input.scale_of(box.size())), input.min, input.max));
+  };
   for (const double value : sample) {
     // The sample and its neighbours are each rounded to float before they become levels.
     const double reach = radius > 0 ? radius + 0x1p-22 * (std::abs(value) + radius) : 0;
@@ -86,8 +82,9 @@ std::vector<Range> input_box(const Input& input, std::span<const float> sample, 
 }
 
 Certifier::Certifier(const Program& program) : program_(program), propagator_(program) {
-  Recording unused(program.populations.size());
-  watch_tap(program.taps[program.output.tap], program.output.decoder, unused);
+  const Tap& tap = program.taps[program.output.tap];
+  check_decoder(tap, program.output.decoder);
+  check_classes(tap.size, program.output.classes.value_or(1));
 }
 
 std::int64_t Certifier::certify(std::span<const Range> box) const {

@@ -99,6 +99,12 @@ Propagator::Propagator(const Program& program)
     if (order_.size() > before) continue;
     // Walking back this far must end within a loop.
     for (std::size_t k = 0; k < placed.size(); ++k) waiting = missing_source(waiting)->source;
+    if (has_copies(program, waiting)) {
+      throw Error(fmt::format("certify does not cover the copies by which {} sends several spikes "
+                              "a step",
+                              quote(program.populations[waiting].name)),
+                  "compile for a target whose neurons count spikes, such as spinnaker2");
+    }
     throw Error(fmt::format("certify covers feed-forward networks, but {} lies on a recurrent loop",
                             quote(missing_source(waiting)->name)),
                 "use 'lifc run' on perturbed samples to test this network; that proves nothing");

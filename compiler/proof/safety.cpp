@@ -7,12 +7,11 @@
 #include "compiler/proof/headroom.h"
 #include "runtime/base/error.h"
 #include "runtime/base/text.h"
-#include "runtime/program/input_quantizer.h"
 #include "runtime/program/ranges.h"
 
 namespace lifc {
 
-std::vector<Safety> assess_safety(const Program& program, const Samples<float>* calibration,
+std::vector<Safety> assess_safety(const Program& program, const Samples<std::int32_t>& levels,
                                   std::size_t threads, std::vector<std::string>& notes) {
   std::vector<Safety> safety;
   for (const OverflowRisk& risk : overflow_risks(program)) {
@@ -29,11 +28,8 @@ std::vector<Safety> assess_safety(const Program& program, const Samples<float>* 
           quote(projection->name)));
     }
   }
-  if (calibration != nullptr && !std::ranges::all_of(safety, &Safety::proven)) {
-    measure_headroom(program,
-                     InputQuantizer(program.input, "the calibration data").quantize(*calibration),
-                     threads, safety);
-  }
+  if (levels.count > 0 && !std::ranges::all_of(safety, &Safety::proven))
+    measure_headroom(program, levels, threads, safety);
   return safety;
 }
 

@@ -6,8 +6,12 @@
 namespace lifc {
 
 bool QuantizeContext::scales_to_threshold(std::size_t population) const {
-  return target.capabilities.stock_neuron && network.populations[population].firing &&
-         !forgets_voltage(network.populations[population]);
+  return target.capabilities.stock_neuron && needs_one_threshold(network.populations[population]);
+}
+
+std::uint32_t QuantizeContext::copies_of(std::size_t population, std::size_t neuron) const {
+  if (!target.capabilities.stock_neuron || !sends_counts(network.populations[population])) return 1;
+  return static_cast<std::uint32_t>(profile.populations[population].messages[neuron].high);
 }
 
 bool QuantizeContext::has_fixed_shift(const FloatProjection& projection) const {

@@ -28,8 +28,13 @@ struct QuantizeContext {
   bool is_relay(std::size_t source) const {
     return is_graded(source) && target.capabilities.stock_neuron;
   }
-  /// Whether the population's one threshold must be met by scaling each neuron to it. Where the
-  /// voltage has no memory, a voltage bias can move the threshold instead.
+  /// Returns the levels per unit of a message that is not graded.
+  double levels_of(std::size_t source, std::size_t neuron) const {
+    return source == from_input ? input.scale_of(neuron) : 1;
+  }
+  /// Returns how many stock neurons stand for one of the population's; see copies.h.
+  std::uint32_t copies_of(std::size_t population, std::size_t neuron) const;
+  /// Whether the target makes it a population that `needs_one_threshold`.
   bool scales_to_threshold(std::size_t population) const;
   bool has_fixed_shift(const FloatProjection& projection) const;
 
@@ -37,6 +42,9 @@ struct QuantizeContext {
   /// not to wrap a sum. A relay's include its zero point.
   double message_limit(std::size_t source, std::size_t neuron) const;
 };
+
+/// A stock neuron's threshold may be raised by this many levels to keep a tie from firing it.
+inline constexpr int tie_room = 2;
 
 /// A projection's sum stays below this, which leaves room for rounding under 2^31.
 inline constexpr double sum_limit = 0x1p30;

@@ -1,4 +1,5 @@
 #include "compiler/quantize/demand.h"
+#include "compiler/quantize/map_weights.h"
 
 #include <algorithm>
 #include <cmath>
@@ -43,8 +44,15 @@ double peak_of(const std::vector<Synapse>& synapses, const WeightGrid& grid, boo
   return best_peak(synapses, largest, 1.0 * grid.largest() / grid.step);
 }
 
-std::vector<double> peaks_of(const Weights<float>& weights, const Activity& source,
-                             const WeightGrid& grid, bool clips) {
+/// Weights count per level of their source.
+std::vector<double> peaks_of(const QuantizeContext& context, const FloatProjection& projection,
+                             const WeightGrid& grid) {
+  const Weights<float>& weights = projection.weights;
+  const Activity& source = context.profile.of(projection.source);
+  const bool clips = context.fits_weights;
+  std::vector<double> levels(source.mean.size());
+  for (std::size_t j = 0; j < levels.size(); ++j)
+    levels[j] = context.levels_of(projection.source, j);
   std::vector<double> peaks(target_count(weights));
   std::vector<Synapse> synapses;
   if (const auto* conv = std::get_if<ConvWeights<float>>(&weights)) {
@@ -52,8 +60,8 @@ std::vector<double> peaks_of(const Weights<float>& weights, const Activity& sour
     const std::size_t positions = g.rows.output * g.columns.output;
     for (std::size_t channel = 0; channel < g.out_channels; ++channel) {
       synapses.clear();
-      for (std::size_t k = 0; k < g.kernel_size(); ++k)
-        synapses.push_back({std::abs(conv->values[channel * g.kernel_size() + k]), 1});
+      for (std::size_t k = channel * g.kernel_size(); k < (channel + 1) * g.kernel_size(); ++k)
+        synapses.push_back({std::abs(conv->values[k]) / levels[first_source(g, k)], 1});
       std::fill_n(&peaks[channel * positions], positions, peak_of(synapses, grid, clips));
     }
     return peaks;
@@ -61,8 +69,8 @@ std::vector<double> peaks_of(const Weights<float>& weights, const Activity& sour
   for (std::size_t i = 0; i < peaks.size(); ++i) {
     synapses.clear();
     for_each_synapse(weights, i, [&](std::size_t j, double weight) {
-      synapses.push_back(
-          {std::abs(weight), source.mean_square[j] - source.mean[j] * source.mean[j] + 1e-12});
+      const double variance = source.mean_square[j] - source.mean[j] * source.mean[j];
+      synapses.push_back({std::abs(weight) / levels[j], variance * levels[j] * levels[j] + 1e-12});
     });
     peaks[i] = peak_of(synapses, grid, clips);
   }
@@ -79,18 +87,16 @@ Demand demand_of(const QuantizeContext& context, std::size_t index) {
   const std::vector<double> zeros(target_count(projection.weights));
   Demand demand{context.grids[index],
                 fixed ? 0 : format.min_shift,
-                fixed ? 0 : format.max_shift,
+                fixed ? 0 : format.max_shift - context.grids[index].low_bits,
                 zeros,
                 zeros,
                 zeros};
-  const double levels = projection.source == from_input ? context.input.levels_per_unit : 1;
-  if (!context.is_graded(projection.source)) {
-    demand.peak = peaks_of(projection.weights, source, demand.grid, context.fits_weights);
-    for (double& peak : demand.peak) peak /= levels;
-  }
+  if (!context.is_graded(projection.source))
+    demand.peak = peaks_of(context, projection, demand.grid);
   // Side by side, since a sparse projection reads them in no order.
   std::vector<std::pair<float, float>> limit_and_energy(source.mean.size());
   for (std::size_t j = 0; j < limit_and_energy.size(); ++j) {
+    const double levels = context.levels_of(projection.source, j);
     limit_and_energy[j] = {context.message_limit(projection.source, j),
                            source.mean_square[j] * levels * levels};
   }

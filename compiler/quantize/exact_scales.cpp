@@ -19,6 +19,15 @@ bool are_multiples(const std::vector<double>& values, double unit) {
   });
 }
 
+/// Whether a neuron keeps a part of its state: neither nothing, nor as much as the target can.
+bool leaks(const FloatPopulation& neurons, std::size_t i, const NumberFormats& formats) {
+  const auto keeps_part = [](double decay, const StageFormat& format) {
+    return decay > 0 && std::ldexp(decay, format.decay_bits) < format.max_keep;
+  };
+  return keeps_part(neurons.voltage_decay[i], formats.voltage) ||
+         (neurons.has_current() && keeps_part(neurons.current_decay[i], formats.current));
+}
+
 /// Consecutive neurons that share a scale.
 struct Group {
   /// The largest weight is `multiple` times `unit`, in the model's drive per level of the source.
@@ -26,6 +35,8 @@ struct Group {
   int multiple = 1;
   double cap = 0;
   bool has_whole_thresholds = false;
+  /// Whether the potentials are always multiples of `unit` as well.
+  bool has_whole_potentials = false;
 };
 
 /// Prefers a unit that also divides the thresholds, since resets subtract them.
@@ -50,24 +61,31 @@ std::optional<Group> measure_group(const QuantizeContext& context, const FloatPo
                                    std::size_t size, int most) {
   std::vector<double> weights;
   std::vector<double> thresholds;
+  std::vector<double> biases;
+  bool decays = false;
   double cap = caps[first];
   for (std::size_t i = first; i < first + size; ++i) {
     for (const std::size_t k : projections) {
       const FloatProjection& projection = context.network.projections[k];
-      const double levels = projection.source == from_input ? context.input.levels_per_unit : 1;
-      for_each_synapse(projection.weights, i, [&](std::size_t, double weight) {
-        if (weight != 0) weights.push_back(std::abs(weight) / levels);
+      for_each_synapse(projection.weights, i, [&](std::size_t j, double weight) {
+        if (weight != 0)
+          weights.push_back(std::abs(weight) / context.levels_of(projection.source, j));
       });
     }
     double constants = 0;
-    for (const auto& bias : neurons.biases) constants += std::abs(bias.values[i]);
+    for (const auto& bias : neurons.biases)
+      constants += std::abs(biases.emplace_back(bias.values[i]));
+    decays = decays || leaks(neurons, i, context.target.formats);
     if (neurons.firing)
       constants += std::abs(thresholds.emplace_back(neurons.firing->threshold[i]));
     cap = std::min(cap, caps[i]);
     if (constants * cap > exact_constants) cap = exact_constants / constants;
   }
   std::optional<Group> group = find_unit(weights, thresholds, most);
-  if (group) group->cap = cap;
+  if (!group) return group;
+  group->cap = cap;
+  group->has_whole_potentials =
+      group->has_whole_thresholds && !decays && are_multiples(biases, group->unit);
   return group;
 }
 
@@ -90,6 +108,7 @@ std::optional<ExactScales> find_exact_scales(const QuantizeContext& context, std
   for (const std::size_t k : projections) {
     step = std::max(step, context.grids[k].step);
     largest = std::min(largest, context.grids[k].largest());
+    shift = std::min(shift, context.target.formats.weights.max_shift - context.grids[k].low_bits);
     if (context.has_fixed_shift(context.network.projections[k])) shift = 0;
   }
 
@@ -115,6 +134,8 @@ std::optional<ExactScales> find_exact_scales(const QuantizeContext& context, std
       scale = std::ldexp(least, std::max(std::ilogb(room), 0));
     }
     result.scales.insert(result.scales.end(), run, scale);
+    result.lattice.insert(result.lattice.end(), run,
+                          group.has_whole_potentials ? group.unit * scale : 0);
   }
   return result;
 }

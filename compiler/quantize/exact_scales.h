@@ -12,6 +12,8 @@ struct ExactScales {
   std::vector<double> scales;
   /// Of every projection that was asked for.
   int shift = 0;
+  /// See `PopulationScales`.
+  std::vector<double> lattice;
 };
 
 /// Where each neuron's weights are small whole multiples of one value, as in networks that were

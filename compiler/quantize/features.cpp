@@ -103,7 +103,8 @@ std::vector<double> centre(std::vector<float>& values, std::size_t rows) {
 
 FeatureSet measure_features(const Network& exact, const Network& rounded,
                             const std::vector<std::size_t>& projections,
-                            const Samples<float>& samples, std::size_t threads) {
+                            const Calibration& calibration, std::size_t threads) {
+  const Samples<float>& samples = calibration.all;
   FeatureSet set;
   std::vector<Filter> filters;
   std::size_t width = 0;
@@ -123,7 +124,7 @@ FeatureSet measure_features(const Network& exact, const Network& rounded,
                                                                      : simulates       ? 4
                                                                                        : 1);
   const std::size_t count =
-      std::clamp<std::size_t>(most_values / (snapshots * width), 1, samples.count);
+      std::clamp<std::size_t>(most_values / (snapshots * width), 1, calibration.fitted);
 
   for (const auto destination : {&Features::exact, &Features::seen}) {
     std::optional<FloatSimulator> simulator;
@@ -133,7 +134,7 @@ FeatureSet measure_features(const Network& exact, const Network& rounded,
     parallel_ranges(count, threads, [&](std::size_t begin, std::size_t end) {
       Recorder recorder(filters, samples, snapshots, destination);
       for (std::size_t k = begin; k < end; ++k)
-        recorder.record(simulator, k * samples.count / count, k);
+        recorder.record(simulator, k * calibration.fitted / count, k);
     });
   }
   for (auto& [key, features] : set) {

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "compiler/quantize/calibration.h"
 #include "models/network/network.h"
 #include "runtime/base/samples.h"
 
@@ -25,10 +26,10 @@ struct Features {
 /// By source and delay. All have the same rows.
 using FeatureSet = std::map<std::pair<std::size_t, std::size_t>, Features>;
 
-/// Measures the sources of the given projections, on as many samples as modest memory allows.
-/// The two networks differ only in their weights and biases.
+/// Measures the sources of the given projections, on as many fitted samples as modest memory
+/// allows. The two networks differ only in their weights and biases.
 FeatureSet measure_features(const Network& exact, const Network& rounded,
                             const std::vector<std::size_t>& projections,
-                            const Samples<float>& samples, std::size_t threads);
+                            const Calibration& calibration, std::size_t threads);
 
 }  // namespace lifc

@@ -15,6 +15,9 @@ struct WeightGrid {
   int step = 1;
   int min = 0;
   int max = 0;
+  /// If not 0, the weights are wider than the target's, and a second projection holds their lowest
+  /// bits.
+  int low_bits = 0;
 
   int largest() const { return std::max(-min, max); }
 
@@ -35,8 +38,20 @@ bool is_one_to_one(const Weights<T>& weights) {
          }) == sparse->row_starts.end();
 }
 
-/// Returns the grid for weights of `bits` bits. One-to-one weights get all the target's bits.
+/// Returns the most bits that weights can have. Where the target's are a narrow magnitude, that
+/// takes two projections.
+inline int widest_weights(const WeightFormat& format) {
+  return format.magnitude_bits ? 2 * format.max_bits - 1 : format.max_bits;
+}
+
+/// Returns the grid for weights of `bits` bits, which are the target's or `widest_weights`.
+/// One-to-one weights get at least all the target's bits.
 inline WeightGrid weight_grid(const WeightFormat& format, int bits, const Weights<float>& weights) {
+  if (bits > format.max_bits) {
+    const int low_bits = format.max_bits - 1;
+    const int largest = 2 * ((1 << low_bits) - 1) << low_bits;
+    return {format.max_bits, 2, -largest, largest, low_bits};
+  }
   if (is_one_to_one(weights)) bits = format.max_bits;
   const int signed_steps = (1 << (bits - 1)) - 1;
   if (!format.magnitude_bits) return {bits, 1, -signed_steps, signed_steps};

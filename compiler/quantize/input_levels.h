@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "models/network/network.h"
 #include "runtime/base/samples.h"
 #include "runtime/program/program.h"
 
@@ -15,9 +16,13 @@ struct InputRange {
 };
 
 /// Chooses the input's integer levels, with at most `bits` bits of magnitude. Data that lies on a
-/// grid (spikes, counts, pixels over 255) keeps that grid, and so is exact. Without data or a
-/// range, the input is taken to lie from 0 to 1.
-Input choose_input_levels(const std::vector<std::size_t>& shape, const Samples<float>* calibration,
+/// grid (spikes, counts, pixels over 255) keeps that grid, and so is exact. Other data gets a scale
+/// per channel if one scale would be much worse, unless there is a `range` for all. Without data or
+/// a range, the input is taken to lie from 0 to 1. The network is in canonical form.
+Input choose_input_levels(const Network& network, const Samples<float>* calibration,
                           std::optional<InputRange> range, int bits);
+
+/// Returns whether the input has one scale, and the samples lie on its levels.
+bool is_exact(const Input& input, const Samples<float>& samples);
 
 }  // namespace lifc

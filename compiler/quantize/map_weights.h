@@ -7,6 +7,14 @@
 
 namespace lifc {
 
+/// Returns the first neuron of the channel that a convolution's stored weight reads.
+inline std::size_t first_source(const ConvGeometry& g, std::size_t weight) {
+  const std::size_t group = weight / g.kernel_size() / (g.out_channels / g.groups);
+  const std::size_t channel = group * (g.in_channels / g.groups) +
+                              weight % g.kernel_size() / (g.rows.kernel * g.columns.kernel);
+  return channel * g.rows.input * g.columns.input;
+}
+
 /// Returns weights of the same form with value(target, source, weight) in place of each. A kernel's
 /// weight is shown with the first neurons of the channels that it joins.
 template <class To, class From, class Value>
@@ -16,11 +24,8 @@ Weights<To> map_weights(const Weights<From>& weights, Value value) {
   if (const auto* conv = std::get_if<ConvWeights<From>>(&weights)) {
     const ConvGeometry& g = conv->geometry;
     for (std::size_t k = 0; k < conv->values.size(); ++k) {
-      const std::size_t out = k / g.kernel_size();
-      const std::size_t in = out / (g.out_channels / g.groups) * (g.in_channels / g.groups) +
-                             k % g.kernel_size() / (g.rows.kernel * g.columns.kernel);
-      values.push_back(value(out * g.rows.output * g.columns.output,
-                             in * g.rows.input * g.columns.input, conv->values[k]));
+      values.push_back(value(k / g.kernel_size() * g.rows.output * g.columns.output,
+                             first_source(g, k), conv->values[k]));
     }
     return ConvWeights<To>{g, std::move(values)};
   }

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <limits>
 
+#include "compiler/quantize/copies.h"
 #include "runtime/base/text.h"
 
 namespace lifc {
@@ -64,31 +65,48 @@ void make_relay(Population& population, const StockNeuron& stock, std::int32_t l
                         .initial = Integers(population.size)};
 }
 
+/// Returns the highest potential, in the drive's units, at which a neuron sends fewer than
+/// `spikes`. Only a threshold of zero that fires at a tie gives a negative one.
+std::int32_t quiet_level(const QuantizeContext& context, const PopulationScales& scales,
+                         std::size_t p, std::size_t i, std::uint32_t spikes) {
+  const FloatPopulation& model = context.network.populations[p];
+  const double threshold = model.firing->threshold[i];
+  const std::int32_t level = nearest(spikes * threshold * scales.scale[i]);
+  // The stock neuron's decays are never quite 0 or 1, so it blurs a tie. On a lattice no potential
+  // lies near one, and the threshold can step aside.
+  const auto aside = scales.lattice.empty() ? 0 : static_cast<std::int32_t>(scales.lattice[i] / 2);
+  const bool is_offset = !context.scales_to_threshold(p);
+  if (model.firing->comparison == Comparison::gt && spikes == 1) {
+    if (threshold == 0 || !is_offset) return level;
+    return std::max(level + std::min(aside, tie_room), 1);
+  }
+  if (threshold > 0) return std::max(level - std::max(aside, 1), is_offset ? 1 : 0);
+  if (model.has_current() && model.current_decay[i] > 0) return -1;
+  if (model.voltage_decay[i] > 0) return -1;
+  // What the voltage keeps of the last step's drive must not hide the tie.
+  const double kept = std::ldexp(context.profile.populations[p].drive[i].low * scales.scale[i],
+                                 -context.target.formats.voltage.decay_bits);
+  return aside > 0 ? -aside : nearest(std::floor(kept)) - 1;
+}
+
 /// Gives the population one strict threshold; voltage biases stand for the neurons' differences.
-/// A population that should not fire gets the highest threshold there is.
-void fire_as_stock(Population& population, const FloatPopulation& model,
-                   const std::vector<double>& scale, const NumberFormats& formats) {
-  Integers thresholds(population.size, formats.max_threshold);
-  if (model.firing) {
-    thresholds = scaled(model.firing->threshold, scale, 0);
-    const int tie = model.firing->comparison == Comparison::ge ? 1 : 0;
-    for (std::int32_t& threshold : thresholds) threshold = std::max(threshold - tie, 0);
-  }
-  const auto [least, most] = std::ranges::minmax(thresholds);
+void fire_as_stock(Population& population, const Integers& quiet_levels, std::int32_t unit) {
+  const auto [least, most] = std::ranges::minmax(quiet_levels);
   const std::int32_t shared = (least + most) / 2;
-  const std::int32_t unit = 1 << formats.drive_shift;
-  for (std::size_t i = 0; i < population.size; ++i) {
-    population.voltage_bias[i] = (shared - thresholds[i]) * unit;
-  }
-  population.firing = {.threshold = Integers(population.size, shared * unit),
-                       .reset_value = Integers(population.size)};
+  population.voltage_bias.resize(quiet_levels.size());
+  for (std::size_t i = 0; i < quiet_levels.size(); ++i)
+    population.voltage_bias[i] = (shared - quiet_levels[i]) * unit;
+  population.firing = {.threshold = Integers(quiet_levels.size(), shared * unit),
+                       .reset_value = Integers(quiet_levels.size())};
 }
 
 Firing round_firing(const FloatFiring& firing, const std::vector<double>& scale, int shift) {
   Firing result{scaled(firing.threshold, scale, shift), firing.comparison, firing.reset,
                 scaled(firing.reset_value, scale, shift), firing.message};
-  if (firing.message == Message::count) {
-    for (std::int32_t& threshold : result.threshold) threshold = std::max(threshold, 1);
+  // A threshold keeps its side of zero, which decides whether a neuron fires at rest.
+  for (std::size_t i = 0; i < scale.size(); ++i) {
+    if (result.threshold[i] == 0 && firing.threshold[i] != 0)
+      result.threshold[i] = firing.threshold[i] > 0 ? 1 : -1;
   }
   return result;
 }
@@ -124,6 +142,14 @@ Population round_population(const QuantizeContext& context, const Scales& scales
     for (const auto& bias : model.biases)
       schedule_at(bias.first_step)[i] += bias.values[i] * scale[i];
   }
+  // A stock neuron that should not fire gets the highest threshold there is. One that should fire
+  // at rest does so by a bias, which ends with the sample.
+  Integers quiet_levels(model.size, formats.max_threshold);
+  for (std::size_t i = 0; stock && model.firing && i < model.size; ++i) {
+    const std::int32_t level = quiet_level(context, scales.populations[index], index, i, 1);
+    schedule_at(0)[i] -= std::min(level, 0);
+    quiet_levels[i] = std::max(level, 0);
+  }
   Population population{.name = model.name,
                         .size = model.size,
                         .biases = round_biases(corrections, model.size),
@@ -148,7 +174,14 @@ Population round_population(const QuantizeContext& context, const Scales& scales
   population.voltage.initial = scaled(model.initial_voltage, scale, formats.drive_shift);
   if (model.firing) note_coarse_thresholds(model, scale, notes);
   if (stock) {
-    fire_as_stock(population, model, scale, formats);
+    const std::vector<std::uint32_t> originals = originals_of(context, index);
+    for (std::size_t k = model.size, spikes = 1; k < originals.size(); ++k) {
+      if (originals[k] <= originals[k - 1]) ++spikes;
+      quiet_levels.push_back(quiet_level(context, scales.populations[index], index, originals[k],
+                                         static_cast<std::uint32_t>(spikes)));
+    }
+    copy_neurons(population, originals);
+    fire_as_stock(population, quiet_levels, 1 << formats.drive_shift);
     population.clearing = Clearing{std::bit_ceil(steps), 0};
   } else if (model.firing) {
     population.firing = round_firing(*model.firing, scale, formats.drive_shift);
@@ -161,7 +194,7 @@ Population round_population(const QuantizeContext& context, const Scales& scales
 
 void rescale_tap(TapPart& part, const Population& population, const PopulationScales& scales,
                  bool offsets_threshold) {
-  for (std::size_t i = 0; i < population.size; ++i) {
+  for (std::size_t i = 0; i < part.positions.size(); ++i) {
     part.gain[i] /= std::ldexp(scales.scale[i], population.drive_shift);
     part.offset[i] -= part.gain[i] * scales.zero[i];
     if (offsets_threshold && part.variable == Variable::voltage) {

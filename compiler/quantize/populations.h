@@ -13,7 +13,8 @@ namespace lifc {
 /// By first step, what is added to each neuron's drive, in the drive's units.
 using BiasSchedule = std::map<std::size_t, std::vector<double>>;
 
-/// Returns the integer population. `corrections` are added to the model's own biases.
+/// Returns the integer population, with its copies. `corrections` are added to the model's own
+/// biases.
 Population round_population(const QuantizeContext& context, const Scales& scales, std::size_t index,
                             BiasSchedule corrections, std::size_t steps, Notes& notes);
 

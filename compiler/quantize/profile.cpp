@@ -5,6 +5,7 @@
 #include <cmath>
 #include <span>
 
+#include "compiler/quantize/influence.h"
 #include "models/simulate/simulate.h"
 #include "runtime/base/error.h"
 #include "runtime/base/parallel.h"
@@ -40,34 +41,59 @@ void merge(Activity& total, const Activity& part) {
 }
 
 void measure(const FloatSimulator& simulator, const Samples<float>& samples, std::size_t begin,
-             std::size_t end, Profile& profile) {
-  const double weight = 1.0 / static_cast<double>(samples.count * samples.steps);
+             std::size_t end, std::size_t averaged, Profile& profile) {
+  const auto weight = [&](std::size_t sample, std::size_t steps) {
+    return sample < averaged ? 1.0 / static_cast<double>(averaged * steps) : 0;
+  };
   simulator.observe(samples, begin, end, [&](const FloatStep& now) {
     Activity& activity = profile.populations[now.population];
     include(activity.drive, now.drive);
     include(activity.current, now.current);
     include(activity.voltage, now.peak_voltage);
     include(activity.voltage, now.voltage);
-    add_messages(activity, now.messages, weight);
+    add_messages(activity, now.messages, weight(now.sample, samples.steps));
   });
   const std::size_t stored_steps = samples.constant ? 1 : samples.steps;
   for (std::size_t sample = begin; sample < end; ++sample) {
     for (std::size_t step = 0; step < stored_steps; ++step) {
-      add_messages(profile.input, samples.at(sample, step),
-                   1.0 / static_cast<double>(samples.count * stored_steps));
+      add_messages(profile.input, samples.at(sample, step), weight(sample, stored_steps));
     }
   }
 }
 
-/// A neuron that the samples barely excite may yet do what its neighbours do, so each gets at least
-/// a third of their largest range.
+/// Returns a size for each neuron that grows with its own units, so that neurons can be compared.
+std::vector<std::vector<double>> neuron_units(const Network& network, const Profile& measured) {
+  std::vector<std::vector<double>> units;
+  for (const FloatPopulation& population : network.populations) units.emplace_back(population.size);
+  for (const FloatProjection& projection : network.projections) {
+    std::vector<double> peaks;
+    for (const Interval& range : measured.of(projection.source).messages)
+      peaks.push_back(range.magnitude());
+    add_squared_drives(projection.weights, peaks, units[projection.target]);
+  }
+  for (std::size_t p = 0; p < units.size(); ++p) {
+    const FloatPopulation& population = network.populations[p];
+    for (std::size_t i = 0; i < population.size; ++i) {
+      double& unit = units[p][i];
+      unit = std::sqrt(unit) + std::abs(population.voltage_bias[i]) +
+             std::abs(population.initial_voltage[i]);
+      for (const auto& bias : population.biases) unit += std::abs(bias.values[i]);
+    }
+  }
+  return units;
+}
+
+/// A neuron that the samples barely excite may yet do what its neighbours do, so in its own units
+/// each gets at least a third of their largest range.
 void add_headroom(std::vector<Interval>& ranges, const std::vector<Interval>& worst,
-                  double headroom) {
+                  const std::vector<double>& units, double headroom) {
   double largest = 0;
-  for (const Interval& range : ranges) largest = std::max(largest, range.magnitude());
   for (std::size_t i = 0; i < ranges.size(); ++i) {
-    const double reach = largest > 0 ? headroom * std::max(ranges[i].magnitude(), largest / 3)
-                                     : worst[i].magnitude();
+    if (units[i] > 0) largest = std::max(largest, ranges[i].magnitude() / units[i]);
+  }
+  for (std::size_t i = 0; i < ranges.size(); ++i) {
+    double reach = headroom * std::max(ranges[i].magnitude(), units[i] * largest / 3);
+    if (reach == 0) reach = worst[i].magnitude();
     ranges[i] = {std::max(-reach, worst[i].low), std::min(reach, worst[i].high)};
   }
 }
@@ -80,22 +106,18 @@ Profile::Profile(const Network& network) : input(network.input_size()) {
   }
 }
 
-Profile calibrated_profile(const Network& network, const Input& input,
-                           const Samples<float>& samples, std::size_t threads) {
+Profile measured_profile(const Network& network, const Samples<float>& samples,
+                         std::size_t averaged, std::size_t threads) {
   const FloatSimulator simulator(network);
   std::vector<Profile> measured(parts, Profile(network));
   parallel_ranges(parts, threads, [&](std::size_t begin, std::size_t end) {
     for (std::size_t part = begin; part < end; ++part) {
       measure(simulator, samples, samples.count * part / parts, samples.count * (part + 1) / parts,
-              measured[part]);
+              averaged, measured[part]);
     }
   });
   Profile profile = std::move(measured[0]);
-  const Profile worst = worst_case_profile(network, input, samples.steps);
-  // Few samples show less of the tails.
-  const double headroom = 1.5 + 4 / std::sqrt(static_cast<double>(samples.count));
   for (std::size_t part = 1; part < parts; ++part) merge(profile.input, measured[part].input);
-  profile.input.messages = worst.input.messages;
   for (std::size_t p = 0; p < network.populations.size(); ++p) {
     Activity& activity = profile.populations[p];
     for (std::size_t part = 1; part < parts; ++part) merge(activity, measured[part].populations[p]);
@@ -104,15 +126,31 @@ Profile calibrated_profile(const Network& network, const Input& input,
                               quote(network.populations[p].name)),
                   "check --dt and --input-scale, and the weights of the model's loops");
     }
-    add_headroom(activity.drive, worst.populations[p].drive, headroom);
-    add_headroom(activity.current, worst.populations[p].current, headroom);
-    add_headroom(activity.voltage, worst.populations[p].voltage, headroom);
-    add_headroom(activity.messages, worst.populations[p].messages, headroom);
-    const auto& firing = network.populations[p].firing;
-    if (firing && firing->message == Message::spike)
-      activity.messages = worst.populations[p].messages;
   }
   return profile;
+}
+
+Profile with_headroom(const Network& network, Profile measured, std::size_t samples,
+                      const Profile& worst, const SpikeLimits& limits) {
+  // Few samples show less of the tails.
+  const double headroom = 1.5 + 4 / std::sqrt(static_cast<double>(samples));
+  const auto units = neuron_units(network, measured);
+  measured.input.messages = worst.input.messages;
+  for (std::size_t p = 0; p < network.populations.size(); ++p) {
+    Activity& activity = measured.populations[p];
+    const Activity& bound = worst.populations[p];
+    add_headroom(activity.drive, bound.drive, units[p], headroom);
+    add_headroom(activity.current, bound.current, units[p], headroom);
+    add_headroom(activity.voltage, bound.voltage, units[p], headroom);
+    const auto& firing = network.populations[p].firing;
+    if (firing && (firing->message == Message::spike || !limits[p].empty())) {
+      activity.messages = bound.messages;
+    } else {
+      add_headroom(activity.messages, bound.messages,
+                   firing ? std::vector(units[p].size(), 1.0) : units[p], headroom);
+    }
+  }
+  return measured;
 }
 
 }  // namespace lifc

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <vector>
 
 #include "models/network/network.h"
@@ -51,12 +52,20 @@ struct Profile {
   }
 };
 
-/// Returns ranges that hold for every input within the input's range. Means are zero.
-Profile worst_case_profile(const Network& network, const Input& input, std::size_t steps);
+/// Per population: the most spikes that each neuron can send in a step, or nothing for no limit.
+using SpikeLimits = std::vector<std::vector<std::uint32_t>>;
 
-/// Returns the ranges to plan for: those that the samples reach, with headroom for unseen samples,
-/// but never more than the worst case.
-Profile calibrated_profile(const Network& network, const Input& input,
-                           const Samples<float>& samples, std::size_t threads);
+/// Returns ranges that hold for every input within the input's range. Means are zero.
+Profile worst_case_profile(const Network& network, const Input& input, std::size_t steps,
+                           const SpikeLimits& limits);
+
+/// Returns the ranges that the samples reach, and the means over the first `averaged` of them.
+Profile measured_profile(const Network& network, const Samples<float>& samples,
+                         std::size_t averaged, std::size_t threads);
+
+/// Returns the ranges to plan for: those measured on so many `samples`, with headroom for unseen
+/// ones, but never more than the worst case.
+Profile with_headroom(const Network& network, Profile measured, std::size_t samples,
+                      const Profile& worst, const SpikeLimits& limits);
 
 }  // namespace lifc

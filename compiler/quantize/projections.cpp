@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/passes/edit.h"
 #include "compiler/quantize/error_feedback.h"
 #include "compiler/quantize/map_weights.h"
 
@@ -22,7 +23,7 @@ int least_shift(const Weights<double>& exact, const WeightGrid& grid, const Weig
     needed = std::max(needed, std::min(reach / sum_limit, 1.0));
   }
   return std::clamp(static_cast<int>(std::ceil(std::log2(needed))), format.min_shift,
-                    format.max_shift);
+                    format.max_shift - grid.low_bits);
 }
 
 Projection round_to_grid(const FloatProjection& projection, const Weights<double>& exact,
@@ -33,6 +34,31 @@ Projection round_to_grid(const FloatProjection& projection, const Weights<double
   if (std::holds_alternative<SparseWeights<std::int16_t>>(weights)) weights = to_sparse(weights);
   return {projection.name, projection.source, projection.target, projection.delay_steps,
           shift,           grid.bits,         std::move(weights)};
+}
+
+/// Returns one projection, or for weights wider than the target's two that add up to it.
+std::vector<Projection> in_target_width(Projection wide, const WeightGrid& grid) {
+  if (grid.low_bits == 0) return {std::move(wide)};
+  const double step = grid.step << grid.low_bits;
+  Projection high = wide;
+  high.shift += grid.low_bits;
+  std::vector<std::int16_t>& rest = stored_values(wide.weights);
+  for (std::size_t k = 0; k < rest.size(); ++k) {
+    const double steps = std::rint(rest[k] / step);
+    stored_values(high.weights)[k] = static_cast<std::int16_t>(steps * grid.step);
+    rest[k] = static_cast<std::int16_t>(rest[k] - steps * step);
+  }
+  return {std::move(high), std::move(wide)};
+}
+
+/// Returns what a projection's negative shift takes from a target's drive on average.
+double mean_floor_error(const Projection& projection, std::size_t target) {
+  if (projection.shift >= 0) return 0;
+  const int divisor = 1 << std::min(-projection.shift, 30);
+  bool floors = false;
+  for_each_synapse(projection.weights, target,
+                   [&](std::size_t, int weight) { floors = floors || weight % divisor != 0; });
+  return floors ? (1 - std::exp2(projection.shift)) / 2 : 0;
 }
 
 /// A neuron's feedback stands for its threshold, so it must be as exact as that. Where the grid is
@@ -96,19 +122,19 @@ class Rounder {
 
   /// `job` is absent unless the projection takes feedback.
   RoundedProjection finish(RoundingJob* job) const {
-    if (projection_.source == projection_.target && !context_.graded[projection_.source] &&
-        is_diagonal(exact_)) {
+    if (is_own_feedback(context_.network, projection_)) {
       const std::vector<double> none(target_scale_.size());
       return {round_feedback(projection_, exact_, grid_, std::max(shift_, 0)), projection_.weights,
-              none, none};
+              none, none, none};
     }
     const double unit = std::exp2(shift_);
     if (job != nullptr) {
       for (double& weight : stored_values(job->weights)) weight *= grid_.step * unit;
     }
-    RoundedProjection result{
-        {round_to_grid(projection_, job != nullptr ? job->weights : exact_, grid_, shift_)}};
-    const Weights<std::int16_t>& rounded = result.parts[0].weights;
+    Projection whole =
+        round_to_grid(projection_, job != nullptr ? job->weights : exact_, grid_, shift_);
+    const Weights<std::int16_t>& rounded = whole.weights;
+    RoundedProjection result;
     result.effective = map_weights<float>(rounded, [&](auto i, auto j, double w) {
       return static_cast<float>(w * unit * levels_[j] / target_scale_[i]);
     });
@@ -116,18 +142,21 @@ class Rounder {
     for (std::size_t i = 0; i < target_scale_.size(); ++i) {
       double error = 0;
       double offset = 0;
-      bool floors = false;
       for_each_synapse(exact_, i,
                        [&](std::size_t j, double w) { error += w * levels_[j] * mean[j]; });
       for_each_synapse(rounded, i, [&](std::size_t j, double w) {
         error -= w * unit * levels_[j] *
                  (mean[j] + (features_ != nullptr ? features_->mean_shift[j] : 0));
         offset -= w * unit * zeros_[j];
-        floors = floors || std::floor(w * unit) != w * unit;
       });
-      result.mean_error.push_back(context_.fits_weights && !is_exact_ ? error : 0);
-      // A negative shift rounds down, by half a unit on average.
-      result.offset.push_back(offset + (floors ? (1 - unit) / 2 : 0));
+      result.mean_error.push_back(is_exact_ ? 0 : error);
+      result.offset.push_back(offset);
+    }
+    result.parts = in_target_width(std::move(whole), grid_);
+    result.floor_error.resize(target_scale_.size());
+    for (const Projection& part : result.parts) {
+      for (std::size_t i = 0; i < target_scale_.size(); ++i)
+        result.floor_error[i] += mean_floor_error(part, i);
     }
     return result;
   }

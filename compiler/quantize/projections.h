@@ -17,7 +17,9 @@ struct RoundedProjection {
   /// Per target, in the drive's units: the mean of what rounding takes away, here and in earlier
   /// layers.
   std::vector<double> mean_error;
-  /// Likewise, what the source's zero points and the floor of the shift take away.
+  /// Likewise, the mean of what the floor of the shift takes away.
+  std::vector<double> floor_error;
+  /// Likewise, what the source's zero points take away.
   std::vector<double> offset;
 };
 

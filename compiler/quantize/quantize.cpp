@@ -1,9 +1,13 @@
 #include "compiler/quantize/quantize.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
+#include <optional>
 
 #include "compiler/passes/edit.h"
+#include "compiler/passes/judge.h"
+#include "compiler/quantize/copies.h"
 #include "compiler/quantize/populations.h"
 #include "compiler/quantize/projections.h"
 #include "compiler/quantize/scales.h"
@@ -20,7 +24,10 @@ QuantizeContext make_context(const Network& network, const Target& target, const
   for (std::size_t k = 0; k < network.projections.size(); ++k) {
     const FloatProjection& projection = network.projections[k];
     const auto own = options.layer_bits.find(projection.name);
-    const int bits = own != options.layer_bits.end() ? own->second : options.weight_bits;
+    int bits = own != options.layer_bits.end() ? own->second : options.weight_bits;
+    // A second projection needs a shift, and a neuron's feedback gets one where it needs it.
+    if (context.has_fixed_shift(projection) || is_own_feedback(network, projection))
+      bits = std::min(bits, target.formats.weights.max_bits);
     context.grids.push_back(weight_grid(target.formats.weights, bits, projection.weights));
     context.incoming[projection.target].push_back(k);
     if (projection.source != from_input && !network.populations[projection.source].firing) {
@@ -35,23 +42,96 @@ bool is_silent(const Projection& projection) {
                              [](int weight) { return weight == 0; });
 }
 
-/// Rounds a population's projections into `program` and into the float network `rounded`, and
-/// returns the biases that make up for it.
-BiasSchedule round_incoming(const QuantizeContext& context, const Scales& scales, std::size_t p,
-                            const FeatureSet& features, const QuantizeOptions& options,
-                            Network& rounded, Program& program) {
-  BiasSchedule corrections;
+/// Whether a neuron without input sits at its threshold, so that the least bias would flip it.
+bool ties_at_rest(const FloatPopulation& population, std::size_t i, double scale) {
+  if (!population.firing) return false;
+  double rest = population.voltage_bias[i];
+  for (const auto& bias : population.biases) rest += bias.values[i];
+  const double threshold = population.firing->threshold[i];
+  const bool remembers = population.voltage_decay[i] > 0 ||
+                         (population.has_current() && population.current_decay[i] > 0);
+  return scale * (remembers ? std::abs(threshold) + std::abs(rest) : std::abs(threshold - rest)) <
+         1;
+}
+
+/// One way to round the projections onto a population, in the order of `context.incoming`.
+using RoundedInputs = std::vector<RoundedProjection>;
+
+RoundedInputs round_incoming(const QuantizeContext& context, const Scales& scales, std::size_t p,
+                             const FeatureSet& features, bool corrects_means) {
+  RoundedInputs rounding = round_projections(context, scales, p, features);
+  const FloatPopulation& population = context.network.populations[p];
+  for (std::size_t i = 0; i < population.size; ++i) {
+    const bool tied = ties_at_rest(population, i, scales.populations[p].scale[i]);
+    for (RoundedProjection& one : rounding) {
+      if (tied) one.floor_error[i] = 0;
+      if (tied || !corrects_means) one.mean_error[i] = 0;
+    }
+  }
+  return rounding;
+}
+
+/// Gives the float network `rounded` what a population's rounding amounts to.
+void apply(const QuantizeContext& context, const Scales& scales, std::size_t p,
+           const RoundedInputs& rounding, Network& rounded) {
   const std::vector<double>& scale = scales.populations[p].scale;
-  std::vector<RoundedProjection> results = round_projections(context, scales, p, features);
-  for (std::size_t n = 0; n < results.size(); ++n) {
-    RoundedProjection& result = results[n];
+  rounded.populations[p].biases = context.network.populations[p].biases;
+  for (std::size_t n = 0; n < rounding.size(); ++n) {
     FloatProjection& projection = rounded.projections[context.incoming[p][n]];
-    projection.weights = std::move(result.effective);
-    add_bias(rounded.populations[p], projection.delay_steps,
-             per_neuron(scale.size(), [&](auto i) { return result.mean_error[i] / scale[i]; }));
-    auto& bias = corrections.try_emplace(projection.delay_steps, scale.size()).first->second;
-    for (std::size_t i = 0; i < scale.size(); ++i)
-      bias[i] += result.mean_error[i] + result.offset[i];
+    projection.weights = rounding[n].effective;
+    add_bias(rounded.populations[p], projection.delay_steps, per_neuron(scale.size(), [&](auto i) {
+               return rounding[n].mean_error[i] / scale[i];
+             }));
+  }
+}
+
+/// Chooses between fitted and nearest weights for each population of a layer, and leaves the choice
+/// in `rounded`.
+std::vector<RoundedInputs> fit_layer(const QuantizeContext& context, const Scales& scales,
+                                     const std::vector<std::size_t>& layer,
+                                     const QuantizeOptions& options, const Judge& judge,
+                                     Network& rounded) {
+  std::vector<std::size_t> matrices;
+  for (const std::size_t p : layer) {
+    std::ranges::copy_if(context.incoming[p], std::back_inserter(matrices), [&](std::size_t k) {
+      return !is_one_to_one(context.network.projections[k].weights);
+    });
+  }
+  const FeatureSet features =
+      measure_features(context.network, rounded, matrices, *options.calibration, options.threads);
+  const auto try_all = [&](const FeatureSet& used, bool corrects_means) {
+    std::vector<RoundedInputs> roundings;
+    for (const std::size_t p : layer) {
+      throw_if_interrupted();
+      roundings.push_back(round_incoming(context, scales, p, used, corrects_means));
+      apply(context, scales, p, roundings.back(), rounded);
+    }
+    return std::pair(std::move(roundings), judge.errors(rounded));
+  };
+  auto [best, least] = try_all({}, false);
+  auto [fitted, errors] = try_all(features, true);
+  for (std::size_t n = 0; n < layer.size(); ++n) {
+    const std::size_t p = layer[n];
+    if (errors[p] < least[p]) {
+      best[n] = std::move(fitted[n]);
+    } else {
+      apply(context, scales, p, best[n], rounded);
+    }
+  }
+  return std::move(best);
+}
+
+/// Moves a population's projections into `program`, and returns the biases that go with them.
+BiasSchedule add_projections(const QuantizeContext& context, std::size_t p, RoundedInputs rounding,
+                             const QuantizeOptions& options, Program& program) {
+  BiasSchedule corrections;
+  for (std::size_t n = 0; n < rounding.size(); ++n) {
+    RoundedProjection& result = rounding[n];
+    const FloatProjection& projection = context.network.projections[context.incoming[p][n]];
+    auto& bias =
+        corrections.try_emplace(projection.delay_steps, result.offset.size()).first->second;
+    for (std::size_t i = 0; i < bias.size(); ++i)
+      bias[i] += result.mean_error[i] + result.floor_error[i] + result.offset[i];
     for (Projection& part : result.parts) {
       part.delay_steps = retimed_delay(projection, options.start_steps);
       if (!is_silent(part)) program.projections.push_back(std::move(part));
@@ -76,22 +156,21 @@ Program quantize(const Network& network, const Target& target, const Profile& pr
   std::map<std::size_t, std::vector<std::size_t>> layers;
   for (std::size_t p = 0; p < network.populations.size(); ++p)
     layers[options.start_steps[p]].push_back(p);
-  Network rounded = network;
+  std::optional<Judge> judge;
+  Network rounded;
+  if (context.fits_weights) {
+    judge.emplace(network, options.calibration->judged, options.threads);
+    rounded = network;
+  }
   for (const auto& [start_step, layer] : layers) {
-    std::vector<std::size_t> matrices;
-    for (const std::size_t p : layer) {
-      std::ranges::copy_if(context.incoming[p], std::back_inserter(matrices), [&](std::size_t k) {
-        return !is_one_to_one(network.projections[k].weights);
-      });
-    }
-    FeatureSet features;
-    if (context.fits_weights)
-      features =
-          measure_features(network, rounded, matrices, *options.calibration, options.threads);
-    for (const std::size_t p : layer) {
+    std::vector<RoundedInputs> fitted;
+    if (judge) fitted = fit_layer(context, scales, layer, options, *judge, rounded);
+    for (std::size_t n = 0; n < layer.size(); ++n) {
       throw_if_interrupted();
-      BiasSchedule corrections =
-          round_incoming(context, scales, p, features, options, rounded, program);
+      const std::size_t p = layer[n];
+      BiasSchedule corrections = add_projections(
+          context, p, judge ? std::move(fitted[n]) : round_incoming(context, scales, p, {}, false),
+          options, program);
       program.populations[p] =
           round_population(context, scales, p, std::move(corrections), options.steps, notes);
       program.populations[p].start_step = start_step;
@@ -103,6 +182,7 @@ Program quantize(const Network& network, const Target& target, const Profile& pr
                   target.capabilities.stock_neuron.has_value());
     }
   }
+  connect_copies(context, program);
   return program;
 }
 

@@ -7,6 +7,7 @@
 
 #include "backends/target/target.h"
 #include "compiler/passes/passes.h"
+#include "compiler/quantize/calibration.h"
 #include "compiler/quantize/profile.h"
 #include "models/network/network.h"
 #include "runtime/program/program.h"
@@ -16,13 +17,14 @@ namespace lifc {
 struct QuantizeOptions {
   std::size_t steps = 0;
   Input input;
+  /// The target's, or `widest_weights`.
   int weight_bits = 8;
   /// By the name of a projection, bits that replace `weight_bits`.
   std::map<std::string, int> layer_bits;
   /// From `retime`.
   std::vector<std::size_t> start_steps;
-  /// The samples to which weights are fitted. Without them each is rounded to nearest.
-  const Samples<float>* calibration = nullptr;
+  /// With samples to fit weights to. Without them each weight is rounded to nearest.
+  const Calibration* calibration = nullptr;
   std::size_t threads = 1;
 };
 

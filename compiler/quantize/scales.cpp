@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "compiler/passes/algebra.h"
+#include "compiler/passes/edit.h"
 #include "compiler/quantize/demand.h"
 #include "compiler/quantize/exact_scales.h"
 #include "compiler/quantize/shift_search.h"
@@ -63,9 +64,8 @@ class ScaleChooser {
         limit(problem.caps[i], sum_limit, demand.reach[i]);
         limit(problem.caps[i], std::ldexp(demand.grid.largest(), demand.max_shift), demand.peak[i]);
       }
-      const bool own_feedback = projection.source == p && is_diagonal(projection.weights);
       reads_graded = reads_graded || context_.is_graded(projection.source);
-      if (own_feedback || context_.is_graded(projection.source)) continue;
+      if (is_own_feedback(network_, projection) || context_.is_graded(projection.source)) continue;
       searched.push_back(k);
       problem.demands.push_back(std::move(demand));
     }
@@ -85,7 +85,7 @@ class ScaleChooser {
       scales_.shifts[searched[k]] = choice.shifts[k];
     PopulationScales& result = scales_.populations[p];
     result = {std::move(choice.scales), std::vector<std::int32_t>(problem.caps.size()),
-              exact.has_value()};
+              exact.has_value(), exact ? exact->lattice : std::vector<double>{}};
     for (std::size_t i = 0; context_.is_relay(p) && i < result.zero.size(); ++i) {
       // The margin keeps rounded weights from carrying the least value below zero.
       const Interval& range = context_.profile.populations[p].voltage[i];
@@ -115,9 +115,9 @@ class ScaleChooser {
       for (const auto& bias : population.biases)
         limit(caps[i], sum_limit / 2, std::abs(bias.values[i]));
       if (!population.firing) continue;
-      limit(caps[i], offset ? 2 * stock->max_threshold_offset : formats.max_threshold,
-            std::max(std::abs(population.firing->threshold[i]),
-                     std::abs(population.firing->reset_value[i])));
+      limit(caps[i], offset ? 2 * (stock->max_threshold_offset - tie_room) : formats.max_threshold,
+            std::max<double>(std::abs(population.firing->threshold[i]) * context_.copies_of(p, i),
+                             std::abs(population.firing->reset_value[i])));
     }
     return caps;
   }

@@ -15,6 +15,9 @@ struct PopulationScales {
   std::vector<std::int32_t> zero;
   /// Whether its weights from spikes and the input need no rounding, and so no correction.
   bool exact_weights = false;
+  /// Empty, or per neuron: its potential is always a multiple of this many levels, if that is not
+  /// 0.
+  std::vector<double> lattice;
 };
 
 struct Scales {
@@ -25,8 +28,8 @@ struct Scales {
   /// Returns the integer levels per unit of a neuron's messages.
   double message_scale(const QuantizeContext& context, std::size_t source,
                        std::size_t neuron) const {
-    if (source == from_input) return context.input.levels_per_unit;
-    return context.graded[source] ? populations[source].scale[neuron] : 1;
+    return context.is_graded(source) ? populations[source].scale[neuron]
+                                     : context.levels_of(source, neuron);
   }
 };
 

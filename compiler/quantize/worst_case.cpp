@@ -49,8 +49,9 @@ Interval after_reset(const FloatFiring& firing, std::size_t i, Interval v, doubl
 /// Steps one population's intervals, and widens its activity to hold them.
 class Bounder {
  public:
-  explicit Bounder(const FloatPopulation& population)
+  Bounder(const FloatPopulation& population, bool fixed_range)
       : population_(population),
+        fixed_range_(fixed_range),
         steady_drive_(population.size),
         current_(population.size),
         voltage_(population.size) {
@@ -58,6 +59,8 @@ class Bounder {
       voltage_[i].include(population.initial_voltage[i]);
     }
   }
+
+  bool has_fixed_range() const { return fixed_range_; }
 
   /// Spikes and the input have a fixed range, so their sums are bounded once.
   void connect(const FloatProjection& projection, const Activity& source, bool fixed_range) {
@@ -87,7 +90,7 @@ class Bounder {
       activity.current[i].include(current_[i]);
       activity.voltage[i].include(voltage_[i]);
       if (const auto& firing = population_.firing) {
-        if (firing->message == Message::count) {
+        if (!fixed_range_) {
           activity.messages[i].include(activity.voltage[i].high / firing->threshold[i]);
         }
         voltage_[i] = after_reset(*firing, i, voltage_[i], activity.messages[i].high);
@@ -100,34 +103,33 @@ class Bounder {
 
  private:
   const FloatPopulation& population_;
+  bool fixed_range_;
   std::vector<const FloatProjection*> varying_;
   std::vector<Interval> steady_drive_;
   std::vector<Interval> current_;
   std::vector<Interval> voltage_;
 };
 
-bool sends_single_spikes(const FloatPopulation& population) {
-  return population.firing && population.firing->message == Message::spike;
-}
-
 }  // namespace
 
-Profile worst_case_profile(const Network& network, const Input& input, std::size_t steps) {
+Profile worst_case_profile(const Network& network, const Input& input, std::size_t steps,
+                           const SpikeLimits& limits) {
   Profile profile(network);
-  std::ranges::fill(profile.input.messages,
-                    Interval{input.min / input.levels_per_unit, input.max / input.levels_per_unit});
+  for (std::size_t j = 0; j < profile.input.messages.size(); ++j)
+    profile.input.messages[j] = {input.min / input.scale_of(j), input.max / input.scale_of(j)};
   std::vector<Bounder> bounders;
   for (std::size_t p = 0; p < network.populations.size(); ++p) {
-    bounders.emplace_back(network.populations[p]);
-    if (sends_single_spikes(network.populations[p])) {
-      std::ranges::fill(profile.populations[p].messages, Interval{0, 1});
-    }
+    const auto& firing = network.populations[p].firing;
+    const bool single = firing && firing->message == Message::spike;
+    bounders.emplace_back(network.populations[p], single || !limits[p].empty());
+    std::vector<Interval>& messages = profile.populations[p].messages;
+    if (single) std::ranges::fill(messages, Interval{0, 1});
+    for (std::size_t i = 0; i < limits[p].size(); ++i) messages[i].high = limits[p][i];
   }
   for (const FloatProjection& projection : network.projections) {
     bounders[projection.target].connect(
         projection, profile.of(projection.source),
-        projection.source == from_input ||
-            sends_single_spikes(network.populations[projection.source]));
+        projection.source == from_input || bounders[projection.source].has_fixed_range());
   }
   for (std::size_t step = 0; step < steps; ++step) {
     throw_if_interrupted();

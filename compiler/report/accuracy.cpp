@@ -78,16 +78,19 @@ Html accuracy_section(const Findings& findings) {
   if (!findings.measured) return needs_data("compare predictions and, with labels, accuracy");
   const Measurements& measured = *findings.measured;
   const Verification& found = measured.verification;
+  if (!found.classifies) return signal_figures(measured);
   const Explanation& explanation = measured.explanation;
-  const bool labelled = found.float_correct && found.fixed_correct;
-  const double agreement = ratio(found.agreeing, found.samples);
+  const auto float_correct = found.in_float.correct();
+  const bool labelled = float_correct.has_value();
+  const double agreement = ratio(found.loss.agreeing(), found.samples);
   Html summary =
-      labelled ? accuracy_bars(measured, *found.float_correct, *found.fixed_correct)
-               : html(
-                     "<dl class=\"bars\"><dt>Same class</dt><dd>{}</dd></dl><p class=\"absent\">"
-                     "<b>Needs labels.</b> Add <code>--labels</code> to measure accuracy.</p>",
-                     bar(agreement, percent(agreement), "fixed"));
-  const std::size_t changed = found.samples - found.agreeing;
+      float_correct
+          ? accuracy_bars(measured, *float_correct, found.in_fixed.correct().value_or(0))
+          : html(
+                "<dl class=\"bars\"><dt>Same class</dt><dd>{}</dd></dl><p class=\"absent\">"
+                "<b>Needs labels.</b> Add <code>--labels</code> to measure accuracy.</p>",
+                bar(agreement, percent(agreement), "fixed"));
+  const std::size_t changed = found.samples - found.loss.agreeing();
   if (changed == 0) {
     summary.add("<p>No prediction changes.</p>");
   } else {

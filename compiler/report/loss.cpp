@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "compiler/report/nodes.h"
@@ -65,35 +66,40 @@ std::string_view cause_meaning(const std::string& cause) {
   return meaning == meanings.end() ? "" : meaning->second;
 }
 
-Html causes_table(const Explanation& found, std::optional<std::size_t> float_correct) {
-  std::vector<Table::Column> columns{
-      {"Cause", "text"}, {"Points of agreement", "picture"}, {"Agreement"}};
-  if (float_correct) columns.insert(columns.end(), {{"Accuracy"}, {"Points of accuracy"}});
+Html causes_table(const Explanation& found, const Verification& whole) {
+  const std::string figure = whole.classifies ? "agreement" : "R² to float";
+  std::vector<Table::Column> columns{{"Cause", "text"},
+                                     {"Points of " + figure, "picture"},
+                                     {whole.classifies ? "Agreement" : figure}};
+  if (whole.in_float.accuracy())
+    columns.insert(columns.end(), {{"Accuracy"}, {"Points of accuracy"}});
+  if (whole.in_float.r2()) columns.insert(columns.end(), {{"R² to targets"}, {"Points of it"}});
   Table table("cause", columns);
-  std::size_t most_changed = 0;
-  for (const CauseAccount& cause : found.causes)
-    most_changed = std::max(most_changed, found.samples - cause.agreeing);
-  const auto change = [&](std::size_t from, std::size_t to) {
-    return points(ratio(1.0 * to - 1.0 * from, found.samples));
+  const auto kept = [&](const CauseAccount& cause) {
+    return (whole.classifies ? cause.loss.agreement() : cause.loss.fit().pooled_r2()).value_or(0);
   };
-  CauseAccount before{"", found.samples, float_correct.value_or(0)};
+  const double most_lost = 1 - kept(*std::ranges::min_element(found.causes, {}, kept));
+  double before = 1;
+  double score_before = whole.in_float.value().value_or(0);
   for (const CauseAccount& cause : found.causes) {
     // A waterfall: each bar starts where the one above it ends.
-    const auto [least, most] = std::minmax(before.agreeing, cause.agreeing);
+    const double now = kept(cause);
     std::vector<Html> cells{
         html("<b>{}</b> <small>{}</small>", cause.cause, cause_meaning(cause.cause)),
         html(R"(<div class="bar"><div class="track"><i class="{}" style="left:{}%;width:{}%"></i>)"
              "</div><span>{}</span></div>",
-             cause.agreeing > before.agreeing ? "float" : "fixed",
-             100 * ratio(found.samples - most, most_changed),
-             100 * ratio(most - least, most_changed), change(before.agreeing, cause.agreeing)),
-        keyed("cause.agreement", percent(ratio(cause.agreeing, found.samples)))};
-    if (float_correct) {
-      cells.push_back(keyed("cause.accuracy", percent(ratio(cause.correct, found.samples))));
-      cells.emplace_back(change(before.correct, cause.correct));
+             now > before ? "float" : "fixed", 100 * ratio(1 - std::max(now, before), most_lost),
+             100 * ratio(std::abs(now - before), most_lost), points(now - before)),
+        whole.classifies ? keyed("cause.agreement", percent(now))
+                         : keyed("cause.output_r2", r2_text(now))};
+    if (const auto score = cause.score.value()) {
+      cells.push_back(cause.score.r2() ? keyed("cause.r2", r2_text(*score))
+                                       : keyed("cause.accuracy", percent(*score)));
+      cells.emplace_back(points(*score - score_before));
+      score_before = *score;
     }
     table.add_row(cells);
-    before = cause;
+    before = now;
   }
   return html("<h3>By cause</h3>{}{}", table.finish(),
               caption("Each cause is added to those above it, so the last row is the program "
@@ -124,7 +130,7 @@ Html loss_section(const Findings& findings) {
   }
   const Measurements& measured = *findings.measured;
   return html("{}{}", layers_table(measured.explanation, findings.file.program),
-              causes_table(measured.explanation, measured.verification.float_correct));
+              causes_table(measured.explanation, measured.verification));
 }
 
 }  // namespace lifc::report

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <set>
 
+#include "compiler/report/figures.h"
 #include "compiler/report/nodes.h"
 #include "compiler/report/sections.h"
 #include "compiler/report/widgets.h"
@@ -17,49 +18,12 @@ namespace {
 constexpr std::size_t most_rasters = 8;
 constexpr std::size_t most_neurons = 128;
 constexpr std::size_t most_steps = 100;
-constexpr std::size_t most_curves = 10;
-constexpr std::size_t most_curve_steps = 250;
 
 /// One node's values in one sample.
 struct Runs {
   Samples<float> in_float;
   Samples<float> in_fixed;
 };
-
-/// Consecutive steps or neurons.
-struct Window {
-  std::size_t begin = 0;
-  std::size_t end = 0;
-
-  std::size_t size() const { return end - begin; }
-};
-
-/// Returns up to `most` of `all` indices, with `centre` as near their middle as can be.
-Window window_around(std::size_t centre, std::size_t most, std::size_t all) {
-  const std::size_t size = std::min(most, all);
-  const std::size_t begin = std::min(centre - std::min(centre, size / 2), all - size);
-  return {begin, begin + size};
-}
-
-Html part_remark(Window neurons, Window steps, const Samples<float>& all, const char* where) {
-  std::vector<std::string> parts;
-  if (neurons.size() < all.width)
-    parts.push_back(fmt::format("{} of {}", neurons.size(), amount(all.width, "neuron")));
-  if (steps.size() < all.steps)
-    parts.push_back(fmt::format("{} of {}", steps.size(), amount(all.steps, "step")));
-  if (parts.empty()) return {};
-  return html(" <b>Only {} are drawn, {}.</b>", fmt::format("{}", fmt::join(parts, " and ")),
-              where);
-}
-
-Html framed(const Html& title, const Html& top, const Html& bottom, Window steps,
-            const Html& picture, const Html& remarks) {
-  return html(
-      R"(<figure><h3>{}</h3><div class="plot"><div class="y"><span>{}</span><span>{}</span>)"
-      R"(</div>{}<div class="x"><span>{}</span><span>step</span><span>{}</span></div></div>)"
-      "{}</figure>\n",
-      title, top, bottom, picture, steps.begin, steps.end - 1, caption(remarks));
-}
 
 /// Returns a stroke over each run of neurons that `wanted` picks in a step.
 Html marks(const Runs& runs, Window neurons, Window steps, bool (*wanted)(float, float)) {
@@ -114,52 +78,6 @@ Html spike_raster(const Html& label, const Runs& runs) {
                                  differs ? "around the first difference" : "around a spike")));
 }
 
-Html potential_curves(const Html& label, const Runs& runs) {
-  const std::size_t width = runs.in_float.width;
-  std::size_t at = 0;
-  double largest = 0;
-  for (std::size_t k = 0; k < runs.in_float.values.size(); ++k) {
-    const double difference = std::abs(1.0 * runs.in_float.values[k] - runs.in_fixed.values[k]);
-    if (difference <= largest) continue;
-    largest = difference;
-    at = k;
-  }
-  const Window neurons = window_around(at % width, most_curves, width);
-  const Window steps = window_around(at / width, most_curve_steps, runs.in_float.steps);
-  double low = runs.in_fixed.at(0, steps.begin)[neurons.begin];
-  double high = low;
-  for (const Samples<float>* run : {&runs.in_float, &runs.in_fixed}) {
-    for (std::size_t step = steps.begin; step < steps.end; ++step) {
-      for (const double value : run->at(0, step).subspan(neurons.begin, neurons.size())) {
-        if (!std::isfinite(value)) continue;
-        low = std::min(low, value);
-        high = std::max(high, value);
-      }
-    }
-  }
-  const auto curves = [&](const Samples<float>& run) {
-    Html path;
-    for (std::size_t i = neurons.begin; i < neurons.end; ++i) {
-      for (std::size_t step = steps.begin; step < steps.end; ++step) {
-        path.add("{}{} {}", step == steps.begin ? "M" : " ", step - steps.begin,
-                 std::round(1000 * ratio(high - run.at(0, step)[i], high - low)));
-      }
-      if (steps.size() == 1) path += "h1";
-    }
-    return path;
-  };
-  const Html picture = html(
-      R"(<svg class="curves" role="img" aria-label="Potentials by step" height="256" )"
-      R"(viewBox="0 -10 {} 1020" preserveAspectRatio="none"><path class="float" d="{}"/>)"
-      R"(<path class="fixed" d="{}"/></svg>)",
-      std::max<std::size_t>(steps.size() - 1, 1), curves(runs.in_float), curves(runs.in_fixed));
-  return framed(
-      html("{} <small>potentials; it does not spike</small>", label), rounded(high), rounded(low),
-      steps, picture,
-      html("Float is solid and fixed point dashed. They differ by at most {}.{}", rounded(largest),
-           part_remark(neurons, steps, runs.in_float, "around the largest difference")));
-}
-
 /// Returns the model's nodes to draw, in its order: the output, the one that diverges first, and
 /// others evenly spread.
 std::vector<const Tap*> drawn_nodes(const Network& model, const SampleAccount& sample) {
@@ -173,11 +91,13 @@ std::vector<const Tap*> drawn_nodes(const Network& model, const SampleAccount& s
   return all;
 }
 
-Html sample_words(const SampleAccount& sample, bool is_fallback) {
-  Html words = html("<b>Sample {}</b> is class {} in float and {} in fixed point",
-                    keyed("sample", sample.sample), sample.float_class, sample.fixed_class);
+Html sample_words(const SampleAccount& sample, bool classifies, bool is_fallback) {
+  Html words = html("<b>Sample {}</b>", keyed("sample", sample.sample));
+  if (classifies)
+    words.add(" is class {} in float and {} in fixed point", sample.float_class,
+              sample.fixed_class);
   if (sample.label) words.add("; its label is {}", *sample.label);
-  words += is_fallback ? ". No sample's prediction changes." : ".";
+  words += is_fallback && classifies ? ". No sample's prediction changes." : ".";
   if (const auto& at = sample.divergence) {
     words.add(
         " The spikes first differ at step {}, in neuron {} of layer {}, which sends {} in float "
@@ -213,18 +133,22 @@ Html rasters_section(const Findings& findings) {
     const Runs runs{decode(*tap, Decoder::none, float_trace),
                     decode(compiled, Decoder::none, fixed_trace)};
     const Html label = node_label(nodes.of(compiled), tap->name);
-    figures += tap->spiking ? spike_raster(label, runs) : potential_curves(label, runs);
+    figures += tap->spiking ? spike_raster(label, runs)
+                            : curves(html("{} <small>potentials; it does not spike</small>", label),
+                                     runs.in_float, runs.in_fixed);
   }
   Html remarks = html(
       "Steps are the model's own, without the chip's latency. <code>--sample</code> "
-      "picks the sample; by default it is the first whose prediction changes.");
+      "picks the sample; by default it is {}.",
+      findings.measured->verification.classifies ? "the first whose prediction changes"
+                                                 : "the one with the largest error");
   if (drawn.size() < model.taps.size())
     remarks.add(" <b>Only {} of {} are drawn.</b>", drawn.size(),
                 amount(model.taps.size(), "layer"));
   return html("<p>{}</p><p class=\"legend\">{}{}{}</p><div class=\"figures\">{}</div>{}",
-              sample_words(sample, !explanation.sample), swatch("both", "in both"),
-              swatch("float", "only in float"), swatch("fixed", "only in fixed point"), figures,
-              caption(remarks));
+              sample_words(sample, findings.measured->verification.classifies, !explanation.sample),
+              swatch("both", "in both"), swatch("float", "only in float"),
+              swatch("fixed", "only in fixed point"), figures, caption(remarks));
 }
 
 }  // namespace lifc::report

@@ -17,6 +17,9 @@ Html cores_section(const Findings& findings);
 Html cost_section(const Findings& findings);
 Html notes_section(const Findings& findings);
 
+/// Stands for the accuracy where the outputs are values rather than classes.
+Html signal_figures(const Measurements& measured);
+
 /// The second half of the ranges.
 Html weights_table(const ProgramFile& file);
 

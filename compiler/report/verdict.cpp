@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 
 #include "compiler/pipeline/targets.h"
 #include "compiler/report/sections.h"
@@ -33,15 +34,28 @@ std::string device_title(const std::string& device) {
 }
 
 std::string loss_sentence(const Verification& found) {
-  if (!found.float_correct || !found.fixed_correct) {
-    return fmt::format("Fixed point agrees with float on {} of {}",
-                       percent(ratio(found.agreeing, found.samples)),
-                       amount(found.samples, "sample"));
+  const std::string samples = amount(found.samples, "sample");
+  const std::optional<double> drop = found.drop();
+  if (!found.classifies) {
+    const Fit& fit = found.loss.fit();
+    return fmt::format("Fixed point is off by an RMSE of {} on a signal of {}, on {}{}",
+                       rounded(fit.rmse()), rounded(fit.signal()), samples,
+                       drop && found.in_float.r2()
+                           ? fmt::format(", and R² changes by {} points", points(-*drop))
+                           : "");
   }
-  const double gain = ratio(1.0 * *found.fixed_correct - 1.0 * *found.float_correct, found.samples);
-  if (gain == 0) return "Fixed point loses no accuracy on " + amount(found.samples, "sample");
-  return fmt::format("Fixed point {} {:.2f} points of accuracy on {}", gain < 0 ? "loses" : "gains",
-                     100 * std::abs(gain), amount(found.samples, "sample"));
+  if (!drop) {
+    return fmt::format("Fixed point agrees with float on {} of {}",
+                       percent(ratio(found.loss.agreeing(), found.samples)), samples);
+  }
+  if (*drop == 0) return "Fixed point loses no accuracy on " + samples;
+  return fmt::format("Fixed point {} {:.2f} points of accuracy on {}",
+                     *drop > 0 ? "loses" : "gains", 100 * std::abs(*drop), samples);
+}
+
+std::string as_sentence(std::string text) {
+  text.front() = static_cast<char>(std::toupper(text.front()));
+  return text;
 }
 
 std::string verdict_sentences(const Findings& findings) {
@@ -51,7 +65,10 @@ std::string verdict_sentences(const Findings& findings) {
   if (const auto& measured = findings.measured) {
     const Verification& found = measured->verification;
     if (found.engine.mismatches > 0) parts.emplace_back("The engine differs from the reference");
-    parts.push_back(loss_sentence(found) + (measured->too_much_loss ? ", more than allowed" : ""));
+    if (!measured->fault.empty()) parts.push_back(as_sentence(measured->fault));
+    if (found.unresponsive.empty())
+      parts.push_back(loss_sentence(found) +
+                      (measured->too_much_loss ? ", more than allowed" : ""));
     if (found.overflows > 0)
       parts.push_back(amount(found.overflows, "neuron-step") + " overflowed");
     parts.push_back(!found.device
@@ -86,6 +103,33 @@ Html proofs_line(const ProgramFile& file) {
       html("{} of {} proven never to overflow.", grouped(proven), amount(all, "population")));
 }
 
+Html loss_tiles(const Verification& found) {
+  const Fit& fit = found.loss.fit();
+  const Html samples =
+      html("{} sample{}", keyed("samples", grouped(found.samples)), found.samples == 1 ? "" : "s");
+  const std::optional<double> r2 = fit.pooled_r2();
+  const Html error =
+      tile("Error", keyed("output_rmse", rounded(fit.rmse())),
+           html("RMSE{}{}", r2 ? html(", R² {}", keyed("output_r2", r2_text(*r2))) : Html(),
+                found.classifies ? Html() : html(", on {}", samples)));
+  Html tiles = found.classifies ? Html() : error;
+  const auto add_score = [&](const char* run, const char* title, const Score& score) {
+    if (const auto accuracy = score.accuracy())
+      tiles += tile(swatch(run, title), keyed(run + std::string("_accuracy"), percent(*accuracy)),
+                    "accuracy");
+    if (const auto to_targets = score.r2())
+      tiles += tile(swatch(run, title), keyed(run + std::string("_r2"), r2_text(*to_targets)),
+                    "R² to targets");
+  };
+  add_score("float", "Float", found.in_float);
+  add_score("fixed", "Fixed point", found.in_fixed);
+  if (!found.classifies) return tiles;
+  tiles += tile("Agreement", keyed("agreement", percent(found.loss.agreement().value_or(1))),
+                html("of {}", samples));
+  tiles += error;
+  return tiles;
+}
+
 Html loss_panel(const Findings& findings) {
   if (!findings.measured) {
     return html("{}<ul class=\"checks\">{}</ul>", needs_data("measure accuracy and overflows"),
@@ -93,34 +137,30 @@ Html loss_panel(const Findings& findings) {
   }
   const Measurements& measured = *findings.measured;
   const Verification& found = measured.verification;
-  const auto share = [&](const char* key, std::size_t count) {
-    return keyed(key, percent(ratio(count, found.samples)));
-  };
-  Html tiles;
   Html lines;
-  if (found.float_correct && found.fixed_correct) {
-    tiles +=
-        tile(swatch("float", "Float"), share("float_accuracy", *found.float_correct), "accuracy");
-    tiles += tile(swatch("fixed", "Fixed point"), share("fixed_accuracy", *found.fixed_correct),
-                  "accuracy");
-    lines += !measured.allowed_drop
-                 ? check_line(unchecked, "Limit on the loss",
-                              html("None was set with <code>--max-drop</code>."))
-                 : check_line(
-                       measured.too_much_loss ? bad : good, "Limit on the loss",
-                       html("The loss is {} <code>--max-drop {}</code>.",
-                            measured.too_much_loss ? "above" : "within",
-                            fmt::format("{:.4g}", std::round(1e8 * *measured.allowed_drop) / 1e6)));
-  } else {
-    lines += check_line(unchecked, "Accuracy", html("Not measured: add <code>--labels</code>."));
+  if (!measured.fault.empty()) {
+    lines += check_line(measured.allows_fault ? caution : bad, "Output",
+                        as_sentence(measured.fault) + ".");
   }
-  tiles += tile("Agreement", share("agreement", found.agreeing),
-                html("of {} sample{}", keyed("samples", grouped(found.samples)),
-                     found.samples == 1 ? "" : "s"));
-  if (measured.explanation.classes.size() == 1) {
-    lines += check_line(caution, "One output",
-                        "Its class is always 0, so judge by the loss per layer instead.");
-  } else if (const std::size_t ties = measured.explanation.fixed_ties; 2 * ties > found.samples) {
+  if (!found.drop()) {
+    lines +=
+        found.classifies
+            ? check_line(unchecked, "Accuracy", html("Not measured: add <code>--labels</code>."))
+            : check_line(unchecked, "Targets",
+                         html("Not measured: add <code>--truth</code>, or <code>--labels</code> "
+                              "for a classifier."));
+  } else if (!measured.allowed_drop) {
+    lines += check_line(unchecked, "Limit on the loss",
+                        html("None was set with <code>--max-drop</code>."));
+  } else {
+    lines +=
+        check_line(measured.too_much_loss ? bad : good, "Limit on the loss",
+                   html("The loss is {} <code>--max-drop {}</code>.",
+                        measured.too_much_loss ? "above" : "within",
+                        fmt::format("{:.4g}", std::round(1e8 * *measured.allowed_drop) / 1e6)));
+  }
+  if (const std::size_t ties = measured.explanation.fixed_ties;
+      found.classifies && 2 * ties > found.samples) {
     lines +=
         check_line(caution, "Ties",
                    html("The largest output is tied on {} of samples, so agreement says little.",
@@ -129,7 +169,7 @@ Html loss_panel(const Findings& findings) {
   lines += check_line(found.overflows > 0 ? caution : good, "Overflows",
                       html("{} on this data.", keyed("overflows", grouped(found.overflows))));
   lines += proofs_line(findings.file);
-  return html(R"(<div class="tiles">{}</div><ul class="checks">{}</ul>)", tiles, lines);
+  return html(R"(<div class="tiles">{}</div><ul class="checks">{}</ul>)", loss_tiles(found), lines);
 }
 
 Html exact_line(const std::string& key, const Html& subject, const ExactCheck& check,

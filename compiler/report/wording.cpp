@@ -33,6 +33,8 @@ std::string points(double difference) {
   return fmt::format("{}{:.2f}", sign, 100 * std::abs(difference));
 }
 
+std::string r2_text(double r2) { return fmt::format("{}{:.4f}", r2 < 0 ? "−" : "", std::abs(r2)); }
+
 std::string rounded(double number) {
   if (std::abs(number) >= 100 && std::abs(number) < 1e15) return grouped(std::llround(number));
   return fmt::format("{}{:.3g}", number < 0 ? "−" : "", std::abs(number));

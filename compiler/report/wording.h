@@ -20,6 +20,8 @@ std::string amount(std::uint64_t count, std::string_view noun);
 std::string percent(double share, int decimals = 2);
 /// Returns a difference of shares as "+0.20" or "−0.20".
 std::string points(double difference);
+/// Returns "0.9987" or "−0.2500".
+std::string r2_text(double r2);
 /// Returns three significant digits, or all those before the point.
 std::string rounded(double number);
 /// Returns "1.23 µs" for 1.23e-6 and "s".

@@ -1,6 +1,7 @@
 #include "compiler/tuning/compensation.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -40,8 +41,8 @@ double DriveDistribution::below(double drive) const {
          (place - static_cast<double>(bin)) * (cumulative_[bin + 1] - cumulative_[bin]);
 }
 
-double differing_share(const TrainTable& wanted, const TrainTable& table,
-                       const Compensation& compensation, const DriveDistribution& drives) {
+double mismatch(const TrainTable& wanted, const TrainTable& table, const Compensation& compensation,
+                const DriveDistribution& drives) {
   double share = 0;
   double passed = 0;
   for (std::size_t a = 0, b = 0; a < wanted.trains.size();) {
@@ -50,7 +51,10 @@ double differing_share(const TrainTable& wanted, const TrainTable& table,
                              ? compensation.factor * table.breakpoints[b] - compensation.bias
                              : infinity;
     const double reached = drives.below(std::min(end_a, end_b));
-    if (wanted.trains[a] != table.trains[b]) share += reached - passed;
+    if (wanted.trains[a] != table.trains[b]) {
+      const int spikes = std::popcount(wanted.trains[a]) - std::popcount(table.trains[b]);
+      share += (reached - passed) * std::max(spikes * spikes, 1);
+    }
     passed = reached;
     ++(end_a <= end_b ? a : b);
   }
@@ -60,7 +64,7 @@ double differing_share(const TrainTable& wanted, const TrainTable& table,
 Compensation best_compensation(const TrainTable& wanted, const TrainTable& table,
                                const DriveDistribution& drives) {
   Compensation best;
-  double least = differing_share(wanted, table, best, drives);
+  double least = mismatch(wanted, table, best, drives);
   if (least < 1e-5 || wanted.breakpoints.size() < 2 || table.breakpoints.size() < 2) return best;
   // The search moves the table's first and last breakpoints, from where the wanted ones are.
   const double first = table.breakpoints.front();
@@ -78,7 +82,7 @@ Compensation best_compensation(const TrainTable& wanted, const TrainTable& table
         const double factor = (try_high - try_low) / (last - first);
         if (factor < 0.5 || factor > 2) continue;
         const Compensation candidate{factor, factor * first - try_low};
-        const double share = differing_share(wanted, table, candidate, drives);
+        const double share = mismatch(wanted, table, candidate, drives);
         if (share >= least) continue;
         least = share;
         best = candidate;

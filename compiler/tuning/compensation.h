@@ -25,8 +25,9 @@ struct Compensation {
 };
 
 /// Returns the share of drives on which the compensated neuron's train differs from the wanted one.
-double differing_share(const TrainTable& wanted, const TrainTable& table,
-                       const Compensation& compensation, const DriveDistribution& drives);
+/// A train that is off by several spikes counts by their square, as it does in the output's error.
+double mismatch(const TrainTable& wanted, const TrainTable& table, const Compensation& compensation,
+                const DriveDistribution& drives);
 
 /// Searches for the compensation with the least differing share.
 Compensation best_compensation(const TrainTable& wanted, const TrainTable& table,

@@ -11,11 +11,11 @@ constexpr std::size_t most_neuron_steps = std::size_t{1} << 22;
 
 }  // namespace
 
-MeanDrives mean_drives(const Network& network, const Samples<float>& samples) {
+MeanDrives mean_drives(const Network& network, const Samples<float>& samples, std::size_t usable) {
   std::size_t neurons = 0;
   for (const FloatPopulation& population : network.populations) neurons += population.size;
   const std::size_t count = std::clamp<std::size_t>(most_neuron_steps / (neurons * samples.steps),
-                                                    1, std::min(most_samples, samples.count));
+                                                    1, std::min(most_samples, usable));
   MeanDrives drives;
   for (const FloatPopulation& population : network.populations) {
     drives.push_back(Samples<float>::zeros(count, samples.steps, population.size, true));
@@ -23,7 +23,7 @@ MeanDrives mean_drives(const Network& network, const Samples<float>& samples) {
   const FloatSimulator simulator(network);
   const float weight = 1 / static_cast<float>(samples.steps);
   for (std::size_t k = 0; k < count; ++k) {
-    const std::size_t sample = k * samples.count / count;
+    const std::size_t sample = k * usable / count;
     simulator.observe(samples, sample, sample + 1, [&](const FloatStep& now) {
       const std::span<float> mean = drives[now.population].at(k, 0);
       for (std::size_t i = 0; i < mean.size(); ++i) mean[i] += weight * now.drive[i];

@@ -25,6 +25,7 @@ std::vector<double> scales_of(const Network& network, std::size_t p, const Progr
     for (const TapPart& part : find_tap(program.taps, tap.name).parts) {
       const double state_unit = std::exp2(program.populations[part.population].drive_shift);
       for (std::size_t k = 0; k < part.positions.size(); ++k) {
+        if (part.gain[k] == 0) continue;  // A copy.
         scales[part.positions[k]] =
             tap.parts.front().gain[part.positions[k]] / part.gain[k] / state_unit;
       }

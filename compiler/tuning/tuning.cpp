@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <map>
 
 #include "compiler/passes/algebra.h"
 #include "compiler/passes/edit.h"
+#include "compiler/passes/judge.h"
 #include "compiler/tuning/compensation.h"
 #include "compiler/tuning/train_table.h"
 #include "runtime/base/interrupt.h"
@@ -83,7 +85,7 @@ Groups find_groups(const FloatPopulation& population, const FloatPopulation& clu
 void tune_group(const Kinds& kinds, const FloatPopulation& population, const DecayGrid& grid,
                 std::size_t steps, const DriveDistribution& drives, Tuning& tuning) {
   const double nearest = std::ldexp(tuning.voltage_decay[kinds.begin()->second.front()], grid.bits);
-  double least = 2.0 * static_cast<double>(population.size);
+  double least = std::numeric_limits<double>::infinity();
   for (const int change : {0, -1, 1}) {
     const float decay = grid.at(nearest + change);
     if (change != 0 && (decay == grid.at(nearest) || least < 1e-5)) continue;
@@ -98,7 +100,7 @@ void tune_group(const Kinds& kinds, const FloatPopulation& population, const Dec
       const TrainTable table = train_table(rounded, steps);
       compensations.push_back(best_compensation(wanted, table, drives));
       total += static_cast<double>(members.size()) *
-               differing_share(wanted, table, compensations.back(), drives);
+               mismatch(wanted, table, compensations.back(), drives);
     }
     if (total >= least) continue;
     least = total;
@@ -162,6 +164,31 @@ std::vector<TuningChoice> choose_tunings(const Network& network, const Network& 
     }
   }
   return choices;
+}
+
+void keep_better_tunings(const Network& network, const Samples<float>& samples, std::size_t threads,
+                         std::vector<TuningChoice>& choices) {
+  const auto is_tuned = [](const TuningChoice& choice) { return choice.tuned != choice.rounded; };
+  if (samples.count == 0 || std::ranges::none_of(choices, is_tuned)) return;
+  const Judge judge(network, samples, threads);
+  Network changed = network;
+  const auto apply = [&](const TuningChoice& choice, const Tuning& tuning) {
+    FloatPopulation& population = changed.populations[choice.population];
+    population = network.populations[choice.population];
+    apply_tuning(population, tuning);
+  };
+  for (const TuningChoice& choice : choices) apply(choice, choice.rounded);
+  std::vector<double> least = judge.errors(changed);
+  for (TuningChoice& choice : choices) {
+    if (!is_tuned(choice)) continue;
+    apply(choice, choice.tuned);
+    std::vector<double> errors = judge.errors(changed);
+    if (errors[choice.population] < least[choice.population]) {
+      least = std::move(errors);
+    } else {
+      apply(choice, choice.tuned = choice.rounded);
+    }
+  }
 }
 
 void apply_tuning(FloatPopulation& population, const Tuning& tuning) {

@@ -18,8 +18,8 @@ namespace lifc {
 /// Per population, each neuron's drive averaged over the steps of a sample, as constant samples.
 using MeanDrives = std::vector<Samples<float>>;
 
-/// Measures as many evenly spaced samples as the statistics need.
-MeanDrives mean_drives(const Network& network, const Samples<float>& samples);
+/// Measures as many of the first `usable` samples as the statistics need, evenly spaced.
+MeanDrives mean_drives(const Network& network, const Samples<float>& samples, std::size_t usable);
 
 struct TuningOptions {
   std::size_t steps = 0;
@@ -28,7 +28,7 @@ struct TuningOptions {
   /// If false, decays are only rounded.
   bool search = true;
   /// Empty without calibration.
-  MeanDrives drives;
+  const MeanDrives& drives;
 };
 
 struct TuningChoice {
@@ -42,6 +42,10 @@ struct TuningChoice {
 std::vector<TuningChoice> choose_tunings(const Network& network, const Network& clustered,
                                          const Target& target, const TuningOptions& options,
                                          Notes& notes);
+
+/// Takes back, node by node, each tuning that does no better on the samples than rounding alone.
+void keep_better_tunings(const Network& network, const Samples<float>& samples, std::size_t threads,
+                         std::vector<TuningChoice>& choices);
 
 /// Requires a tuning of the population's size.
 void apply_tuning(FloatPopulation& population, const Tuning& tuning);

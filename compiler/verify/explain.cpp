@@ -45,19 +45,23 @@ bool has_tie(const Samples<float>& outputs, std::size_t sample) {
   return std::ranges::count(scores, std::ranges::max(scores)) > 1;
 }
 
-/// Reads a spiking node's potentials step by step.
-template <class T>
-Samples<float> potentials(Tap tap, const std::vector<PopulationTrace<T>>& trace) {
-  tap.spiking = false;
-  return decode(tap, Decoder::none, trace);
+double squared_error(const Outputs& a, const Outputs& b, std::size_t sample) {
+  const std::size_t size = a.values.sample_size();
+  double sum = 0;
+  for (std::size_t k = sample * size; k < (sample + 1) * size; ++k)
+    sum += std::pow(1.0 * a.values.values[k] - b.values.values[k], 2);
+  return sum;
 }
 
 }  // namespace
 
-Explainer::Explainer(const Network& model, const ProgramFile& file,
-                     std::optional<std::size_t> chosen_sample, std::size_t threads)
+Explainer::Explainer(const Network& model, const ProgramFile& file, const Reading& reading,
+                     bool classifies, std::optional<std::size_t> chosen_sample, std::size_t threads)
     : model_(model),
       program_(file.program),
+      float_readout_(model.taps, model.output, model.populations.size(), reading),
+      fixed_readout_(program_.taps, program_.output, program_.populations.size(), reading),
+      classifies_(classifies),
       chosen_sample_(chosen_sample),
       threads_(threads),
       simulator_(model),
@@ -66,11 +70,11 @@ Explainer::Explainer(const Network& model, const ProgramFile& file,
       explanation_{.steps = file.program.steps} {
   stage_runners_.reserve(stages_.size());
   for (const StageNetwork& stage : stages_) {
-    stage_runners_.emplace_back(stage.network, Reading{}, threads);
-    explanation_.causes.push_back({stage.cause});
+    stage_runners_.emplace_back(stage.network, reading, threads);
+    explanation_.causes.push_back({stage.cause, Loss(float_readout_)});
   }
-  explanation_.causes.push_back({"arithmetic"});
-  explanation_.classes.resize(model.taps[model.output.tap].size);
+  explanation_.causes.push_back({"arithmetic", Loss(float_readout_)});
+  explanation_.classes.resize(float_readout_.width());
   for (const Tap& tap : model.taps) {
     const std::vector<std::uint64_t> zeros(tap.size);
     explanation_.layers.push_back({tap.name, tap.spiking, zeros, zeros});
@@ -84,10 +88,7 @@ void Explainer::add(const Batch& batch, const Samples<std::int32_t>& levels) {
       std::max<std::size_t>(neuron_steps_at_once / (neurons * program_.steps), 1);
   for (std::size_t first = 0; first < levels.count; first += at_once) {
     const std::size_t count = std::min(at_once, levels.count - first);
-    Batch few{batch.first + first, batch.input.slice(first, count)};
-    if (!batch.labels.empty())
-      few.labels.assign(&batch.labels[first], &batch.labels[first] + count);
-    add_few(few, levels.slice(first, count));
+    add_few(batch.slice(first, count), levels.slice(first, count));
   }
 }
 
@@ -103,10 +104,8 @@ void Explainer::add_few(const Batch& batch, const Samples<std::int32_t>& levels)
                 decode(tap, Decoder::none, fixed_trace));
     for (const TapPart& part : tap.parts) layer.overflows += fixed_trace[part.population].overflows;
   }
-  const Outputs in_float =
-      Readout(model_.taps, model_.output, float_trace.size(), {}).read(float_trace);
-  const Outputs in_fixed =
-      Readout(program_.taps, program_.output, fixed_trace.size(), {}).read(fixed_trace);
+  const Outputs in_float = float_readout_.read(float_trace);
+  const Outputs in_fixed = fixed_readout_.read(fixed_trace);
   add_causes(batch, levels, in_float, in_fixed);
   for (std::size_t k = 0; k < levels.count; ++k) {
     const bool float_tie = has_tie(in_float.values, k);
@@ -126,11 +125,18 @@ void Explainer::add_few(const Batch& batch, const Samples<std::int32_t>& levels)
                            first_divergence(float_trace, fixed_trace, k),
                            label,
                            batch.input.slice(k, 1),
-                           levels.slice(k, 1)};
+                           levels.slice(k, 1),
+                           in_float.values.slice(k, 1),
+                           in_fixed.values.slice(k, 1),
+                           batch.slice(k, 1).truth,
+                           float_readout_.signal(float_trace).slice(k, 1),
+                           fixed_readout_.signal(fixed_trace).slice(k, 1)};
     };
     if (sample == 0) explanation_.first_sample = account();
-    if (!explanation_.sample && (chosen_sample_ ? *chosen_sample_ == sample : changed))
-      explanation_.sample = account();
+    const double error = squared_error(in_float, in_fixed, k);
+    const bool stands_out = classifies_ ? changed && !explanation_.sample : error > largest_error_;
+    if (chosen_sample_ ? *chosen_sample_ == sample : stands_out) explanation_.sample = account();
+    largest_error_ = std::max(largest_error_, error);
   }
   explanation_.samples += levels.count;
 }
@@ -141,14 +147,14 @@ void Explainer::add_causes(const Batch& batch, const Samples<std::int32_t>& leve
   Samples<float> rounded = batch.input;
   for (std::size_t k = 0; k < levels.values.size(); ++k) {
     raw.values[k] = static_cast<float>(levels.values[k]);
-    rounded.values[k] = static_cast<float>(levels.values[k] / program_.input.levels_per_unit);
+    rounded.values[k] = static_cast<float>(levels.values[k] / program_.input.scale_of(k));
   }
   for (std::size_t s = 0; s < explanation_.causes.size(); ++s) {
-    const auto classes =
-        s < stages_.size() ? stage_runners_[s].run(stages_[s].takes_levels ? raw : rounded).classes
-                           : in_fixed.classes;
-    explanation_.causes[s].agreeing += count_equal(classes, in_float.classes);
-    explanation_.causes[s].correct += count_equal(classes, batch.labels);
+    const Outputs outputs = s < stages_.size()
+                                ? stage_runners_[s].run(stages_[s].takes_levels ? raw : rounded)
+                                : in_fixed;
+    explanation_.causes[s].loss.add(in_float, outputs);
+    explanation_.causes[s].score.add(batch, outputs);
   }
 }
 
@@ -177,8 +183,8 @@ std::optional<Divergence> Explainer::first_divergence(const FloatTrace& float_tr
              neuron,
              a.values[at],
              b.values[at],
-             potentials(model_tap, float_trace).at(sample, step)[neuron],
-             potentials(tap, fixed_trace).at(sample, step)[neuron]};
+             decode(potentials_of(model_tap), Decoder::none, float_trace).at(sample, step)[neuron],
+             decode(potentials_of(tap), Decoder::none, fixed_trace).at(sample, step)[neuron]};
   }
   return first;
 }

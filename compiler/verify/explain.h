@@ -7,7 +7,9 @@
 #include <vector>
 
 #include "compiler/pipeline/dataset.h"
+#include "compiler/pipeline/loss.h"
 #include "compiler/pipeline/runner.h"
+#include "compiler/pipeline/score.h"
 #include "compiler/verify/stages.h"
 #include "runtime/engine/engine.h"
 
@@ -41,11 +43,11 @@ struct ClassAccount {
   std::size_t in_both = 0;
 };
 
-/// The predictions once a cause of loss has joined those before it.
+/// The outputs once a cause of loss has joined those before it.
 struct CauseAccount {
   std::string cause;
-  std::size_t agreeing = 0;
-  std::size_t correct = 0;
+  Loss loss;
+  Score score;
 };
 
 /// The first spike in which a sample's two runs differ.
@@ -70,6 +72,13 @@ struct SampleAccount {
   /// The sample itself, and quantized.
   Samples<float> input;
   Samples<std::int32_t> levels;
+  /// Its decoded outputs, and its real-valued targets if there are any.
+  Samples<float> in_float;
+  Samples<float> in_fixed;
+  Samples<float> truth;
+  /// What the output is decoded from, in each step.
+  Samples<float> float_signal;
+  Samples<float> fixed_signal;
 };
 
 struct Explanation {
@@ -85,7 +94,8 @@ struct Explanation {
   std::size_t fixed_ties = 0;
   /// Samples whose prediction changed, and on which either run ties.
   std::size_t changed_by_tie = 0;
-  /// The chosen sample, or else the first whose prediction changed.
+  /// The chosen sample, or else the first whose prediction changed, or for outputs that are no
+  /// classes the one with the largest error.
   std::optional<SampleAccount> sample;
   /// Sample 0, to show where there is no other.
   SampleAccount first_sample;
@@ -94,8 +104,8 @@ struct Explanation {
 /// Finds where a program's loss comes from. The model and the file must outlive it.
 class Explainer {
  public:
-  Explainer(const Network& model, const ProgramFile& file, std::optional<std::size_t> chosen_sample,
-            std::size_t threads);
+  Explainer(const Network& model, const ProgramFile& file, const Reading& reading, bool classifies,
+            std::optional<std::size_t> chosen_sample, std::size_t threads);
 
   /// `levels` is the batch's quantized input.
   void add(const Batch& batch, const Samples<std::int32_t>& levels);
@@ -111,7 +121,11 @@ class Explainer {
 
   const Network& model_;
   const Program& program_;
+  Readout float_readout_;
+  Readout fixed_readout_;
+  bool classifies_;
   std::optional<std::size_t> chosen_sample_;
+  double largest_error_ = 0;
   std::size_t threads_;
   FloatSimulator simulator_;
   Engine engine_;

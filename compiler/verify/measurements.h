@@ -15,9 +15,13 @@ namespace lifc {
 /// All that one pass over the data showed of a program.
 struct Measurements {
   Verification verification;
-  /// The most accuracy that may be lost, as a fraction of 1.
+  /// The most accuracy or R² that may be lost, as a fraction of 1.
   std::optional<double> allowed_drop;
   bool too_much_loss = false;
+  /// Why the comparison says nothing, or the program is ruined, if so; and whether the user lets
+  /// that pass.
+  std::string fault;
+  bool allows_fault = false;
   /// The device that `verification` checked.
   std::optional<std::string> device;
   Cost cost;

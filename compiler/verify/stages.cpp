@@ -20,6 +20,18 @@ namespace {
               "compile the model again");
 }
 
+/// Stock neurons without copies fire once a step.
+void cap_spikes(Network& network, const Program& program) {
+  for (const Tap& tap : network.taps) {
+    auto& firing = network.populations[tap.parts.front().population].firing;
+    const auto is_copied = [&](const TapPart& part) {
+      return has_copies(program, part.population);
+    };
+    if (firing && std::ranges::none_of(find_tap(program.taps, tap.name).parts, is_copied))
+      firing->message = Message::spike;
+  }
+}
+
 void round_decays(Network& network, const std::vector<Tuning>& tunings) {
   for (const Tuning& tuning : tunings) {
     const auto population =
@@ -42,6 +54,7 @@ void round_thresholds(Network& network, const Program& program) {
       if (!population.firing) refuse_foreign(tap.name);
       firing->comparison = population.firing->comparison;
       for (std::size_t k = 0; k < population.size; ++k) {
+        if (part.gain[k] == 0) continue;  // A copy.
         // A potential that lives in the current meets the threshold with the voltage bias added.
         const double level =
             population.firing->threshold[k] -
@@ -99,7 +112,10 @@ std::vector<StageNetwork> stage_networks(const Network& model, const ProgramFile
   std::vector<StageNetwork> stages{{"input", model}};
   Notes ignored;
   Network network = canonical_form(model, file.program.steps, ignored);
-  if (target.capabilities.stock_neuron) simplify_firing(network, ignored);
+  if (target.capabilities.stock_neuron) {
+    simplify_firing(network, ignored);
+    cap_spikes(network, file.program);
+  }
   stages.push_back({"lowering", network});
   round_decays(network, file.tunings);
   stages.push_back({"decay", network});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/pipeline/responsiveness.h"
 #include "compiler/pipeline/runner.h"
 #include "runtime/reference/reference.h"
 
@@ -26,11 +27,20 @@ void add(ExactCheck& check, const Batch& batch, const Trace& expected, const Tra
 
 }  // namespace
 
+std::optional<double> Verification::drop() const {
+  const std::optional<double> before = in_float.value();
+  return before ? std::optional(*before - in_fixed.value().value_or(0)) : std::nullopt;
+}
+
+bool classifies(const Readout& readout, const Dataset& data) {
+  return readout.width() > 1 && !data.has_truth() && (data.has_labels() || readout.reads_spikes());
+}
+
 Verification verify(const Network& network, const Program& program, Dataset& data,
                     const VerifyOptions& options) {
   const Executor engine = engine_executor(program, options.threads);
-  const FloatRunner floating(network, {}, options.threads);
-  FixedRunner fixed(program, {}, engine, data.name());
+  const FloatRunner floating(network, options.reading, options.threads);
+  FixedRunner fixed(program, options.reading, engine, data.name());
   Recording all_spikes = fixed.readout().recording();
   std::size_t values_per_step = program.input.size();
   for (std::size_t p = 0; p < all_spikes.size(); ++p) {
@@ -40,9 +50,12 @@ Verification verify(const Network& network, const Program& program, Dataset& dat
   const std::size_t exact_batch =
       std::max<std::size_t>(exact_batch_values / (values_per_step * program.steps), 1);
 
-  Verification result{.samples = data.count()};
+  const Readout& readout = fixed.readout();
+  Verification result{
+      .samples = data.count(), .loss = Loss(readout), .classifies = classifies(readout, data)};
+  Responsiveness responsiveness = responsiveness_of(program, options.reading, engine);
+  GroupingCheck grouping(readout);
   if (options.device != nullptr) result.device.emplace();
-  if (data.has_labels()) result.float_correct = result.fixed_correct = 0;
   while (!data.at_end()) {
     const std::size_t unchecked = options.exact_samples - result.engine.samples;
     const Batch batch =
@@ -59,13 +72,17 @@ Verification verify(const Network& network, const Program& program, Dataset& dat
         add(*result.device, batch, expected, options.device->run(levels, all_spikes));
     }
     options.on_batch(batch, levels);
-    const auto float_classes = floating.run(batch.input).classes;
-    const auto fixed_classes = fixed.run(levels).classes;
-    result.agreeing += count_equal(float_classes, fixed_classes);
-    if (!data.has_labels()) continue;
-    *result.float_correct += count_equal(float_classes, batch.labels);
-    *result.fixed_correct += count_equal(fixed_classes, batch.labels);
+    const Outputs in_float = floating.run(batch.input);
+    const Outputs in_fixed = fixed.run(levels);
+    result.loss.add(in_float, in_fixed);
+    result.in_float.add(batch, in_float);
+    result.in_fixed.add(batch, in_fixed);
+    responsiveness.add(batch.input, in_fixed);
+    grouping.add(batch, in_float);
   }
+  grouping.finish();
+  result.unresponsive = responsiveness.fault();
+  result.quantizer = fixed.quantizer();
   result.overflows = fixed.overflows();
   result.warnings = fixed.warnings();
   return result;

@@ -8,8 +8,11 @@
 #include <vector>
 
 #include "compiler/pipeline/dataset.h"
+#include "compiler/pipeline/loss.h"
+#include "compiler/pipeline/score.h"
 #include "models/network/network.h"
 #include "runtime/device/device.h"
+#include "runtime/program/input_quantizer.h"
 #include "runtime/program/program.h"
 #include "runtime/trace/trace.h"
 
@@ -20,6 +23,8 @@ struct VerifyOptions {
   std::size_t exact_samples = 8;
   Device* device = nullptr;
   std::size_t threads = 1;
+  /// Names no node.
+  Reading reading;
   /// Sees each batch with its quantized input.
   std::function<void(const Batch&, const Samples<std::int32_t>&)> on_batch = [](auto&, auto&) {};
 };
@@ -36,18 +41,28 @@ struct ExactCheck {
 
 struct Verification {
   std::size_t samples = 0;
-  /// Samples on which float and fixed point predict the same class.
-  std::size_t agreeing = 0;
-  /// Present with labels.
-  std::optional<std::size_t> float_correct;
-  std::optional<std::size_t> fixed_correct;
+  Loss loss;
+  Score in_float;
+  Score in_fixed;
+  /// See `classifies`.
+  bool classifies = true;
+  /// What shows that the output does not depend on the input, if anything does.
+  std::string unresponsive;
+  /// Has seen all the data.
+  std::optional<InputQuantizer> quantizer;
   std::uint64_t overflows = 0;
   ExactCheck engine;
   std::optional<ExactCheck> device;
   std::vector<std::string> warnings;
   /// The quantized input of a few samples, from which cost can be estimated.
   Samples<std::int32_t> some_levels;
+
+  /// What fixed point takes from the accuracy or R², if there are labels or targets.
+  std::optional<double> drop() const;
 };
+
+/// Returns whether the outputs are likely to be meant as classes, rather than as values.
+bool classifies(const Readout& readout, const Dataset& data);
 
 /// Measures what fixed point loses against float on all the data, and checks the engine and the
 /// device against the reference on its first samples.

@@ -48,7 +48,8 @@ constexpr std::array<Library, 7> libraries{{
      .name = "spyx",
      .dt = 1,
      .reset = Reset::subtract_delayed,
-     .late_spikes = true},
+     .late_spikes = true,
+     .channels_last = true},
 }};
 
 /// Spyx's exporter sends a recurrent layer's input through the recurrent weights.
@@ -91,14 +92,7 @@ std::string library_names() {
 }
 
 void repair_export(Graph& graph, const Library& library, Warnings& warnings) {
-  if (library.source != Source::spyx) return;
-  bypass_recurrent_weights(graph, warnings);
-  if (!nodes_of_type(graph, NodeType::conv2d).empty() &&
-      !nodes_of_type(graph, NodeType::flatten).empty()) {
-    warnings.emplace_back(
-        "Spyx flattens images with the channel last and NIR with the channel first; check that the "
-        "weights after each Flatten were reordered before the export");
-  }
+  if (library.source == Source::spyx) bypass_recurrent_weights(graph, warnings);
 }
 
 }  // namespace lifc::nir

@@ -27,6 +27,8 @@ struct Library {
   bool late_feedback_bias = false;
   /// Whether spikes leave a neuron one step after its potential crossed the threshold.
   bool late_spikes = false;
+  /// Whether a Flatten puts an image's channels last, as the weights after it expect.
+  bool channels_last = false;
 };
 
 /// Returns NIR's own conventions for no name. Throws an error that lists the choices.
@@ -47,7 +49,7 @@ struct StepHint {
 /// `Source::none` if any library did.
 std::optional<StepHint> hint_at_step(const Graph& graph, Source source);
 
-/// Repairs, or warns of, what the library's exporter writes wrongly. Runs before `check_graph`.
+/// Repairs what the library's exporter writes wrongly. Runs before `check_graph`.
 void repair_export(Graph& graph, const Library& library, Warnings& warnings);
 
 }  // namespace lifc::nir

@@ -73,15 +73,21 @@ class Lowering {
  private:
   bool sends_late(std::size_t n) const { return library_.late_spikes && resets(nodes_[n].type); }
 
+  bool moves_channels(std::size_t n) const {
+    const Node& node = nodes_[n];
+    return library_.channels_last && node.type == NodeType::flatten &&
+           node.input_shape.size() == 3 && node.output_shape.size() == 1;
+  }
+
   bool is_weighted(std::size_t n) const {
     const NodeType type = nodes_[n].type;
     return is_dense(type) || is_convolution(type) || is_pooling(type) || type == NodeType::scale ||
-           delays_[n].size() > 1;
+           delays_[n].size() > 1 || moves_channels(n);
   }
 
   /// One that sums several edges, or closes a ring of its own kind, is a junction instead.
   bool is_wire(std::size_t n) const {
-    return (nodes_[n].type == NodeType::flatten || delays_[n].size() == 1) &&
+    return (nodes_[n].type == NodeType::flatten || delays_[n].size() == 1) && !moves_channels(n) &&
            links_.sources[n].size() == 1 && links_.sources[n].front() < n;
   }
 
@@ -99,8 +105,8 @@ class Lowering {
         if (!is_wire(origin.node)) break;
       }
       // The potential, unlike the spikes, is not late.
-      const bool reads_potential =
-          n == output_ && links_.sources[n].size() == 1 && settings_.decoder == Decoder::potential;
+      const bool reads_potential = n == output_ && links_.sources[n].size() == 1 &&
+                                   reads_potentials(settings_.decoder.value_or(Decoder::none));
       if (sends_late(origin.node) && !reads_potential) ++origin.delay_steps;
       found.push_back(origin);
     }
@@ -177,8 +183,11 @@ class Lowering {
     const std::vector<std::size_t>& delays = delays_[through.node];
     for (const Origin& origin : origins(through.node)) {
       const std::size_t delay_steps = origin.delay_steps + through.delay_steps;
-      if (delays.empty())
-        add_projection(node.name, origin.node, target, delay_steps, weights_of(node));
+      if (delays.empty()) {
+        add_projection(
+            node.name, origin.node, target, delay_steps,
+            moves_channels(through.node) ? channels_to_last(node.input_shape) : weights_of(node));
+      }
       for (const std::size_t steps : std::set(delays.begin(), delays.end())) {
         std::vector<float> chosen(delays.size());
         for (std::size_t i = 0; i < delays.size(); ++i) chosen[i] = delays[i] == steps ? 1 : 0;
@@ -216,12 +225,10 @@ class Lowering {
     const Tap& tap = find_tap(network_.taps, nodes_[n].name);
     const Decoder decoder =
         settings_.decoder.value_or(tap.spiking ? Decoder::count : Decoder::potential);
-    if (!tap.spiking && decoder != Decoder::potential && decoder != Decoder::none) {
-      throw Error(fmt::format("the decoder {} needs spikes, but {} does not spike",
-                              quote(name_of(decoder)), label(nodes_[n])),
-                  "use --decode potential or --decode none");
-    }
-    network_.output = {static_cast<std::size_t>(&tap - network_.taps.data()), decoder};
+    check_decoder(tap, decoder);
+    check_classes(tap.size, settings_.classes.value_or(1));
+    network_.output = {static_cast<std::size_t>(&tap - network_.taps.data()), decoder,
+                       settings_.classes};
   }
 
   const std::vector<Node>& nodes_;

@@ -23,6 +23,7 @@ struct ModelSettings {
   std::optional<double> initial_potential;
   std::optional<std::size_t> steps;
   std::optional<Decoder> decoder;
+  std::optional<std::size_t> classes;
   /// Which Output node to read, when the graph has several.
   std::optional<std::string> output_node;
 };

@@ -214,7 +214,9 @@ FloatPopulation NeuronMaker::make(const Node& node) {
     }
   }
 
-  const std::string_view rest = node.has("v_leak") ? "v_leak" : "v_reset";
+  // SpikingJelly's current-based neuron starts at v_reset, whatever it leaks toward.
+  const bool starts_at_leak = library_.source != Source::spikingjelly || !node.has("tau_syn");
+  const std::string_view rest = starts_at_leak && node.has("v_leak") ? "v_leak" : "v_reset";
   if (node.has("u0")) {
     population.initial_voltage = expand(node["u0"], size);
   } else if (settings_.initial_potential) {
@@ -225,10 +227,10 @@ FloatPopulation NeuronMaker::make(const Node& node) {
   if (library_.late_spikes && population.firing &&
       !std::ranges::equal(population.initial_voltage, population.firing->threshold,
                           std::less_equal())) {
-    warnings_.push_back(
-        fmt::format("{} starts above its threshold; Spyx would send a spike in the first step, and "
-                    "lifc does not",
-                    label(node)));
+    throw Error(fmt::format("{} starts above its threshold, so Spyx sends a spike before the first "
+                            "step, which lifc cannot",
+                            label(node)),
+                "train with positive thresholds, or leave out --u0");
   }
   return population;
 }

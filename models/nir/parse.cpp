@@ -159,6 +159,8 @@ class Parser {
     if (const Object* found = own_metadata(top, "decode")) {
       stored.decoder = parse_decoder(text(*found));
     }
+    if (const Object* found = own_metadata(top, "classes"))
+      stored.classes = count(*found, limits::neurons);
     if (const Object* found = own_metadata(top, "output")) stored.output_node = text(*found);
     const Object* metadata = top.child("metadata");
     const Object* dt = metadata == nullptr ? nullptr : metadata->child("dt");

@@ -33,11 +33,25 @@ void check_ranges(const ModelSettings& settings) {
   }
 }
 
+bool differs(const StepHint& hint, double dt) { return std::abs(hint.dt / dt - 1) > 1e-4; }
+
+/// Warns of a step that the user gave, if the exporter is known to have written another.
+void doubt_step(const Graph& graph, const Library& library, double dt, Warnings& warnings) {
+  std::optional<StepHint> hint = hint_at_step(graph, library.source);
+  if (library.source == Source::snntorch) hint = hint_at_step(graph, Source::none);
+  // Without a library, only snnTorch's fixed step is more than a coincidence.
+  if (!hint || !differs(*hint, dt) || (library.source == Source::none && differs(*hint, 1e-4)))
+    return;
+  warnings.push_back(
+      fmt::format("the time step is {:g}, but the file hints at --dt {:g} ({}); with another step "
+                  "than the exporter's, decays and gains are not the trained ones",
+                  dt, hint->dt, hint->reason));
+}
+
 /// Returns the library's step, unless the file shows that the model was exported with another.
 double library_step(const Graph& graph, const Library& library, double usual, Warnings& warnings) {
-  const auto differs = [&](const StepHint& hint) { return std::abs(hint.dt / usual - 1) > 1e-4; };
   if (const auto own = hint_at_step(graph, library.source)) {
-    if (!differs(*own)) return usual;
+    if (!differs(*own, usual)) return usual;
     warnings.push_back(fmt::format(
         "the time step is {:g}, from {}, rather than {}'s default of {:g}; --dt overrides it",
         own->dt, own->reason, library.name, usual));
@@ -45,7 +59,7 @@ double library_step(const Graph& graph, const Library& library, double usual, Wa
   }
   const auto any = hint_at_step(graph, Source::none);
   // Several libraries write r = 1 for an integrator whatever their step.
-  if (any && differs(*any) && any->dt != 1) {
+  if (any && differs(*any, usual) && any->dt != 1) {
     warnings.push_back(
         fmt::format("the time step is {}'s default of {:g}, but the file hints at --dt {:g} ({})",
                     library.name, usual, any->dt, any->reason));
@@ -107,9 +121,12 @@ ModelSettings settle(const Graph& graph, const ModelSettings& given, const Model
   fill(settings.initial_potential, stored.initial_potential);
   fill(settings.steps, stored.steps);
   fill(settings.output_node, stored.output_node);
-  if (settings.output_node == stored.output_node || !stored.output_node)
+  if (settings.output_node == stored.output_node || !stored.output_node) {
     fill(settings.decoder, stored.decoder);
+    fill(settings.classes, stored.classes);
+  }
   const Library& library = find_library(settings.source);
+  if (settings.dt) doubt_step(graph, library, *settings.dt, warnings);
   if (!settings.dt && library.dt) settings.dt = library_step(graph, library, *library.dt, warnings);
   fill(settings.reset, library.reset);
   fill(settings.comparison, std::optional(library.comparison));

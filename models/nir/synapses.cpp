@@ -47,6 +47,18 @@ Weights<float> weights_of(const Node& node) {
                              std::move(values)};
 }
 
+Weights<float> channels_to_last(const Shape& image) {
+  const std::size_t size = size_of(image);
+  const std::size_t channels = image.front();
+  SparseWeights<float> weights{size, size, {0}, {}, std::vector(size, 1.0F)};
+  for (std::size_t i = 0; i < size; ++i) {
+    weights.columns.push_back(
+        static_cast<std::uint32_t>(i % channels * (size / channels) + i / channels));
+    weights.row_starts.push_back(static_cast<std::uint32_t>(i + 1));
+  }
+  return weights;
+}
+
 std::vector<float> bias_of(const Node& node) {
   if (!node.has("bias")) return {};
   std::vector<float> bias(size_of(node.output_shape));

@@ -13,6 +13,9 @@ namespace lifc::nir {
 /// Returns the weights of a Linear, Affine, Scale, convolution or pooling node.
 Weights<float> weights_of(const Node& node);
 
+/// Returns the permutation that moves the first axis of `image` behind the others.
+Weights<float> channels_to_last(const Shape& image);
+
 /// Returns a bias per output, or nothing for a node without one.
 std::vector<float> bias_of(const Node& node);
 

@@ -131,6 +131,7 @@ std::vector<Object> settings_objects(const ModelSettings& settings) {
     entries.push_back(hdf5::numbers("u0", {}, {*settings.initial_potential}));
   if (settings.steps) entries.push_back(whole("steps", *settings.steps));
   if (settings.decoder) add_text("decode", name_of(*settings.decoder));
+  if (settings.classes) entries.push_back(whole("classes", *settings.classes));
   if (settings.output_node) add_text("output", *settings.output_node);
   return entries;
 }

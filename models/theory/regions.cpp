@@ -75,7 +75,7 @@ class Census {
 
  private:
   bool reads_potentials() const {
-    return !output_.spiking || network_.output.decoder == Decoder::potential;
+    return !output_.spiking || lifc::reads_potentials(network_.output.decoder);
   }
 
   bool has_constant_output() const {
@@ -138,15 +138,21 @@ class Census {
     if (!is_new) return entry->second;
     std::string value;
     for (std::size_t i = 0; i < part.positions.size(); ++i) {
-      Rational sum;
+      Rational result;
       std::size_t step = 0;
       for (const auto& state : history_.states(part.population, i)) {
         const ExactAffine& read =
             part.variable == Variable::voltage ? state.voltage : state.current;
-        sum += Rational(part.gain[i]) * read.terms[constant_term] +
-               Rational(part.spike_gain[i]) * history_.spikes({step++, part.population, i});
+        const Rational now =
+            Rational(part.gain[i]) * read.terms[constant_term] +
+            Rational(part.spike_gain[i]) * history_.spikes({step++, part.population, i});
+        if (network_.output.decoder != Decoder::max) {
+          result += now;
+        } else if (step == 1 || now > result) {
+          result = now;
+        }
         if (network_.output.decoder == Decoder::none || step == history_.steps())
-          value += sum.get_str(32) + ' ';
+          value += result.get_str(32) + ' ';
       }
     }
     return entry->second = potentials_.add(std::move(value), true);

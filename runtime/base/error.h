@@ -19,6 +19,12 @@ class Error : public std::runtime_error {
   std::string help_;
 };
 
+/// The work could be done, but its result fails a check.
+class CheckError : public Error {
+ public:
+  using Error::Error;
+};
+
 /// A device is missing, failed or timed out.
 class DeviceError : public Error {
  public:

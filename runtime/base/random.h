@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <vector>
 
 namespace lifc {
 
@@ -28,6 +30,16 @@ class Random {
   }
 
   constexpr bool chance(double probability) { return real() < probability; }
+
+  /// Returns `count` flags, of which `wanted` are set.
+  std::vector<bool> choose(std::size_t wanted, std::size_t count) {
+    std::vector<bool> chosen(count);
+    for (std::size_t k = 0; k < count; ++k) {
+      chosen[k] = bits() % (count - k) < wanted;
+      wanted -= chosen[k] ? 1 : 0;
+    }
+    return chosen;
+  }
 
  private:
   std::uint64_t state_;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <span>
+#include <utility>
 #include <vector>
 
 namespace lifc {
@@ -37,6 +38,20 @@ struct Samples {
   Samples slice(std::size_t first, std::size_t length) const {
     const T* begin = values.data() + first * sample_size();
     return {length, steps, width, constant, {begin, begin + length * sample_size()}};
+  }
+
+  /// Adds samples of the same form, or of any if there are none yet.
+  void append(const Samples& more) {
+    if (count == 0) *this = {0, more.steps, more.width, more.constant, std::move(values)};
+    values.insert(values.end(), more.values.begin(), more.values.end());
+    count += more.count;
+  }
+
+  /// Adds one of `from`'s samples, which have the same form.
+  void append(const Samples& from, std::size_t sample) {
+    const T* begin = from.values.data() + sample * sample_size();
+    values.insert(values.end(), begin, begin + sample_size());
+    ++count;
   }
 
   bool operator==(const Samples&) const = default;

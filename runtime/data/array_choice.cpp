@@ -71,7 +71,7 @@ std::size_t choose_array(const ArrayRequest& request, std::span<const Candidate>
     if (candidates[i].readable && (!request.fits || request.fits(candidates[i].shape)))
       fitting.push_back(i);
   }
-  const bool labels = request.role == Role::labels;
+  const bool labels = request.role != Role::inputs;
   const auto suits = [&](std::size_t i) { return is_label_name(candidates[i].name) == labels; };
   // Inputs are never taken from the labels; labels have another name only if none has theirs.
   if (!labels || std::ranges::any_of(candidates, is_label_name, &Candidate::name)) {

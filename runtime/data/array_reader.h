@@ -47,7 +47,7 @@ class ArrayReader {
   ArrayInfo info_;
 };
 
-enum class Role { inputs, labels };
+enum class Role { inputs, labels, truth };
 
 struct ArrayRequest {
   std::filesystem::path path;
@@ -64,7 +64,9 @@ struct ArrayRequest {
 
   /// The option that sets `array`.
   std::string_view option() const {
-    return role == Role::inputs ? "--input-array" : "--labels-array";
+    return role == Role::inputs   ? "--input-array"
+           : role == Role::labels ? "--labels-array"
+                                  : "--truth-array";
   }
 };
 

@@ -126,6 +126,7 @@ Indices choose_columns(const CsvTable& table, const ArrayRequest& request, Array
       fmt::format("choose the {} by name or position with {}",
                   request.role == Role::labels ? "column" : "columns", request.option());
   if (request.role == Role::labels && labels.size() == 1) return labels;
+  if (request.role == Role::truth && !labels.empty()) return labels;
   if (request.role == Role::labels && !labels.empty()) {
     throw Error(fmt::format("{} of {} could each be the labels", listing(table, labels), info.name),
                 choose);
@@ -139,6 +140,7 @@ Indices choose_columns(const CsvTable& table, const ArrayRequest& request, Array
     info.shape_help = "name the column 'label' in a header row, or " + choose;
     return values;
   }
+  if (request.role == Role::truth) return values;
   info.shape_help = input_help(table, request, values, left_out);
   if (!left_out.empty()) {
     info.notes.push_back(

@@ -20,20 +20,17 @@ struct LabelLayout {
   std::size_t width = 1;
 };
 
-bool count_fits(std::size_t count, const LabelOptions& options) {
-  return count >= options.count && (count == options.count || count == options.count_in_file);
-}
-
-std::optional<LabelLayout> label_layout(const data::Shape& shape, const LabelOptions& options) {
+std::optional<LabelLayout> label_layout(const data::Shape& shape, const TargetFile& file,
+                                        std::size_t classes) {
   if (shape.empty()) return LabelLayout{1};
   data::Shape rest(shape.begin() + 1, shape.end());
   std::erase(rest, 1);
   if (rest.empty()) return LabelLayout{shape[0]};
   if (rest.size() > 1) return std::nullopt;
   // One row of class numbers, as MATLAB and a one-line CSV file hold them.
-  if (shape[0] == 1 && options.count > 1) return LabelLayout{rest[0]};
-  if (rest[0] == options.classes) return LabelLayout{shape[0], rest[0]};
-  if (shape[0] == 1 && count_fits(rest[0], options)) return LabelLayout{rest[0]};
+  if (shape[0] == 1 && file.count > 1) return LabelLayout{rest[0]};
+  if (rest[0] == classes) return LabelLayout{shape[0], rest[0]};
+  if (shape[0] == 1 && file.count_fits(rest[0])) return LabelLayout{rest[0]};
   return std::nullopt;
 }
 
@@ -74,24 +71,25 @@ struct LabelStream::State {
   }
 };
 
-LabelStream::LabelStream(const LabelOptions& options) : state_(std::make_unique<State>()) {
+LabelStream::LabelStream(const TargetFile& file, std::size_t classes)
+    : state_(std::make_unique<State>()) {
   const auto fits = [&](const data::Shape& shape) {
-    const auto layout = label_layout(shape, options);
-    return layout && count_fits(layout->count, options);
+    const auto layout = label_layout(shape, file, classes);
+    return layout && file.count_fits(layout->count);
   };
-  auto reader = data::open_array(
-      {options.path, data::Role::labels, options.array, fits, {}, {}, options.memory});
+  auto reader =
+      data::open_array({file.path, data::Role::labels, file.array, fits, {}, {}, file.memory});
   const data::ArrayInfo& info = reader->info();
-  const auto layout = label_layout(info.shape, options);
+  const auto layout = label_layout(info.shape, file, classes);
   if (!layout) {
     throw Error(
         fmt::format("{} has the shape {}, but labels need [samples], [samples, 1] or "
                     "one-hot [samples, {}]",
-                    info.name, shape_text(info.shape), options.classes),
+                    info.name, shape_text(info.shape), classes),
         info.shape_help.empty() ? "check that --labels names this data's labels" : info.shape_help);
   }
-  if (!count_fits(layout->count, options)) {
-    const std::size_t samples = std::max(options.count, options.count_in_file);
+  if (!file.count_fits(layout->count)) {
+    const std::size_t samples = std::max(file.count, file.count_in_file);
     throw Error(
         fmt::format("{} has {}, but the data has {}", info.name, counted(layout->count, "label"),
                     counted(samples, "sample")),
@@ -99,7 +97,7 @@ LabelStream::LabelStream(const LabelOptions& options) : state_(std::make_unique<
             ? "if the first is a column's name, such as the 0 that pandas writes, remove it"
             : "check that the files belong together, and that the data's first axis is the sample");
   }
-  *state_ = {std::move(reader), options.classes, options.count, layout->width};
+  *state_ = {std::move(reader), classes, file.count, layout->width};
 }
 
 LabelStream::LabelStream(LabelStream&&) noexcept = default;

@@ -12,11 +12,10 @@
 
 namespace lifc {
 
-struct LabelOptions {
+/// Where the labels or real-valued targets of some samples are.
+struct TargetFile {
   std::filesystem::path path;
-  /// The network's outputs. Every label must be below this.
-  std::size_t classes = 0;
-  /// Samples that will be read. The file must hold exactly this many labels, or `count_in_file`.
+  /// Samples that will be read. The file must hold exactly this many, or `count_in_file`.
   std::size_t count = 0;
   /// Samples in the data file, before any limit.
   std::size_t count_in_file = 0;
@@ -24,12 +23,17 @@ struct LabelOptions {
   std::string array;
   /// Takes the place of the file.
   std::optional<MemoryArray> memory;
+
+  bool count_fits(std::size_t found) const {
+    return found >= count && (found == count || found == count_in_file);
+  }
 };
 
 /// Reads class numbers, or one-hot rows, in order.
 class LabelStream {
  public:
-  explicit LabelStream(const LabelOptions& options);
+  /// Every label must be below `classes`.
+  LabelStream(const TargetFile& file, std::size_t classes);
   LabelStream(LabelStream&&) noexcept;
   ~LabelStream();
 

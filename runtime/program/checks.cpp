@@ -91,14 +91,15 @@ std::string tap_fault(const Tap& tap, const std::vector<std::size_t>& population
     }
     total += size;
   }
-  if (total != tap.size || total == 0) return "its parts do not add up to its size";
-  std::vector<bool> seen(total);
+  if (total < tap.size || tap.size == 0) return "its parts do not add up to its size";
+  std::vector<bool> seen(tap.size);
   for (const TapPart& part : tap.parts) {
     for (const std::uint32_t position : part.positions) {
-      if (position >= total || seen[position]) return "a position is repeated or out of range";
+      if (position >= tap.size) return "a position is out of range";
       seen[position] = true;
     }
   }
+  if (std::find(seen.begin(), seen.end(), false) != seen.end()) return "a position is missing";
   return {};
 }
 

@@ -83,9 +83,13 @@ std::string projection_text(const Program& program, const Projection& projection
 std::string dump(const Program& program) {
   const Input& input = program.input;
   std::string text = fmt::format(
-      "program: {} per sample, latency {}\n  input {}: levels {}..{}, {:.6g} per unit, {}\n",
+      "program: {} per sample, latency {}\n  input {}: levels {}..{}, {} per unit, {}\n",
       counted(program.steps, "step"), latency_steps(program), shape_text(input.shape), input.min,
-      input.max, input.levels_per_unit,
+      input.max,
+      input.has_one_scale()
+          ? fmt::format("{:.6g}", input.scale_of(0))
+          : fmt::format("{:.6g} to {:.6g}", std::ranges::min(input.levels_per_unit),
+                        std::ranges::max(input.levels_per_unit)),
       input.constant ? "calibrated as constant" : "may vary over time");
   std::vector<std::string> incoming(program.populations.size());
   for (const Projection& projection : program.projections) {

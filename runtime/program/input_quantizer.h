@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -20,6 +21,11 @@ class InputQuantizer {
     std::size_t clipped = 0;
     std::size_t between_levels = 0;
     std::int32_t largest_level = 0;
+    /// Sums of magnitudes, in levels: of the result, of what clipping took, and of what rounding
+    /// changed. The last is complete only if the levels are coarse or the data is faint.
+    double kept = 0;
+    double cut = 0;
+    double rounded = 0;
   };
 
   /// `origin` names the data in messages.
@@ -41,12 +47,25 @@ class InputQuantizer {
                      Tally& tally) const;
   void add(const Tally& tally);
 
-  /// Describes what was clipped or coarsely rounded in all calls so far.
+  // These speak of all calls so far.
+
+  /// Describes what was clipped or coarsely rounded.
   std::vector<std::string> warnings() const;
+  /// Throws if clipping took so much of the data that results say little about it. So does
+  /// rounding, unless the user chose `few_bits`.
+  void require_fit(bool few_bits) const;
+  /// Whether the data stays within 1% of a range of many levels.
+  bool is_faint() const;
 
  private:
-  std::string range_text() const;
-  std::size_t count_clipped(std::span<const float> values, Place place) const;
+  std::string range_text(std::optional<std::size_t> index = {}) const;
+  bool is_coarse() const;
+  std::int32_t faint_level() const;
+  /// Returns false, and counts nothing, if the values need the slow way.
+  bool round_quickly(std::span<const float> values, std::int32_t* levels, Tally& tally) const;
+  void round_slowly(std::span<const float> values, Place place, std::int32_t* levels,
+                    Tally& tally) const;
+  [[noreturn]] void refuse(float value, Place place) const;
 
   Input input_;
   std::string origin_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <numeric>
+#include <set>
 
 namespace lifc {
 
@@ -15,6 +16,17 @@ std::int64_t lag_steps(const Program& program, const Projection& projection) {
       projection.source == from_input ? 0 : program.populations[projection.source].start_step;
   return static_cast<std::int64_t>(projection.delay_steps + source_start) -
          static_cast<std::int64_t>(program.populations[projection.target].start_step);
+}
+
+bool has_copies(const Program& program, std::size_t population) {
+  for (const Tap& tap : program.taps) {
+    for (const TapPart& part : tap.parts) {
+      if (part.population == population &&
+          std::set(part.positions.begin(), part.positions.end()).size() < part.positions.size())
+        return true;
+    }
+  }
+  return false;
 }
 
 std::size_t latency_steps(const Program& program) {

@@ -115,14 +115,20 @@ struct Projection {
 /// The input takes its steps from step 0 on.
 struct Input {
   std::vector<std::size_t> shape;
-  /// A model's value x becomes clamp(rint(x * levels_per_unit), min, max).
-  double levels_per_unit = 1;
+  /// A model's value x becomes clamp(rint(x * levels_per_unit), min, max). There is one factor for
+  /// all the values of a step, or one for each.
+  std::vector<double> levels_per_unit{1};
   std::int32_t min = 0;
   std::int32_t max = 1;
   /// Whether the scales were chosen for input that is constant over time. Either kind runs.
   bool constant = false;
 
   std::size_t size() const;
+  bool has_one_scale() const { return levels_per_unit.size() == 1; }
+  /// Returns the factor of the value at `index`, counted over any number of steps.
+  double scale_of(std::size_t index) const {
+    return levels_per_unit[index % levels_per_unit.size()];
+  }
 
   bool operator==(const Input&) const = default;
 };
@@ -143,6 +149,9 @@ struct Program {
 /// Returns a projection's delay in the model's time: its target's own step t receives its source's
 /// own step t - lag. A valid program has no negative lag.
 std::int64_t lag_steps(const Program& program, const Projection& projection);
+
+/// Returns whether several of a population's neurons stand for one of the model's.
+bool has_copies(const Program& program, std::size_t population);
 
 /// Returns the latest start of any population.
 std::size_t latency_steps(const Program& program);

@@ -68,7 +68,7 @@ std::optional<std::int32_t> copy_spikes(std::span<const float> values, std::int3
 /// Returns how far a product in float can be from that in double, for levels within the range, or
 /// nothing if float would too often be in doubt.
 std::optional<double> doubt_in_float(const Input& input) {
-  const double scale = input.levels_per_unit;
+  const double scale = input.levels_per_unit[0];
   const double reach = std::max<double>(-1.0 * input.min, input.max) + 1;
   if (scale < 0x1p-60 || scale > 0x1p60) return std::nullopt;
   const bool power_of_two = std::bit_cast<std::uint64_t>(scale) << 12 == 0;
@@ -80,7 +80,7 @@ std::optional<double> doubt_in_float(const Input& input) {
 /// level.
 std::optional<std::int32_t> round_in_float(const Input& input, std::span<const float> values,
                                            double limit, std::int32_t* levels) {
-  const auto scale = hn::Set(floats, static_cast<float>(input.levels_per_unit));
+  const auto scale = hn::Set(floats, static_cast<float>(input.levels_per_unit[0]));
   // Adding this rounds halves to even, and leaves the integer in the sum's low bits. What is huge
   // or not a number leaves a level that is far out of range.
   const auto shift = hn::Set(floats, 0x1.8p23F);
@@ -148,7 +148,7 @@ std::size_t round_in_double(D d, double levels_per_unit, std::span<const float> 
 
 std::optional<std::int32_t> round_all(const Input& input, std::span<const float> values,
                                       std::optional<double> tolerance, std::int32_t* levels) {
-  const double scale = input.levels_per_unit;
+  const double scale = input.levels_per_unit[0];
   const double limit = std::min(tolerance.value_or(1), 0.5);
   if (values.size() >= unrolled * hn::Lanes(floats)) {
     if (scale == 1 && input.max == 1 && input.min == 0) {
@@ -169,6 +169,16 @@ std::optional<std::int32_t> round_all(const Input& input, std::span<const float>
   return static_cast<std::int32_t>(std::max({0.0, highest, -1 - lowest}));
 }
 
+double add_magnitudes(std::span<const std::int32_t> levels) {
+  auto sums = hn::Zero(integers);
+  std::size_t i = 0;
+  for (; i + hn::Lanes(integers) <= levels.size(); i += hn::Lanes(integers))
+    sums = hn::Add(sums, hn::Abs(hn::LoadU(integers, &levels[i])));
+  double total = hn::GetLane(hn::SumOfLanes(integers, sums));
+  for (; i < levels.size(); ++i) total += std::abs(levels[i]);
+  return total;
+}
+
 }  // namespace lifc::HWY_NAMESPACE
 
 HWY_AFTER_NAMESPACE();
@@ -178,6 +188,11 @@ HWY_AFTER_NAMESPACE();
 namespace lifc {
 
 HWY_EXPORT(round_all);
+HWY_EXPORT(add_magnitudes);
+
+double total_magnitude(std::span<const std::int32_t> levels) {
+  return HWY_DYNAMIC_DISPATCH(add_magnitudes)(levels);
+}
 
 std::optional<std::int32_t> round_input(const Input& input, std::span<const float> values,
                                         std::optional<double> tolerance, std::int32_t* levels) {

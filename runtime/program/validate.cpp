@@ -112,8 +112,10 @@ void validate(const Program& program) {
   whole.require(limits::product(input.shape, limits::neurons).value_or(0) > 0,
                 "its input is empty or above the size limit");
   whole.require(input.min <= 0 && 0 <= input.max, "its input range excludes zero");
-  whole.require(std::isfinite(input.levels_per_unit) && input.levels_per_unit > 0,
-                "its input scale is not positive");
+  whole.require(input.has_one_scale() || input.levels_per_unit.size() == input.size(),
+                "its input has neither one scale nor one for each value");
+  for (const double scale : input.levels_per_unit)
+    whole.require(std::isfinite(scale) && scale > 0, "its input scale is not positive");
   whole.require(program.populations.size() <= limits::populations &&
                     program.projections.size() <= limits::projections,
                 "it has too many populations or projections");
@@ -128,6 +130,9 @@ void validate(const Program& program) {
   for (const Projection& projection : program.projections) check_projection(program, projection);
   for (const Tap& tap : program.taps) check_tap(program, tap, sizes);
   whole.require(program.output.tap < program.taps.size(), "its output is missing");
+  const std::size_t classes = program.output.classes.value_or(1);
+  whole.require(classes > 0 && program.taps[program.output.tap].size % classes == 0,
+                "its classes do not divide its outputs");
 }
 
 }  // namespace lifc

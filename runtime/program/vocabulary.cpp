@@ -17,7 +17,8 @@ using namespace std::string_view_literals;
 constexpr std::array comparisons{"gt"sv, "ge"sv};
 constexpr std::array resets{"subtract"sv, "subtract-delayed"sv, "subtract-no-delay"sv, "zero"sv,
                             "none"sv};
-constexpr std::array decoders{"count"sv, "rate"sv, "first-spike"sv, "potential"sv, "none"sv};
+constexpr std::array decoders{"count"sv,     "rate"sv, "first-spike"sv,
+                              "potential"sv, "none"sv, "max"sv};
 
 template <class Enum>
 Enum parse(std::span<const std::string_view> names, std::string_view text, std::string_view what) {
@@ -48,6 +49,19 @@ const Tap& find_tap(const std::vector<Tap>& taps, std::string_view name) {
   }
   throw Error(fmt::format("the model has no neuron node {}", quote(name)),
               fmt::format("choose one of {}", fmt::join(names, ", ")));
+}
+
+void check_decoder(const Tap& tap, Decoder decoder) {
+  if (tap.spiking || reads_potentials(decoder) || decoder == Decoder::none) return;
+  throw Error(fmt::format("the decoder {} needs spikes, but node {} does not spike",
+                          quote(name_of(decoder)), quote(tap.name)),
+              "use --decode potential, max or none");
+}
+
+void check_classes(std::size_t outputs, std::size_t classes) {
+  if (classes > 0 && outputs % classes == 0) return;
+  throw Error(fmt::format("{} cannot vote in {} equal groups", counted(outputs, "output"), classes),
+              fmt::format("give --classes a number that divides {}", outputs));
 }
 
 std::string_view name_of(Comparison comparison) {

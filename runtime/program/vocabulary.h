@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,7 +39,13 @@ enum class Decoder {
   first_spike,  ///< 1 / f, for a first spike in step f from 1; silence counts as f = steps + 1
   potential,    ///< potentials summed over time
   none,         ///< the raster itself: spikes, or the potentials of neurons that do not spike
+  max,          ///< the largest potential over time
 };
+
+/// Whether a decoder reads potentials even of neurons that spike.
+constexpr bool reads_potentials(Decoder decoder) {
+  return decoder == Decoder::potential || decoder == Decoder::max;
+}
 
 /// Adds `values` to the neurons' drive in each of their own steps from `first_step` on.
 template <class T>
@@ -54,7 +61,7 @@ enum class Variable { voltage, current };
 /// The share of a model's node that one population holds. Each vector has an entry per neuron.
 struct TapPart {
   std::size_t population = 0;
-  /// Each neuron's index in the node.
+  /// Each neuron's index in the node. Where copies of a neuron share one, their values add up.
   std::vector<std::uint32_t> positions;
   /// The node's potential is gain * variable + offset + spike_gain * message.
   Variable variable = Variable::voltage;
@@ -79,6 +86,8 @@ struct Tap {
 struct Output {
   std::size_t tap = 0;
   Decoder decoder = Decoder::count;
+  /// If present, the decoded values are summed in this many equal groups of neighbours.
+  std::optional<std::size_t> classes;
 
   bool operator==(const Output&) const = default;
 };
@@ -88,6 +97,12 @@ Tap whole_tap(std::string name, std::size_t population, std::size_t size, bool s
 
 /// Returns the tap called `name`, or throws an error that lists the names.
 const Tap& find_tap(const std::vector<Tap>& taps, std::string_view name);
+
+/// Throws unless the node has what the decoder reads.
+void check_decoder(const Tap& tap, Decoder decoder);
+
+/// Throws unless so many outputs can vote in `classes` equal groups.
+void check_classes(std::size_t outputs, std::size_t classes);
 
 // The command line's spellings. A parser throws an error that lists the choices.
 std::string_view name_of(Comparison comparison);

@@ -101,9 +101,10 @@ lifc::Program load(const Program& message) {
   const Input& input = message.input();
   lifc::Program program{
       .steps = message.steps(),
-      .input = {copy(input.shape()), input.levels_per_unit(), input.min(), input.max(),
+      .input = {copy(input.shape()), copy(input.levels_per_unit()), input.min(), input.max(),
                 input.constant()},
-      .output = {message.output_tap(), choice(message.decoder(), Decoder::none, "decoder")}};
+      .output = {message.output_tap(), choice(message.decoder(), Decoder::max, "decoder")}};
+  if (message.has_classes()) program.output.classes = message.classes();
   for (const auto& population : message.populations()) {
     program.populations.push_back(load(population));
   }

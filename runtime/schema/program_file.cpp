@@ -45,12 +45,20 @@ bool stays_inside(const std::filesystem::path& path) {
   return true;
 }
 
+/// Version 1 did not record what the user asked for. Weights of under 8 bits show it.
+void migrate_from_version_1(schema::ProgramFile& message) {
+  for (const auto& projection : message.program().projections()) {
+    if (projection.weight_bits() < 8) message.set_reduced_precision(true);
+  }
+}
+
 ProgramFile from_message(const schema::ProgramFile& message) {
   ProgramFile file{.target = message.target(),
                    .program = schema::load(message.program()),
                    .mapping = schema::load(message.mapping()),
                    .notes = {message.notes().begin(), message.notes().end()},
-                   .id = message.id()};
+                   .id = message.id(),
+                   .reduced_precision = message.reduced_precision()};
   for (const auto& companion : message.files()) {
     if (!stays_inside(companion.path())) {
       throw Error(fmt::format("it lists the outside file {}", quote(companion.path())), remedy);
@@ -104,6 +112,7 @@ std::string serialise(const ProgramFile& file) {
   schema::store(file.mapping, *message.mutable_mapping());
   for (const std::string& note : file.notes) message.add_notes(note);
   message.set_id(file.id);
+  message.set_reduced_precision(file.reduced_precision);
   for (const CompanionFile& companion : file.files) {
     schema::CompanionFile& stored = *message.add_files();
     stored.set_path(companion.path);
@@ -124,9 +133,10 @@ ProgramFile parse_program_file(std::string_view bytes, const std::string& origin
   if (bytes.size() < header_bytes || !bytes.starts_with(magic)) {
     throw Error(fmt::format("{} is not a lifc program, or its start is damaged", origin), remedy);
   }
-  if (const std::uint32_t version = word_at(bytes, 4); version != program_format_version) {
-    throw Error(fmt::format("{} has format version {}; this lifc reads version {}", origin, version,
-                            program_format_version),
+  const std::uint32_t version = word_at(bytes, 4);
+  if (version < 1 || version > program_format_version) {
+    throw Error(fmt::format("{} has format version {}; this lifc reads versions 1 to {}", origin,
+                            version, program_format_version),
                 "use the lifc that wrote it, or compile the model again");
   }
   const std::string_view payload = bytes.substr(header_bytes);
@@ -139,6 +149,7 @@ ProgramFile parse_program_file(std::string_view bytes, const std::string& origin
     throw Error(fmt::format("{} is damaged: its content cannot be parsed", origin), remedy);
   }
   try {
+    if (version == 1) migrate_from_version_1(message);
     return from_message(message);
   } catch (const Error& error) {
     throw Error(fmt::format("{}: {}", origin, error.what()), error.help());

@@ -40,11 +40,13 @@ struct ProgramFile {
   std::vector<Tuning> tunings;
   /// One per population, or none.
   std::vector<Safety> safety;
+  /// Whether the user asked for less than the default precision, and so expects a loss.
+  bool reduced_precision = false;
 
   bool operator==(const ProgramFile&) const = default;
 };
 
-inline constexpr std::uint32_t program_format_version = 1;
+inline constexpr std::uint32_t program_format_version = 2;
 
 /// Returns the CRC-32 of `bytes`, as zlib defines it.
 std::uint32_t checksum(std::string_view bytes);

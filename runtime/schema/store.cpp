@@ -116,7 +116,7 @@ void store(const lifc::Program& program, Program& message) {
   message.set_steps(program.steps);
   Input& input = *message.mutable_input();
   copy(program.input.shape, input.mutable_shape());
-  input.set_levels_per_unit(program.input.levels_per_unit);
+  copy(program.input.levels_per_unit, input.mutable_levels_per_unit());
   input.set_min(program.input.min);
   input.set_max(program.input.max);
   input.set_constant(program.input.constant);
@@ -125,6 +125,7 @@ void store(const lifc::Program& program, Program& message) {
   for (const auto& tap : program.taps) store(tap, *message.add_taps());
   message.set_output_tap(program.output.tap);
   message.set_decoder(code(program.output.decoder));
+  if (program.output.classes) message.set_classes(*program.output.classes);
 }
 
 void store(const lifc::Tuning& tuning, Tuning& message) {

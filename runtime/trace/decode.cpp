@@ -1,86 +1,90 @@
 #include "runtime/trace/decode.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-
-#include "runtime/base/error.h"
-#include "runtime/base/text.h"
+#include <functional>
+#include <numeric>
 
 namespace lifc {
 namespace {
 
 bool reads_potential(const Tap& tap, Decoder decoder) {
-  return decoder == Decoder::potential || !tap.spiking;
+  return reads_potentials(decoder) || !tap.spiking;
 }
 
 double potential_of(const TapPart& part, std::size_t i, double state, double message) {
   return part.gain[i] * state + part.offset[i] + part.spike_gain[i] * message;
 }
 
-/// Writes a part's values in one step of one sample.
+/// Writes a node's values in one step of one sample.
 template <class T>
-void read_step(const TapPart& part, const PopulationTrace<T>& recorded, bool potential,
-               std::size_t sample, std::size_t step, std::span<double> values) {
-  const T* messages = recorded.messages.at(sample, step).data();
-  if (!potential) {
-    std::copy_n(messages, values.size(), values.begin());
-    return;
-  }
-  const Samples<T>& states =
-      part.variable == Variable::voltage ? recorded.voltages : recorded.currents;
-  const T* state = states.at(sample, step).data();
-  for (std::size_t i = 0; i < values.size(); ++i)
-    values[i] = potential_of(part, i, state[i], messages[i]);
-}
-
-/// Adds every step's messages to `sums`. This is the usual decoder, so it takes no detour.
-template <class T>
-void count_messages(const Samples<T>& messages, std::size_t sample, std::span<double> sums) {
-  for (std::size_t step = 0; step < messages.steps; ++step) {
-    const T* row = messages.at(sample, step).data();
-    for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += row[i];
+void read_step(const Tap& tap, const std::vector<PopulationTrace<T>>& trace, bool potential,
+               std::size_t sample, std::size_t step, std::span<double> row) {
+  std::ranges::fill(row, 0.0);
+  for (const TapPart& part : tap.parts) {
+    const PopulationTrace<T>& recorded = trace[part.population];
+    const T* messages = recorded.messages.at(sample, step).data();
+    const std::span positions = part.positions;
+    if (!potential) {
+      for (std::size_t i = 0; i < positions.size(); ++i) row[positions[i]] += messages[i];
+      continue;
+    }
+    const Samples<T>& states =
+        part.variable == Variable::voltage ? recorded.voltages : recorded.currents;
+    const T* state = states.at(sample, step).data();
+    for (std::size_t i = 0; i < positions.size(); ++i)
+      row[positions[i]] += potential_of(part, i, state[i], messages[i]);
   }
 }
 
-/// Reduces a part's values over one sample's steps. Sums run in double, in step order, as the
-/// emitted scripts' do. `row` is scratch of the size of `result`.
+/// Writes a sample's spike counts. This is the usual decoder, so it orders only the sums.
 template <class T>
-void reduce(const TapPart& part, const PopulationTrace<T>& recorded, Decoder decoder,
-            bool potential, std::size_t sample, std::span<double> row, std::span<double> result) {
-  const std::size_t steps = recorded.messages.steps;
-  if (decoder == Decoder::first_spike) {
-    std::ranges::fill(result, static_cast<double>(steps + 1));
-    for (std::size_t step = steps; step > 0; --step) {
-      read_step(part, recorded, potential, sample, step - 1, row);
-      for (std::size_t i = 0; i < row.size(); ++i) {
-        result[i] = row[i] != 0 ? static_cast<double>(step) : result[i];
-      }
+void count_spikes(const Tap& tap, const std::vector<PopulationTrace<T>>& trace, std::size_t sample,
+                  std::vector<double>& scratch, std::span<double> counts) {
+  std::ranges::fill(counts, 0.0);
+  for (const TapPart& part : tap.parts) {
+    const Samples<T>& messages = trace[part.population].messages;
+    scratch.assign(part.positions.size(), 0.0);
+    for (std::size_t step = 0; step < messages.steps; ++step) {
+      const T* row = messages.at(sample, step).data();
+      for (std::size_t i = 0; i < scratch.size(); ++i) scratch[i] += row[i];
     }
-    for (double& first : result) first = 1 / first;
-    return;
+    for (std::size_t i = 0; i < scratch.size(); ++i) counts[part.positions[i]] += scratch[i];
   }
-  std::ranges::fill(result, 0.0);
-  if (potential) {
-    for (std::size_t step = 0; step < steps; ++step) {
-      read_step(part, recorded, potential, sample, step, row);
-      for (std::size_t i = 0; i < row.size(); ++i) result[i] += row[i];
-    }
-  } else {
-    count_messages(recorded.messages, sample, result);
-  }
-  if (decoder != Decoder::rate) return;
-  for (double& sum : result) sum /= static_cast<double>(steps);
+}
+
+void narrow(std::span<const double> values, std::span<float> into) {
+  std::ranges::transform(values, into.begin(), [](double x) { return static_cast<float>(x); });
 }
 
 }  // namespace
 
-void watch_tap(const Tap& tap, Decoder decoder, Recording& recording) {
-  if (!tap.spiking && decoder != Decoder::potential && decoder != Decoder::none) {
-    throw Error(fmt::format("the decoder {} needs spikes, but node {} does not spike",
-                            quote(name_of(decoder)), quote(tap.name)),
-                "use --decode potential or --decode none");
+RunningDecoder::RunningDecoder(Decoder decoder, std::size_t size)
+    : decoder_(decoder), values_(size) {}
+
+void RunningDecoder::add(std::span<const double> row) {
+  const auto step = static_cast<double>(++steps_);
+  const auto update = [&](auto next) {
+    std::ranges::transform(values_, row, values_.begin(), next);
+  };
+  if (decoder_ == Decoder::first_spike) {
+    update([&](double first, double x) { return first == 0 && x != 0 ? step : first; });
+  } else if (decoder_ == Decoder::max) {
+    update([&](double most, double x) { return step == 1 ? x : std::max(most, x); });
+  } else {
+    update(std::plus());
   }
+}
+
+void RunningDecoder::read(std::span<float> into) const {
+  const auto steps = static_cast<double>(steps_);
+  std::ranges::transform(values_, into.begin(), [&](double value) {
+    if (decoder_ == Decoder::first_spike) value = 1 / (value > 0 ? value : steps + 1);
+    return static_cast<float>(decoder_ == Decoder::rate ? value / steps : value);
+  });
+}
+
+void watch_tap(const Tap& tap, Decoder decoder, Recording& recording) {
+  check_decoder(tap, decoder);
   for (const TapPart& part : tap.parts) {
     Watch& watch = recording.at(part.population);
     watch.messages = true;
@@ -95,25 +99,26 @@ Samples<float> decode(const Tap& tap, Decoder decoder,
                       const std::vector<PopulationTrace<T>>& trace) {
   const std::size_t samples = trace.at(tap.parts.front().population).messages.count;
   const std::size_t steps = trace.at(tap.parts.front().population).messages.steps;
-  const bool raster = decoder == Decoder::none;
   const bool potential = reads_potential(tap, decoder);
-  auto output = Samples<float>::zeros(samples, raster ? steps : 1, tap.size);
-  for (const TapPart& part : tap.parts) {
-    const PopulationTrace<T>& recorded = trace.at(part.population);
-    const std::size_t size = part.positions.size();
-    std::vector<double> room(2 * size);
-    const std::span values = std::span(room).first(size);
-    for (std::size_t sample = 0; sample < samples; ++sample) {
-      for (std::size_t step = 0; step < output.steps; ++step) {
-        if (raster) {
-          read_step(part, recorded, potential, sample, step, values);
-        } else {
-          reduce(part, recorded, decoder, potential, sample, std::span(room).last(size), values);
-        }
-        const std::span<float> into = output.at(sample, step);
-        for (std::size_t i = 0; i < size; ++i)
-          into[part.positions[i]] = static_cast<float>(values[i]);
+  auto output = Samples<float>::zeros(samples, decoder == Decoder::none ? steps : 1, tap.size);
+  std::vector<double> row(tap.size);
+  std::vector<double> scratch;
+  for (std::size_t sample = 0; sample < samples; ++sample) {
+    if (decoder == Decoder::none) {
+      for (std::size_t step = 0; step < steps; ++step) {
+        read_step(tap, trace, potential, sample, step, row);
+        narrow(row, output.at(sample, step));
       }
+    } else if (decoder == Decoder::count && !potential) {
+      count_spikes(tap, trace, sample, scratch, row);
+      narrow(row, output.at(sample, 0));
+    } else {
+      RunningDecoder running(decoder, tap.size);
+      for (std::size_t step = 0; step < steps; ++step) {
+        read_step(tap, trace, potential, sample, step, row);
+        running.add(row);
+      }
+      running.read(output.at(sample, 0));
     }
   }
   return output;
@@ -122,11 +127,38 @@ template Samples<float> decode(const Tap&, Decoder, const Trace&);
 template Samples<float> decode(const Tap&, Decoder, const FloatTrace&);
 
 void decode_step(const TapPart& part, bool spiking, const std::int32_t* messages,
-                 const std::int32_t* states, float* raster_row) {
+                 const std::int32_t* states, double* raster_row) {
   for (std::size_t i = 0; i < part.positions.size(); ++i) {
-    raster_row[part.positions[i]] =
-        static_cast<float>(spiking ? messages[i] : potential_of(part, i, states[i], messages[i]));
+    raster_row[part.positions[i]] +=
+        spiking ? messages[i] : potential_of(part, i, states[i], messages[i]);
   }
+}
+
+Tap potentials_of(Tap tap) {
+  tap.spiking = false;
+  return tap;
+}
+
+Samples<float> vote(const Samples<float>& output, std::size_t classes) {
+  auto votes = Samples<float>::zeros(output.count, output.steps, classes);
+  const std::size_t group = output.width / classes;
+  for (std::size_t k = 0; k < votes.values.size(); ++k) {
+    const float* first = &output.values[k * group];
+    votes.values[k] = static_cast<float>(std::accumulate(first, first + group, 0.0));
+  }
+  return votes;
+}
+
+Samples<float> summed_over_steps(const Samples<float>& output) {
+  auto sums = Samples<float>::zeros(output.count, 1, output.width);
+  std::vector<double> row;
+  for (std::size_t sample = 0; sample < output.count; ++sample) {
+    row.assign(output.width, 0.0);
+    for (std::size_t step = 0; step < output.steps; ++step)
+      std::ranges::transform(row, output.at(sample, step), row.begin(), std::plus());
+    narrow(row, sums.at(sample, 0));
+  }
+  return sums;
 }
 
 std::vector<std::int64_t> predict(const Samples<float>& output) {

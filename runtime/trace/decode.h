@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "runtime/base/samples.h"
@@ -9,6 +10,22 @@
 #include "runtime/trace/trace.h"
 
 namespace lifc {
+
+/// Reduces one sample's raster as its steps come. Sums run in double and in step order, as the
+/// emitted scripts' do. `Decoder::none` sums as well.
+class RunningDecoder {
+ public:
+  RunningDecoder(Decoder decoder, std::size_t size);
+
+  void add(std::span<const double> row);
+  /// Writes what the steps so far decode to. Requires at least one.
+  void read(std::span<float> into) const;
+
+ private:
+  Decoder decoder_;
+  std::vector<double> values_;
+  std::size_t steps_ = 0;
+};
 
 /// Adds to `recording` what `decode` needs. Throws if the decoder needs spikes and the node has
 /// none.
@@ -20,10 +37,19 @@ template <class T>
 Samples<float> decode(const Tap& tap, Decoder decoder,
                       const std::vector<PopulationTrace<T>>& trace);
 
-/// Writes what one part of a node adds to one step of its raster. `states` are the part's voltages
+/// Adds one part of a node to one step of its raster. `states` are the part's voltages
 /// or currents, which only a node that does not spike needs.
 void decode_step(const TapPart& part, bool spiking, const std::int32_t* messages,
-                 const std::int32_t* states, float* raster_row);
+                 const std::int32_t* states, double* raster_row);
+
+/// Returns the tap whose raster holds the node's potentials, even if it spikes.
+Tap potentials_of(Tap tap);
+
+/// Sums an output in `classes` equal groups of neighbours.
+Samples<float> vote(const Samples<float>& output, std::size_t classes);
+
+/// Returns one step per sample.
+Samples<float> summed_over_steps(const Samples<float>& output);
 
 /// Returns each sample's class: the first maximum of its output, summed over steps.
 std::vector<std::int64_t> predict(const Samples<float>& output);

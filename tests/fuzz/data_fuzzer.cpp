@@ -47,7 +47,7 @@ void read_samples(const std::string& path, const std::vector<std::size_t>& input
 }
 
 void read_labels(const std::string& path, std::size_t count) try {
-  for (const std::int64_t label : lifc::LabelStream({path, 3, count, count}).next(count)) {
+  for (const std::int64_t label : lifc::LabelStream({path, count, count}, 3).next(count)) {
     if (label < 0 || label >= 3) std::abort();
   }
 } catch (const lifc::Error&) {

@@ -34,20 +34,23 @@ class Emitter {
 
   std::vector<EmittedFile> emit(const std::string& id) && {
     const Input& input = program_.input;
-    Json network{{"format", table_format},
-                 {"program_id", id},
-                 {"steps", program_.steps},
-                 {"period", schedule_.period_steps},
-                 {"input",
-                  {{"shape", input.shape},
-                   {"levels_per_unit", input.levels_per_unit},
-                   {"min", input.min},
-                   {"max", input.max},
-                   {"places", places_table(from_input, "input")}}},
-                 {"output", output()},
-                 {"control_lines", Json::array()},
-                 {"populations", Json::array()},
-                 {"connections", Json::array()}};
+    Json network{
+        {"format", table_format},
+        {"program_id", id},
+        {"steps", program_.steps},
+        {"period", schedule_.period_steps},
+        {"input",
+         {{"shape", input.shape},
+          {"levels_per_unit", input.has_one_scale() ? Json(input.scale_of(0))
+                                                    : Json(table("input_scales", {input.size()},
+                                                                 input.levels_per_unit))},
+          {"min", input.min},
+          {"max", input.max},
+          {"places", places_table(from_input, "input")}}},
+        {"output", output()},
+        {"control_lines", Json::array()},
+        {"populations", Json::array()},
+        {"connections", Json::array()}};
     for (const ControlLine& line : schedule_.lines) {
       network["control_lines"].push_back(
           {{"first_step", line.first_step}, {"length", line.length}, {"value", line.value}});
@@ -200,6 +203,7 @@ class Emitter {
               {"size", tap.size},
               {"spiking", tap.spiking},
               {"decoder", name_of(program_.output.decoder)},
+              {"classes", program_.output.classes.value_or(tap.size)},
               {"parts", Json::array()}};
     for (const TapPart& part : tap.parts) {
       const std::string owner = fmt::format("output{}", part.population);

@@ -34,6 +34,7 @@ sys.path.insert(0, str(Path(__file__).parent))
 sys.dont_write_bytecode = True
 
 from chip import Chip, ChipError  # noqa: E402
+from coding import InputError, as_samples, decoded, reads_potentials, to_levels  # noqa: E402
 
 Array = NDArray[Any]
 Spec = dict[str, Any]
@@ -54,10 +55,6 @@ FIXED_POINT_MODELS = {
     "RingBuffer": "io.source:PySendModelFixed",
     "Sparse": "sparse.models:PySparseModelBitAcc",
 }
-
-
-class InputError(Exception):
-    """The data or the tables are unusable."""
 
 
 class LavaError(Exception):
@@ -178,35 +175,13 @@ class Network:
         """Returns each neuron's index in its process. Convolutions put channels last."""
         return slice(None) if owner["places"] is None else self.table(owner["places"])
 
-    def quantize(self, data: Array) -> Array:
+    def quantize(self, data: Array, allow_loss: bool = False) -> Array:
         """Returns integer levels as [samples, 1 or steps, features]."""
         spec = self.spec["input"]
-        if data.ndim >= 1 and data.size == len(data) * self.input_size:
-            data = data.reshape(len(data), 1, self.input_size)
-        elif data.ndim >= 2 and data.shape[1] == self.steps:
-            data = data.reshape(len(data), self.steps, -1)
-        if (
-            data.ndim != 3
-            or data.shape[1] not in (1, self.steps)
-            or data.shape[2] != self.input_size
-        ):
-            raise InputError(
-                f"the input has shape {list(data.shape)}; give [samples, {self.input_size}] "
-                f"or [samples, {self.steps}, {self.input_size}]"
-            )
-        levels = data.astype(np.float32).astype(np.float64) * spec["levels_per_unit"]
-        low, high = spec["min"], spec["max"]
-        margin = 4 * (high - low)
-        bounds = f"{low / spec['levels_per_unit']:.4g} to {high / spec['levels_per_unit']:.4g}"
-        if not np.all((levels >= low - margin) & (levels <= high + margin)):
-            raise InputError(
-                f"the input spans {data.min()} to {data.max()}, far outside the compiled range of "
-                f"{bounds}; scale it as in training"
-            )
-        if np.any((levels < low - 0.5) | (levels > high + 0.5)):
-            print(f"warning: input is clipped to the range {bounds}", file=sys.stderr)
-        clipped: Array = np.clip(np.rint(levels), low, high).astype(np.int32)
-        return clipped
+        scale = spec["levels_per_unit"]
+        scale = self.table(scale) if isinstance(scale, str) else np.array([scale])
+        samples = as_samples(data, self.steps, self.input_size)
+        return to_levels(samples, scale, spec["min"], spec["max"], allow_loss)
 
     def make_population(self, spec: Spec) -> Any:
         from lava.proc.graded.process import GradedReluVec
@@ -368,30 +343,22 @@ class Network:
     def output_variables(self) -> set[tuple[int, str]]:
         output = self.spec["output"]
         wanted = {(part["population"], "s") for part in output["parts"]}
-        if output["decoder"] == "potential" or not output["spiking"]:
+        if reads_potentials(output):
             wanted |= {(part["population"], part["variable"]) for part in output["parts"]}
         return wanted
 
     def decode(self, record: Record) -> Array:
         output = self.spec["output"]
-        decoder = output["decoder"]
         raster = np.zeros((len(next(iter(record.values()))), self.steps, output["size"]))
         for part in output["parts"]:
             values = record[part["population"], "s"]
-            if decoder == "potential" or not output["spiking"]:
+            if reads_potentials(output):
                 gain, offset, spike_gain = self.table(part["scales"])
                 state = record[part["population"], part["variable"]]
                 values = gain * state + offset + spike_gain * values
-            raster[..., self.table(part["positions"])] = values
-        result: Array = raster
-        if decoder == "first-spike":
-            result = 1 / np.where(
-                raster.any(axis=1), (raster != 0).argmax(axis=1) + 1, self.steps + 1
-            )
-        elif decoder != "none":
-            # A cumulative sum adds in step order, as lifc does.
-            result = raster.cumsum(axis=1)[:, -1] / (self.steps if decoder == "rate" else 1)
-        return result.astype(np.float32)
+            # Copies of a neuron share a position.
+            np.add.at(raster.T, self.table(part["positions"]), values.T)
+        return decoded(raster, output)
 
 
 def serve(request_folder: str) -> None:
@@ -422,6 +389,7 @@ def main() -> int:
     parser.add_argument("input", type=Path, metavar="INPUT.npy")
     parser.add_argument("output", type=Path, metavar="OUTPUT.npy")
     parser.add_argument("--chip", action="store_true", help="run on a chip, never on the CPU")
+    parser.add_argument("--allow-loss", action="store_true", help="run input that does not fit")
     arguments = parser.parse_args()
     temporary = arguments.output.with_name(f".{arguments.output.name}.{os.getpid()}")
     try:
@@ -433,7 +401,7 @@ def main() -> int:
             raise InputError(
                 f"{arguments.input} holds no array of numbers; save one with numpy.save"
             )
-        levels = network.quantize(data)
+        levels = network.quantize(data, arguments.allow_loss)
         import_lava()
         with temporary.open("wb") as file:
             records = network.run(levels, network.output_variables(), lambda samples: None)

@@ -25,9 +25,10 @@ import numpy as np
 
 sys.dont_write_bytecode = True  # Leaves the compiled directory as it is.
 
+from coding import InputError  # noqa: E402
 from custom_neuron import lifc_integer  # noqa: E402
 from sdk_network import SdkNetwork  # noqa: E402
-from sdk_tables import Array, InputError, Record, Tables  # noqa: E402
+from sdk_tables import Array, Record, Tables  # noqa: E402
 
 CORES_PER_CHIP = 148
 # A core that overruns its tick changes the results. It holds at most 15,000 synapses, and is
@@ -134,15 +135,15 @@ def serve(tables: Tables, folder: Path, board: Board | None, custom_neuron: Path
         print(f"\nlifc progress {done}", flush=True)
 
 
-def run_files(
-    tables: Tables, source: Path, output: Path, board: Board | None, custom_neuron: Path | None
-) -> None:
+def run_files(tables: Tables, arguments: argparse.Namespace, board: Board | None) -> None:
+    source, output = arguments.input, arguments.output
     if output.exists() and output.samefile(source):
         raise InputError(f"the output {output} is also the input; name another file")
     data = np.load(source, allow_pickle=False)
     if not isinstance(data, np.ndarray) or data.dtype.kind not in "biuf" or data.size == 0:
         raise InputError(f"{source} holds no array of numbers; save one with numpy.save")
-    records = run(tables, tables.quantize(data), tables.output_variables(), board, custom_neuron)
+    levels = tables.quantize(data, arguments.allow_loss)
+    records = run(tables, levels, tables.output_variables(), board, arguments.custom_neuron)
     temporary = output.with_name(f".{output.name}.{os.getpid()}")
     try:
         with temporary.open("wb") as file:
@@ -162,6 +163,7 @@ def main() -> int:
     parser.add_argument(
         "--custom-neuron", type=Path, metavar="FOLDER", help="the project made from custom_neuron/"
     )
+    parser.add_argument("--allow-loss", action="store_true", help="run input that does not fit")
     parser.add_argument("--serve", type=Path, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.serve is None and arguments.output is None:
@@ -172,7 +174,7 @@ def main() -> int:
         if arguments.serve is not None:
             serve(tables, arguments.serve, board, arguments.custom_neuron)
         else:
-            run_files(tables, arguments.input, arguments.output, board, arguments.custom_neuron)
+            run_files(tables, arguments, board)
     except (InputError, OSError, ValueError, EOFError, SdkError) as error:
         print("error:", *str(error).split(), file=sys.stderr)
         return 3 if isinstance(error, SdkError) else 2

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from coding import InputError
 from custom_neuron import lifc_integer
-from sdk_tables import Array, InputError, Record, Spec, Tables
+from sdk_tables import Array, Record, Spec, Tables
 
 MAX_WEIGHT = (1 << 20) - 1
 INT32 = np.iinfo(np.int32)

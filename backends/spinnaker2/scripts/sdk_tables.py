@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import json
-import sys
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from coding import InputError, as_samples, decoded, reads_potentials, to_levels
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -16,10 +16,6 @@ Spec = dict[str, Any]
 Record = dict[tuple[int, str], Array]
 
 TABLE_FORMAT = 1
-
-
-class InputError(Exception):
-    """The data, the tables or the options are unusable."""
 
 
 def convolution_synapses(geometry: Spec, kernels: Array) -> tuple[Array, Array, Array]:
@@ -75,41 +71,20 @@ class Tables:
         kept = weight != 0
         return source[kept], target[kept], weight[kept]
 
-    def quantize(self, data: Array) -> Array:
+    def quantize(self, data: Array, allow_loss: bool) -> Array:
         """Returns integer levels as [samples, 1 or steps, features]."""
         spec = self.spec["input"]
-        size = spec["size"]
-        if data.ndim >= 1 and data.size == len(data) * size:
-            data = data.reshape(len(data), 1, size)
-        elif data.ndim >= 2 and data.shape[1] == self.steps and data[0, 0].size == size:
-            data = data.reshape(len(data), self.steps, size)
-        else:
-            raise InputError(
-                f"the input has shape {list(data.shape)}; give [samples, {size}] "
-                f"or [samples, {self.steps}, {size}]"
-            )
-        levels = data.astype(np.float32).astype(np.float64) * spec["levels_per_unit"]
-        low, high = spec["min"], spec["max"]
-        margin = 4 * (high - low)
-        bounds = f"{low / spec['levels_per_unit']:.4g} to {high / spec['levels_per_unit']:.4g}"
-        if not np.all((levels >= low - margin) & (levels <= high + margin)):
-            raise InputError(
-                f"the input spans {data.min()} to {data.max()}, far outside the compiled range of "
-                f"{bounds}; scale it as in training"
-            )
-        if np.any((levels < low - 0.5) | (levels > high + 0.5)):
-            print(f"warning: input is clipped to the range {bounds}", file=sys.stderr)
-        clipped: Array = np.clip(np.rint(levels), low, high).astype(np.int32)
-        return clipped
+        scale = self.per_neuron(spec["levels_per_unit"], spec["size"])
+        samples = as_samples(data, self.steps, spec["size"])
+        return to_levels(samples, scale, spec["min"], spec["max"], allow_loss)
 
     def output_variables(self) -> set[tuple[int, str]]:
         output = self.spec["output"]
-        variables = "sv" if output["decoder"] == "potential" or not output["spiking"] else "s"
+        variables = "sv" if reads_potentials(output) else "s"
         return {(part["population"], name) for part in output["parts"] for name in variables}
 
     def decode(self, record: Record) -> Array:
         output = self.spec["output"]
-        decoder = output["decoder"]
         raster = np.zeros((self.steps, output["size"]))
         for part in output["parts"]:
             values = record[part["population"], "s"]
@@ -120,11 +95,4 @@ class Tables:
                 )
                 values = gain * record[part["population"], "v"] + offset + spike_gain * values
             raster[:, self.table(part["positions"])] = values
-        result: Array = raster
-        if decoder == "first-spike":
-            first = (raster != 0).argmax(axis=0) + 1
-            result = 1 / np.where(raster.any(axis=0), first, self.steps + 1)
-        elif decoder != "none":
-            # A cumulative sum adds in step order, as lifc does.
-            result = raster.cumsum(axis=0)[-1] / (self.steps if decoder == "rate" else 1)
-        return result.astype(np.float32)
+        return decoded(raster, output)

@@ -36,7 +36,7 @@ class Emitter {
               {"steps", program_.steps},
               {"input",
                {{"size", input.size()},
-                {"levels_per_unit", input.levels_per_unit},
+                {"levels_per_unit", per_neuron(input.levels_per_unit)},
                 {"min", input.min},
                 {"max", input.max},
                 {"bit_values", bit_values(input)}}},
@@ -151,6 +151,7 @@ class Emitter {
     Json json{{"size", tap.size},
               {"spiking", tap.spiking},
               {"decoder", name_of(program_.output.decoder)},
+              {"classes", program_.output.classes.value_or(tap.size)},
               {"parts", Json::array()}};
     for (const TapPart& part : tap.parts) {
       json["parts"].push_back(

@@ -107,6 +107,11 @@ def gathered(command: str, options: dict[str, Any]) -> dict[str, Any]:
                     f"{what} is a loader that may shuffle, so `labels` would not match its samples",
                     "leave `labels` out to use the loader's own, or make it with shuffle=False",
                 )
+            if options.get("truth") is not None:
+                raise Error(
+                    f"{what} is a loader that may shuffle, so `truth` would not match its samples",
+                    "make it with shuffle=False",
+                )
             if command in ("run", "deploy", "certify"):
                 warn([f"{what} is a loader that may shuffle, and the outputs are in its order"])
         limit = int(limit) if isinstance(limit, Integral) else None
@@ -116,6 +121,6 @@ def gathered(command: str, options: dict[str, Any]) -> dict[str, Any]:
     else:
         return options
     uses_labels = command in ("verify", "report", "sweep") or options.get("max_drop") is not None
-    if uses_labels and options.get("labels") is None:
+    if uses_labels and options.get("labels") is None and options.get("truth") is None:
         return options | {key: x, "labels": labels}
     return options | {key: x}

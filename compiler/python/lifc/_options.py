@@ -27,7 +27,7 @@ PathLike: TypeAlias = "str | os.PathLike[str]"
 # An array, a tensor, a data file, or PyTorch's data set or loader.
 Data: TypeAlias = "ArrayLike | PathLike | Dataset | Iterable[Any]"
 
-_SAMPLES = ("input", "calibrate", "labels")
+_SAMPLES = ("input", "calibrate", "labels", "truth")
 # What stands between the numbers of a tuple. Other options read their numbers from a file.
 _SEPARATORS = {"input-range": ":", "domain": ":", "widths": ",", "box": ",", "samples": ","}
 

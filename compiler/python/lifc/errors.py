@@ -23,7 +23,7 @@ class DeviceError(Error):
 
 
 class CheckError(Error):
-    """A mismatch, or a loss above `max_drop`. From `verify`, it has the whole `result`."""
+    """A mismatch, or a silent, ruined or too lossy program. From `verify`, it has the `result`."""
 
     result: "Result | None" = None
 

@@ -95,7 +95,8 @@ class Program:
     ) -> Result:
         """Measures what fixed point loses, and checks the engine and a device bit for bit.
 
-        A mismatch, or a loss above `max_drop`, raises `CheckError` unless `check` is false.
+        A failed check raises `CheckError` unless `check` is false. `truth=` takes real-valued
+        targets in place of labels.
         """
         result = self._command("verify", dict(input=x, labels=labels, device=device, **options))[0]
         if check and not result["passed"]:

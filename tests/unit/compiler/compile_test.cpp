@@ -106,8 +106,8 @@ TEST(Compile, KeepsTiesAtTheThreshold) {
 TEST(InputLevels, KeepTheDatasGrid) {
   const auto levels = [](std::vector<float> values) {
     const Samples<float> data{1, 1, values.size(), true, std::move(values)};
-    const Input input = choose_input_levels({data.width}, &data, std::nullopt, 8);
-    return std::tuple(input.levels_per_unit, input.min, input.max);
+    const Input input = choose_input_levels({.input_shape = {data.width}}, &data, std::nullopt, 8);
+    return std::tuple(input.scale_of(0), input.min, input.max);
   };
   EXPECT_EQ(levels({0, 1}), std::tuple(1.0, 0, 1));
   EXPECT_EQ(levels({0, 3}), std::tuple(1.0, 0, 12));

@@ -105,8 +105,10 @@ TEST(Lowering, SaysWhatItApproximatesAndRefusesTheImpossible) {
   network.populations[0].firing->message = Message::count;
   Notes notes;
   simplify_firing(network, notes);
-  EXPECT_THAT(notes,
-              ElementsAre(HasSubstr("capped at one spike"), HasSubstr("not 'subtract-no-delay'")));
+  EXPECT_THAT(notes, ElementsAre(HasSubstr("not 'subtract-no-delay'")));
+  network.populations[0].firing->reset = Reset::zero;
+  simplify_firing(network, notes);
+  EXPECT_THAT(notes.back(), HasSubstr("capped at one spike"));
   network = chain(1);
   network.populations[0].firing->reset_value = {2};
   EXPECT_THAT(error_of([&] { lower_to_stock_neurons(network, notes); }),

@@ -67,9 +67,9 @@ TEST(TrainTable, CompensationMakesUpForACoarseDecay) {
   const DriveDistribution even({});
   const TrainTable wanted = train_table({.voltage_decay = 0.9}, 25);
   const TrainTable table = train_table({.voltage_decay = 58.0 / 64}, 25);
-  EXPECT_EQ(differing_share(wanted, wanted, {}, even), 0);
-  EXPECT_LT(differing_share(wanted, table, best_compensation(wanted, table, even), even),
-            differing_share(wanted, table, {}, even) / 3);
+  EXPECT_EQ(mismatch(wanted, wanted, {}, even), 0);
+  EXPECT_LT(mismatch(wanted, table, best_compensation(wanted, table, even), even),
+            mismatch(wanted, table, {}, even) / 3);
 }
 
 TEST(ErrorFeedback, BeatsRoundingOnCorrelatedInputsInEveryForm) {

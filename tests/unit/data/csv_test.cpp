@@ -67,11 +67,11 @@ TEST_F(Csv, TakesInputsAndLabelsFromOneFile) {
   for (const char* name : {"labelled.csv", "spreadsheet.csv", "pandas.csv"}) {
     EXPECT_THAT(read_all({fixture(name), {3}, 1}),
                 ElementsAre(0.5, 1.25, -3, 4, 0.75, 6, 7.5, 8, 0.125, 10, 11.5, 1200.5));
-    EXPECT_THAT(read_labels({fixture(name), 3, 4, 4}), ElementsAre(2, 0, 1, 2));
+    EXPECT_THAT(read_labels({fixture(name), 4, 4}, 3), ElementsAre(2, 0, 1, 2));
     EXPECT_THAT(SampleStream({fixture(name), {3}, 1}).notes(), ElementsAre(HasSubstr("without")));
   }
   for (const char* text : {"2\n0\n", "digit\n2\n0\n", "2,0", ",0\n0,2\n1,0\n", "0,0,1\n1,0,0\n"}) {
-    EXPECT_THAT(read_labels({save(text), 3, 2, 2}), ElementsAre(2, 0)) << text;
+    EXPECT_THAT(read_labels({save(text), 2, 2}, 3), ElementsAre(2, 0)) << text;
   }
 }
 
@@ -81,12 +81,12 @@ TEST_F(Csv, LeavesAnUnnamedExtraColumnToTheUser) {
   EXPECT_THAT(refusal(options), HasSubstr("--input-array 2:3 or 1:2"));
   options.array = "2:3";
   EXPECT_THAT(read_all(options), ElementsAre(5, 6, 7, 8));
-  EXPECT_THAT(read_labels({path, 2, 2, 2, "1"}), ElementsAre(1, 0));
+  EXPECT_THAT(read_labels({path, 2, 2, "1"}, 2), ElementsAre(1, 0));
   options.array = "2:4";
   EXPECT_THAT(refusal(options), HasSubstr("within 1:3"));
-  EXPECT_THAT(read_labels({save("a,Digit\n5,1\n"), 2, 1, 1, "digit"}), ElementsAre(1));
-  const LabelOptions two{save("label,target\n0,1\n"), 2, 1, 1};
-  EXPECT_THAT(error_of([&] { read_labels(two); }), HasSubstr("could each be the labels"));
+  EXPECT_THAT(read_labels({save("a,Digit\n5,1\n"), 1, 1, "digit"}, 2), ElementsAre(1));
+  const TargetFile two{save("label,target\n0,1\n"), 1, 1};
+  EXPECT_THAT(error_of([&] { read_labels(two, 2); }), HasSubstr("could each be the labels"));
 }
 
 TEST_F(Csv, KeepsFirstRowsThatAreData) {

@@ -43,8 +43,8 @@ inline Floats read_all(const DataOptions& options, std::size_t batch = 3) {
   return values;
 }
 
-inline Labels read_labels(const LabelOptions& options) {
-  return LabelStream(options).next(options.count);
+inline Labels read_labels(const TargetFile& file, std::size_t classes) {
+  return LabelStream(file, classes).next(file.count);
 }
 
 inline std::string refusal(const DataOptions& options) {

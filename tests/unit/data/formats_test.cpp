@@ -103,7 +103,7 @@ TEST_F(Formats, ReadsTheExampleData) {
   const Floats image = read_all(
       {.path = examples / "test-images.idx.gz", .input_shape = {784}, .steps = 1, .limit = 1});
   EXPECT_EQ(std::accumulate(image.begin(), image.end(), 0.0), 33456);
-  EXPECT_THAT(read_labels({examples / "test-labels.idx.gz", 10, 5, 1000}),
+  EXPECT_THAT(read_labels({examples / "test-labels.idx.gz", 5, 1000}, 10),
               ElementsAre(9, 2, 1, 1, 6));
   EXPECT_EQ(SampleStream({examples / "calibration-images.idx.gz", {28}}).count(), 1024);
 }
@@ -141,7 +141,7 @@ TEST_F(Formats, NoticesDamagedStreamsEvenWithALimit) {
 
 TEST_F(Formats, PicksTheEvidentArrayOrListsThem) {
   for (const char* name : {"stored.npz", "compressed.npz", "splits.npz"}) {
-    EXPECT_THAT(read_labels({fixture(name), 3, 4, 4}), ElementsAre(2, 0, 1, 2)) << name;
+    EXPECT_THAT(read_labels({fixture(name), 4, 4}, 3), ElementsAre(2, 0, 1, 2)) << name;
   }
   DataOptions options{fixture("splits.npz"), {6}, 1};
   EXPECT_THAT(refusal(options), AllOf(HasSubstr("several"), HasSubstr("'x_train' [3, 2, 3]"),

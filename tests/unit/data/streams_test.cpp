@@ -121,18 +121,18 @@ TEST_F(Streams, LatencyEncodingFiresLargeValuesFirst) {
 TEST_F(Streams, ReadsLabelsInEveryLayout) {
   for (const auto& path : {save_npy({2}, {2, 0}), save_npy({2, 1}, {2, 0}),
                            save_npy({1, 2}, {2, 0}), save_npy({2, 3}, {0, 0, 1, 1, 0, 0})}) {
-    LabelStream stream({path, 3, 2, 2});
+    LabelStream stream({path, 2, 2}, 3);
     EXPECT_THAT(stream.next(1), ElementsAre(2));
     EXPECT_THAT(stream.next(1), ElementsAre(0));
   }
-  EXPECT_THAT(read_labels({save_npy({1, 3}, {0, 1, 0}), 3, 1, 1}), ElementsAre(1));
-  EXPECT_THAT(read_labels({save_npy({3}), 3, 2, 3}), ElementsAre(0, 1));
-  EXPECT_THAT(read_labels({save_npy({2}), 3, 2, 3}), ElementsAre(0, 1));
+  EXPECT_THAT(read_labels({save_npy({1, 3}, {0, 1, 0}), 1, 1}, 3), ElementsAre(1));
+  EXPECT_THAT(read_labels({save_npy({3}), 2, 3}, 3), ElementsAre(0, 1));
+  EXPECT_THAT(read_labels({save_npy({2}), 2, 3}, 3), ElementsAre(0, 1));
 }
 
 TEST_F(Streams, RefusesWrongLabels) {
   const auto fault = [&](const Shape& shape, const Floats& values) {
-    return error_of([&] { read_labels({save_npy(shape, values), 3, 2, 2}); });
+    return error_of([&] { read_labels({save_npy(shape, values), 2, 2}, 3); });
   };
   EXPECT_THAT(fault({3}, {0, 1, 2}), HasSubstr("3 labels, but the data has 2 samples"));
   EXPECT_THAT(fault({2}, {0, 3}), AllOf(HasSubstr("sample 1 "), HasSubstr("has 3 outputs")));

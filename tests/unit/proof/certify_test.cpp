@@ -137,7 +137,7 @@ TEST(Certify, HoldsOnCompiledNetworks) {
 }
 
 TEST(Certify, BoxHoldsEveryLevelThatANeighbourRoundsTo) {
-  const Input input{.shape = {3}, .levels_per_unit = 10, .min = 0, .max = 10};
+  const Input input{.shape = {3}, .levels_per_unit = {10}, .min = 0, .max = 10};
   const std::vector<float> sample{0, 0.52F, 1.2F};
   EXPECT_EQ(input_box(input, sample, 0), (std::vector<Range>{{0, 0}, {5, 5}, {10, 10}}));
   EXPECT_EQ(input_box(input, sample, 0.04), (std::vector<Range>{{0, 0}, {5, 6}, {10, 10}}));

@@ -109,15 +109,15 @@ TEST(Safety, RefusesASumThatCanWrap) {
   Program program = integrator(13, 1000);
   program.projections[0].shift = 24;
   std::vector<std::string> notes;
-  EXPECT_THAT(testing::error_of([&] { assess_safety(program, nullptr, 1, notes); }),
+  EXPECT_THAT(testing::error_of([&] { assess_safety(program, {}, 1, notes); }),
               HasSubstr("could wrap the 32-bit sum of 'in'"));
 }
 
 TEST(Safety, MeasuresHeadroomOnTheDriveAndBeforeAReset) {
-  const auto headroom = [](const Program& program, float value) {
-    const Samples<float> data{2, 8, 1, true, {1, value}};
+  const auto headroom = [](const Program& program, std::int32_t value) {
+    const Samples<std::int32_t> data{2, 8, 1, true, {1, value}};
     std::vector<std::string> notes;
-    return assess_safety(program, &data, 2, notes)[0].headroom.value_or(-1);
+    return assess_safety(program, data, 2, notes)[0].headroom.value_or(-1);
   };
   Program program = integrator(3, 120);
   EXPECT_DOUBLE_EQ(headroom(program, 2), 120.0 / 48);

@@ -178,7 +178,7 @@ TEST(ProgramFile, ValidatesWhatPassesTheChecksum) {
 }
 
 TEST(InputQuantizer, RoundsClipsAndRefusesOtherUnits) {
-  InputQuantizer quantizer({.shape = {2}, .levels_per_unit = 4, .min = 0, .max = 200}, "'x'");
+  InputQuantizer quantizer({.shape = {2}, .levels_per_unit = {4}, .min = 0, .max = 200}, "'x'");
   EXPECT_THAT(quantizer.quantize({2, 1, 2, true, {0.125F, 0.375F, 30, 50}}).values,
               ElementsAre(0, 2, 120, 200));
   EXPECT_THAT(quantizer.warnings(), ElementsAre());

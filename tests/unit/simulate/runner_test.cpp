@@ -24,7 +24,7 @@ TEST(InputQuantizer, EqualsRintInDoubleOnEveryTarget) {
   for (const double scale : {1.0, 0.25, 256.0, 255.0, 3.0, 0.1}) {
     for (std::size_t trial = 0; trial < 200; ++trial) {
       const std::int32_t reach = random.chance(0.5) ? 5 : 1 << random.integer(4, 24);
-      const Input input{.levels_per_unit = scale, .min = -reach, .max = reach - 1};
+      const Input input{.levels_per_unit = {scale}, .min = -reach, .max = reach - 1};
       // Whole levels, halves, or both sides of the bound for being between levels.
       const double fraction = std::array{0.0, 0.5, 0.05}[trial % 3];
       const double stray = random.chance(0.5) ? 0 : 0.01;
@@ -86,7 +86,7 @@ TEST(RoundInput, NoticesValuesThatAreNotFinite) {
       values[at] = stray;
       testing::for_each_simd_target([&](const char* target) {
         for (const double scale : {1, 3}) {
-          EXPECT_EQ(round_input({.levels_per_unit = scale}, values, {}, levels.data()),
+          EXPECT_EQ(round_input({.levels_per_unit = {scale}}, values, {}, levels.data()),
                     std::nullopt)
               << target;
         }
@@ -111,7 +111,7 @@ class RunnerInParts : public ::testing::Test {
 };
 
 TEST_F(RunnerInParts, EqualsOneRunOfTheWholeBatch) {
-  input.values.back() = static_cast<float>((program.input.max + 1) / program.input.levels_per_unit);
+  input.values.back() = static_cast<float>((program.input.max + 1) / program.input.scale_of(0));
   const Reading raster{.decoder = Decoder::none};
   FixedRunner whole(program, raster, reference_executor(program), "'x'");
   const Outputs expected = whole.run(input);

@@ -23,7 +23,7 @@ extern "C" {
 /// The first four are also the exit statuses of the command line.
 typedef enum lifc_status {
   LIFC_OK = 0,
-  /// A mismatch, or a loss above max-drop.
+  /// A mismatch, a silent or ruined program, or a loss above max-drop.
   LIFC_CHECK_FAILED = 1,
   /// Bad usage, bad input, or a model that does not fit the target.
   LIFC_BAD_INPUT = 2,
@@ -72,8 +72,8 @@ typedef struct lifc_options lifc_options;
 lifc_status lifc_options_create(lifc_options** options);
 /// `value` is NULL for a flag. A second value for a name replaces the first.
 lifc_status lifc_options_set(lifc_options* options, const char* name, const char* value);
-/// Gives "input", "calibrate" or "labels" an array in place of a file. Its data is not copied, and
-/// must stay as it is while a call uses the options.
+/// Gives "input", "calibrate", "labels" or "truth" an array in place of a file. Its data is not
+/// copied, and must stay as it is while a call uses the options.
 lifc_status lifc_options_set_array(lifc_options* options, const char* name,
                                    const lifc_array* array);
 void lifc_options_free(lifc_options* options);

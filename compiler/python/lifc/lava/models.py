@@ -83,8 +83,9 @@ class AbstractPyNetworkModel(PyLoihiProcessModel):  # type: ignore[misc]
                 f"the input holds {wrong[0]}, which is no level",
                 "send integers, or leave out `input_levels`",
             )
+        scale = 1 if network.input_scale is None else network.input_scale
         overflows, altered_inputs = stepper.overflows, stepper.altered_inputs
-        output = stepper.step(x * (network.input_scale or 1)).astype(float)
+        output = stepper.step(x.ravel() * scale).astype(float)
         self.overflows += stepper.overflows - overflows
         self.altered_inputs += stepper.altered_inputs - altered_inputs
         self.check_output(output)

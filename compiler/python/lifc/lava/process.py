@@ -112,7 +112,8 @@ class Network(AbstractProcess):  # type: ignore[misc]
         if input_levels and input_scale is not None:
             raise Error("`input_levels` take no `input_scale`", "leave out one of them")
         self.input_levels = input_levels
-        self.levels_per_unit: float = program.info.input_levels["levels_per_unit"]
+        # One for all inputs, or an array with one for each.
+        self.levels_per_unit = np.array(program.info.input_levels["levels_per_unit"], float)[()]
         self.input_scale = (
             1 / self.levels_per_unit if input_levels else _scale("input_scale", input_scale)
         )
@@ -158,7 +159,8 @@ class Network(AbstractProcess):  # type: ignore[misc]
 
     def _levels_of(self, data: NDArray[Any]) -> NDArray[np.int32]:
         """Leaves clipping to the run, which counts it."""
-        levels = np.rint(data.astype(np.float32).astype(np.float64) * self.levels_per_unit)
+        rows = data.reshape(-1, self.program.input_size)
+        levels = np.rint(rows.astype(np.float32).astype(np.float64) * self.levels_per_unit)
         if not np.all(np.abs(levels) < 2**31):
             raise Error(f"`x` spans {data.min()} to {data.max()}", "scale it as in training")
         return np.asarray(levels, np.int32)
@@ -195,7 +197,7 @@ class Network(AbstractProcess):  # type: ignore[misc]
             )
         if "fixed_pt" not in self.model_class.tags:
             return
-        if self.input_scale is None and self.levels_per_unit != 1:
+        if self.input_scale is None and np.any(self.levels_per_unit != 1):
             raise Error(
                 f"{self.name!r} takes real numbers, but under the tag fixed_pt Lava sends integers",
                 "say what they mean with `input_levels=True` or `input_scale`, which is 1 for "

@@ -53,7 +53,8 @@ def check(graph: Any, spiking: list[tuple[Layer, str]], x: Array, expected: Arra
     with graph_file(graph) as path:
 
         def simulate(node: str | None) -> Array:
-            return np.asarray(run_command("run", path, dict(input=x, steps=steps, record=node))[1])
+            options = dict(input=x, steps=steps, record=node, allow_loss=True)
+            return np.asarray(run_command("run", path, options)[1])
 
         outputs = simulate(None)
         pairs = [(layer, simulate(node)) for layer, node in spiking]

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <optional>
 
 #include "compiler/passes/algebra.h"
 #include "compiler/passes/passes.h"
@@ -20,15 +21,12 @@ struct Split {
   std::vector<Neurons> groups;
 };
 
-Split find_groups(const FloatPopulation& population, std::size_t first_index) {
-  std::map<std::pair<float, float>, Neurons> by_decay;
-  for (std::uint32_t i = 0; i < population.size; ++i) {
-    by_decay[{population.has_current() ? population.current_decay[i] : 0,
-              population.voltage_decay[i]}]
-        .push_back(i);
-  }
+Split find_groups(const std::vector<std::size_t>& numbers, std::size_t size,
+                  std::size_t first_index) {
+  std::map<std::size_t, Neurons> by_number;
+  for (std::uint32_t i = 0; i < size; ++i) by_number[numbers.empty() ? 0 : numbers[i]].push_back(i);
   Split split{first_index};
-  for (auto& [decays, neurons] : by_decay) split.groups.push_back(std::move(neurons));
+  for (auto& [number, neurons] : by_number) split.groups.push_back(std::move(neurons));
   return split;
 }
 
@@ -53,8 +51,37 @@ FloatPopulation subset(FloatPopulation population, const Neurons& neurons) {
   return population;
 }
 
+/// Returns the channels of `size` neurons that make up `neurons`, or none unless they are whole.
+Neurons whole_channels(const Neurons& neurons, std::size_t size) {
+  Neurons channels;
+  for (const std::uint32_t neuron : neurons) {
+    if (channels.empty() || channels.back() != neuron / size) channels.push_back(neuron / size);
+  }
+  return channels.size() * size == neurons.size() ? channels : Neurons{};
+}
+
+std::optional<ConvWeights<float>> kernels_between(const ConvWeights<float>& conv,
+                                                  const Neurons& targets, const Neurons& sources) {
+  const ConvGeometry& g = conv.geometry;
+  const Neurons outs = whole_channels(targets, g.rows.output * g.columns.output);
+  const Neurons ins = whole_channels(sources, g.rows.input * g.columns.input);
+  if (g.groups > 1 || outs.empty() || ins.empty()) return std::nullopt;
+  ConvWeights<float> result{{ins.size(), outs.size(), 1, g.rows, g.columns}};
+  const std::size_t taps = g.rows.kernel * g.columns.kernel;
+  for (const std::size_t out : outs) {
+    for (const std::size_t in : ins) {
+      const float* kernel = &conv.values[out * g.kernel_size() + in * taps];
+      result.values.insert(result.values.end(), kernel, kernel + taps);
+    }
+  }
+  return result;
+}
+
 Weights<float> block(const Weights<float>& weights, const Neurons& targets,
                      const Neurons& sources) {
+  if (const auto* conv = std::get_if<ConvWeights<float>>(&weights)) {
+    if (auto kernels = kernels_between(*conv, targets, sources)) return std::move(*kernels);
+  }
   if (const auto* dense = std::get_if<DenseWeights<float>>(&weights)) {
     DenseWeights<float> result{targets.size(), sources.size()};
     for (const std::size_t i : targets) {
@@ -87,13 +114,13 @@ void split_projection(FloatProjection projection, const Split& from, const Split
     result.push_back(std::move(projection));
     return;
   }
-  if (is_convolution(projection.weights)) {
-    notes.push_back(sparse_form_note(projection.name, "per-neuron decays split its neurons"));
-  }
   for (std::size_t t = 0; t < to.groups.size(); ++t) {
     for (std::size_t s = 0; s < from.groups.size(); ++s) {
       Weights<float> weights = block(projection.weights, to.groups[t], from.groups[s]);
       if (stored_values(weights).empty()) continue;
+      if (is_convolution(projection.weights) && !is_convolution(weights))
+        notes.push_back(
+            sparse_form_note(projection.name, "its neurons are split into populations"));
       result.push_back({projection.name, from.first_index + s, to.first_index + t,
                         projection.delay_steps, std::move(weights)});
     }
@@ -118,18 +145,21 @@ std::vector<TapPart> split_parts(const Tap& tap, const std::vector<Split>& split
 
 }  // namespace
 
-void split_by_decay(Network& network, Notes& notes) {
+void split_populations(Network& network, const std::vector<std::vector<std::size_t>>& groups,
+                       std::string_view reason, Notes& notes) {
   std::vector<Split> splits;
   std::vector<FloatPopulation> populations;
-  for (const FloatPopulation& population : network.populations) {
-    const auto& groups = splits.emplace_back(find_groups(population, populations.size())).groups;
-    for (std::size_t g = 0; g < groups.size(); ++g) {
-      populations.push_back(subset(population, groups[g]));
-      if (groups.size() > 1) populations.back().name += fmt::format("/{}", g);
+  for (std::size_t p = 0; p < network.populations.size(); ++p) {
+    const FloatPopulation& population = network.populations[p];
+    const auto& parts =
+        splits.emplace_back(find_groups(groups[p], population.size, populations.size())).groups;
+    for (std::size_t g = 0; g < parts.size(); ++g) {
+      populations.push_back(subset(population, parts[g]));
+      if (parts.size() > 1) populations.back().name += fmt::format("/{}", g);
     }
-    if (groups.size() > 1) {
-      notes.push_back(fmt::format("{} is split into {} populations, one for each decay",
-                                  quote(population.name), groups.size()));
+    if (parts.size() > 1) {
+      notes.push_back(fmt::format("{} is split into {} populations, {}", quote(population.name),
+                                  parts.size(), reason));
     }
   }
   Split input{from_input, {Neurons(network.input_size())}};
@@ -143,6 +173,31 @@ void split_by_decay(Network& network, Notes& notes) {
   for (Tap& tap : network.taps) tap.parts = split_parts(tap, splits);
   network.populations = std::move(populations);
   network.projections = std::move(projections);
+}
+
+void split_by_decay(Network& network, Notes& notes) {
+  std::vector<std::vector<std::size_t>> groups;
+  for (const FloatPopulation& population : network.populations) {
+    const auto decays = [&](std::size_t i) {
+      return std::pair(population.has_current() ? population.current_decay[i] : 0,
+                       population.voltage_decay[i]);
+    };
+    std::map<std::pair<float, float>, std::size_t> numbers;
+    for (std::size_t i = 0; i < population.size; ++i) numbers[decays(i)] = 0;
+    std::size_t next = 0;
+    for (auto& [pair, number] : numbers) number = next++;
+    auto& own = groups.emplace_back(population.size);
+    for (std::size_t i = 0; i < population.size; ++i) own[i] = numbers[decays(i)];
+  }
+  split_populations(network, groups, "one for each decay", notes);
+
+  groups.assign(network.populations.size(), {});
+  for (std::size_t p = 0; p < groups.size(); ++p) {
+    const auto& firing = network.populations[p].firing;
+    if (!firing) continue;
+    for (const float threshold : firing->threshold) groups[p].push_back(threshold == 0 ? 1 : 0);
+  }
+  split_populations(network, groups, "since only some of its thresholds are zero", notes);
 }
 
 }  // namespace lifc

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "compiler/passes/passes.h"
+#include "compiler/pipeline/compile.h"
+#include "compiler/quantize/calibration.h"
+#include "compiler/tuning/tuning.h"
+
+namespace lifc {
+
+/// What all the candidates of one compile start from.
+struct Groundwork {
+  /// In canonical form, with the firing that the target has.
+  const Network& network;
+  const Target& target;
+  const CompileOptions& options;
+  /// Noise, unless the options have calibration data.
+  const Calibration& data;
+  MeanDrives drives;
+};
+
+/// The choices in which candidates differ.
+struct Recipe {
+  Input input;
+  int weight_bits = 0;
+  std::size_t decay_groups = 0;
+  /// Whether decays are tuned and weights fitted, where that wins, or all are rounded to nearest.
+  bool refines = true;
+
+  bool operator==(const Recipe&) const = default;
+};
+
+struct Candidate {
+  Recipe recipe;
+  Program program;
+  Notes notes;
+  std::vector<TuningChoice> tunings;
+};
+
+/// Runs the passes from tuning to the target's check, in order.
+Candidate make_candidate(const Groundwork& ground, const Recipe& recipe);
+
+}  // namespace lifc

@@ -1,0 +1,168 @@
+#include "compiler/pipeline/selection.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <utility>
+
+#include "compiler/mapping/mapping.h"
+#include "compiler/pipeline/dataset.h"
+#include "compiler/pipeline/runner.h"
+#include "compiler/quantize/grid.h"
+#include "runtime/base/error.h"
+
+namespace lifc {
+namespace {
+
+/// The output's relative error above which more bits are tried, less a margin for few samples.
+constexpr double tolerated_error = 0.05;
+/// More bits cost memory, so they must leave no more than this share of the distance.
+constexpr double worthwhile = 0.75;
+
+/// A step up in precision.
+struct Rung {
+  int input_bits = 0;
+  bool widest_weights = false;
+  std::size_t decay_groups = 0;
+};
+constexpr std::array rungs{Rung{10, false, 32}, Rung{10, true, 32}, Rung{12, true, 64},
+                           Rung{15, true, 64}};
+
+/// More groups cost more populations and blocks of weights, so they must earn their place.
+std::size_t choose_decay_groups(const Groundwork& ground) {
+  constexpr std::size_t few = 8;
+  constexpr std::size_t many = 16;
+  const CompileOptions& options = ground.options;
+  if (options.decay_groups) return *options.decay_groups;
+  if (!options.calibration || !ground.target.capabilities.stock_neuron) return few;
+  Network clustered = ground.network;
+  Notes changes;
+  cluster_decays(clustered, few, options.steps, changes);
+  if (changes.empty()) return few;
+  const Samples<float>& samples = ground.data.all;
+  const auto classes = [&](const Network& network) {
+    return FloatRunner(network, {}, options.threads).run(samples).classes;
+  };
+  return 50 * count_equal(classes(ground.network), classes(clustered)) >= 49 * samples.count ? few
+                                                                                             : many;
+}
+
+Input input_levels(const Groundwork& ground, int bits) {
+  const CompileOptions& options = ground.options;
+  return choose_input_levels(ground.network, options.calibration ? &ground.data.all : nullptr,
+                             options.input_range, options.input_bits.value_or(bits));
+}
+
+/// Raises what the options leave open.
+Recipe raised(Recipe recipe, const Rung& rung, const Groundwork& ground) {
+  const CompileOptions& options = ground.options;
+  if (!is_exact(recipe.input, ground.data.all))
+    recipe.input = input_levels(ground, rung.input_bits);
+  if (rung.widest_weights && !options.weight_bits)
+    recipe.weight_bits = widest_weights(ground.target.formats.weights);
+  if (ground.target.capabilities.stock_neuron && !options.decay_groups) {
+    Network clustered = ground.network;
+    Notes changes;
+    cluster_decays(clustered, recipe.decay_groups, options.steps, changes);
+    if (!changes.empty()) recipe.decay_groups = rung.decay_groups;
+  }
+  return recipe;
+}
+
+std::string raise_note(const Recipe& usual, const Recipe& used, double error) {
+  std::vector<std::string> changes;
+  if (used.input != usual.input) {
+    const auto largest = static_cast<unsigned>(std::max(used.input.max, -used.input.min));
+    changes.push_back(fmt::format("{} input bits", std::bit_width(largest)));
+  }
+  if (used.weight_bits != usual.weight_bits)
+    changes.push_back(fmt::format("{} weight bits", used.weight_bits));
+  if (used.decay_groups != usual.decay_groups)
+    changes.push_back(fmt::format("up to {} decay groups", used.decay_groups));
+  return fmt::format(
+      "the default precision left the output off by {:.3g}%, so the program has {}; --input-bits, "
+      "--weight-bits and --decay-groups fix these",
+      100 * error, fmt::join(changes, " and "));
+}
+
+struct Judged {
+  Candidate candidate;
+  SelfCheck check;
+
+  double error() const { return check.loss.judged().relative_error(); }
+  bool is_faithful() const {
+    const double margin = 1 + 4 / std::sqrt(check.loss.samples());
+    return error() * margin <= tolerated_error && check.loss.severity() == Severity::sound;
+  }
+};
+
+Judged judged(const Groundwork& ground, const Recipe& recipe, const SelfChecker& checker) {
+  Candidate candidate = make_candidate(ground, recipe);
+  ground.options.on_stage("checking");
+  SelfCheck check = checker.check(candidate.program);
+  return {std::move(candidate), std::move(check)};
+}
+
+/// Refining wins node by node, which need not add up to a better output.
+Judged refined_or_plain(const Groundwork& ground, Recipe recipe, const SelfChecker& checker) {
+  Judged refined = judged(ground, recipe, checker);
+  if (!recipe.refines || refined.check.distance == 0) return refined;
+  const auto is_tuned = [](const TuningChoice& choice) { return choice.tuned != choice.rounded; };
+  if (ground.data.fitted == 0 && std::ranges::none_of(refined.candidate.tunings, is_tuned))
+    return refined;
+  recipe.refines = false;
+  Judged plain = judged(ground, recipe, checker);
+  return refined.check.distance < plain.check.distance ? std::move(refined) : std::move(plain);
+}
+
+void climb(const Groundwork& ground, const Recipe& usual, const SelfChecker& checker,
+           Judged& best) {
+  const double usual_error = best.error();
+  Recipe recipe = usual;
+  std::string note;
+  for (const Rung& rung : rungs) {
+    if (best.is_faithful()) break;
+    const Recipe next = raised(recipe, rung, ground);
+    if (next == std::exchange(recipe, next)) continue;
+    try {
+      Judged other = refined_or_plain(ground, recipe, checker);
+      if (other.check.distance > worthwhile * best.check.distance) continue;
+      map_to_cores(other.candidate.program, ground.target, ground.options.mapping);
+      best = std::move(other);
+      note = raise_note(usual, recipe, usual_error);
+    } catch (const Error&) {
+      continue;  // The target has no room for it.
+    }
+  }
+  if (!note.empty()) best.candidate.notes.push_back(note);
+}
+
+}  // namespace
+
+Selection select_candidate(const Network& model, const Groundwork& ground) {
+  const CompileOptions& options = ground.options;
+  const Calibration& data = ground.data;
+  const Recipe usual{input_levels(ground, default_input_bits),
+                     options.weight_bits.value_or(ground.target.formats.weights.default_bits),
+                     choose_decay_groups(ground), !options.plain_rounding};
+  if (data.judged.count == 0) return {make_candidate(ground, usual)};
+
+  std::optional<SelfChecker> checker(std::in_place, model, data.judged, options.threads);
+  if (checker->is_thin() && data.fitted > 0) {
+    // Rare spikes need all the samples there are, the held-out ones first.
+    const std::size_t count = std::min(data.all.count, most_compared(model, options.steps));
+    checker.emplace(model, data.all.slice(data.all.count - count, count), options.threads);
+  }
+  Judged best = refined_or_plain(ground, usual, *checker);
+  // On a few samples, a small error may be one spike's chance.
+  const bool has_grounds = data.fitted > 0 || best.check.loss.severity() != Severity::sound;
+  if (options.calibration && has_grounds && checker->responds() &&
+      !asks_for_less(ground.target, options))
+    climb(ground, usual, *checker, best);
+  return {std::move(best.candidate), std::move(best.check)};
+}
+
+}  // namespace lifc

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include "compiler/passes/passes.h"
+#include "compiler/quantize/input_levels.h"
+#include "models/network/network.h"
+#include "runtime/base/samples.h"
+
+namespace lifc {
+
+/// Typical input, divided by its use.
+struct Calibration {
+  /// They all give ranges.
+  Samples<float> all;
+  /// How many of the first of them weights and decays are fitted to. None, if they are too few.
+  std::size_t fitted = 0;
+  /// Others, on which each choice is judged.
+  Samples<float> judged;
+};
+
+/// Throws if the data is all zero, or lies mostly outside `range`.
+void check_calibration(const Samples<float>& samples, std::optional<InputRange> range);
+
+/// Returns the samples without the few that hold a value far beyond what all the others do, unless
+/// `range` covers it. The network is in canonical form.
+Samples<float> without_outliers(const Network& network, const Samples<float>& samples,
+                                std::optional<InputRange> range, Notes& notes);
+
+/// Holds some samples back, by a seeded draw.
+Calibration divide(const Network& network, const Samples<float>& samples, Notes& notes);
+
+/// Returns seeded noise within the range, to judge by where the user gave no data. It has no
+/// samples if they would take too long.
+Calibration probes(const Network& network, std::size_t steps, InputRange range);
+
+/// Returns of how many samples every node's sums and the output fit in modest memory.
+std::size_t most_compared(const Network& network, std::size_t steps);
+
+}  // namespace lifc

@@ -1,0 +1,183 @@
+#include "compiler/quantize/copies.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "compiler/passes/edit.h"
+#include "runtime/base/error.h"
+#include "runtime/base/interrupt.h"
+#include "runtime/base/limits.h"
+#include "runtime/base/text.h"
+
+namespace lifc {
+namespace {
+
+using Originals = std::vector<std::uint32_t>;
+
+/// Beyond this, the thresholds that an offset can reach leave each too few levels.
+constexpr std::uint32_t most_copies = 256;
+/// Where nothing shows how many spikes a neuron sends.
+constexpr std::uint32_t guessed_copies = 8;
+
+template <class T>
+void repeat(std::vector<T>& values, const Originals& originals) {
+  for (std::size_t k = values.size(); k < originals.size(); ++k)
+    values.push_back(T(values[originals[k]]));
+}
+
+std::vector<std::uint32_t> copies_for(const FloatPopulation& population, const Activity& seen,
+                                      bool shares_kernels) {
+  std::vector<std::uint32_t> copies(population.size);
+  for (std::size_t i = 0; i < population.size; ++i) {
+    const double spikes = 1.25 * seen.voltage[i].high / population.firing->threshold[i];
+    copies[i] = static_cast<std::uint32_t>(std::clamp<double>(spikes, 1, most_copies));
+  }
+  // A convolution's copies are further channels, so all its neurons have as many. Elsewhere a quiet
+  // neuron may yet do what most do.
+  std::vector<std::uint32_t> sorted = copies;
+  std::ranges::sort(sorted);
+  const std::uint32_t usual = sorted[sorted.size() * (shares_kernels ? 99 : 49) / 100];
+  for (std::uint32_t& count : copies) count = shares_kernels ? usual : std::max(count, usual);
+  return copies;
+}
+
+/// Copies are whole repeats of the channels, and a group's inputs may lie in any of them.
+ConvWeights<std::int16_t> repeat_kernels(const ConvWeights<std::int16_t>& conv, std::size_t targets,
+                                         std::size_t sources) {
+  const ConvGeometry& g = conv.geometry;
+  const std::size_t taps = g.rows.kernel * g.columns.kernel;
+  const std::size_t group_size = g.in_channels / g.groups;
+  ConvWeights<std::int16_t> result{{g.in_channels * (sources / g.sources()),
+                                    g.out_channels * (targets / g.targets()), 1, g.rows,
+                                    g.columns}};
+  result.values.resize(result.geometry.out_channels * result.geometry.kernel_size());
+  for (std::size_t out = 0; out < result.geometry.out_channels; ++out) {
+    const std::size_t own = out % g.out_channels;
+    for (std::size_t in = 0; in < result.geometry.in_channels; ++in) {
+      if (in % g.in_channels / group_size != own / (g.out_channels / g.groups)) continue;
+      std::copy_n(&conv.values[own * g.kernel_size() + in % group_size * taps], taps,
+                  &result.values[out * result.geometry.kernel_size() + in * taps]);
+    }
+  }
+  return result;
+}
+
+SparseWeights<std::int16_t> repeat_synapses(const Weights<std::int16_t>& weights,
+                                            const Originals& targets, const Originals& sources) {
+  std::vector<Originals> copies(source_count(weights));
+  for (std::uint32_t k = 0; k < sources.size(); ++k) copies[sources[k]].push_back(k);
+  SparseWeights<std::int16_t> result{targets.size(), sources.size(), {0}};
+  std::vector<std::pair<std::uint32_t, std::int16_t>> row;
+  for (const std::uint32_t i : targets) {
+    row.clear();
+    for_each_synapse(weights, i, [&](std::size_t j, std::int16_t weight) {
+      for (const std::uint32_t k : copies[j]) row.emplace_back(k, weight);
+    });
+    std::ranges::sort(row);
+    for (const auto& [column, weight] : row) {
+      result.columns.push_back(column);
+      result.values.push_back(weight);
+    }
+    result.row_starts.push_back(static_cast<std::uint32_t>(result.values.size()));
+  }
+  return result;
+}
+
+Weights<std::int16_t> repeat_weights(const Weights<std::int16_t>& weights, const Originals& targets,
+                                     const Originals& sources) {
+  if (const auto* conv = std::get_if<ConvWeights<std::int16_t>>(&weights))
+    return repeat_kernels(*conv, targets.size(), sources.size());
+  const auto* dense = std::get_if<DenseWeights<std::int16_t>>(&weights);
+  if (dense == nullptr) return repeat_synapses(weights, targets, sources);
+  DenseWeights<std::int16_t> result{targets.size(), sources.size()};
+  for (const std::size_t i : targets) {
+    for (const std::size_t j : sources)
+      result.values.push_back(dense->values[i * dense->sources + j]);
+  }
+  return result;
+}
+
+}  // namespace
+
+SpikeLimits count_copies(const Network& network, const Profile* measured, Notes& notes) {
+  SpikeLimits limits(network.populations.size());
+  std::vector<double> factors(limits.size(), 1.0);
+  for (std::size_t p = 0; p < limits.size(); ++p) {
+    const FloatPopulation& population = network.populations[p];
+    if (!sends_counts(population)) continue;
+    limits[p] = measured != nullptr
+                    ? copies_for(population, measured->populations[p], channel_size(network, p) > 1)
+                    : std::vector(population.size, guessed_copies);
+    const std::size_t total = std::accumulate(limits[p].begin(), limits[p].end(), std::size_t{0});
+    factors[p] = static_cast<double>(total) / static_cast<double>(population.size);
+    if (total == population.size) continue;
+    notes.push_back(fmt::format(
+        "{} sends up to {} spikes a step through copies of its neurons, which costs {} more; "
+        "further spikes wait for the next step",
+        quote(population.name), std::ranges::max(limits[p]),
+        counted(total - population.size, "neuron")));
+  }
+  double weights = 0;
+  for (const FloatProjection& projection : network.projections) {
+    weights += static_cast<double>(stored_values(projection.weights).size()) *
+               factors[projection.target] *
+               (projection.source == from_input ? 1 : factors[projection.source]);
+    if (weights <= limits::weights) continue;
+    throw Error(fmt::format("with the copies that send several spikes a step, {} takes the network "
+                            "above the limit of {} weights",
+                            quote(projection.name), limits::weights),
+                "check --input-scale, train with fewer spikes a step, or choose another target");
+  }
+  return limits;
+}
+
+Originals originals_of(const QuantizeContext& context, std::size_t population) {
+  Originals originals(population == from_input ? context.input.size()
+                                               : context.network.populations[population].size);
+  std::iota(originals.begin(), originals.end(), 0U);
+  if (population == from_input) return originals;
+  std::size_t begin = 0;
+  for (std::uint32_t copy = 2; begin < originals.size(); ++copy) {
+    for (const std::size_t end = originals.size(); begin < end; ++begin) {
+      const std::uint32_t neuron = originals[begin];
+      if (context.copies_of(population, neuron) >= copy) originals.push_back(neuron);
+    }
+  }
+  return originals;
+}
+
+void copy_neurons(Population& population, const Originals& originals) {
+  population.size = originals.size();
+  for (auto& bias : population.biases) repeat(bias.values, originals);
+  for (Stage* stage : {&population.current.value(), &population.voltage}) {
+    repeat(stage->keep, originals);
+    repeat(stage->initial, originals);
+  }
+}
+
+void connect_copies(const QuantizeContext& context, Program& program) {
+  const auto has_copies = [&](std::size_t p) {
+    return p != from_input && program.populations[p].size > context.network.populations[p].size;
+  };
+  for (Projection& projection : program.projections) {
+    if (!has_copies(projection.source) && !has_copies(projection.target)) continue;
+    throw_if_interrupted();
+    projection.weights =
+        repeat_weights(projection.weights, originals_of(context, projection.target),
+                       originals_of(context, projection.source));
+  }
+  for (Tap& tap : program.taps) {
+    for (TapPart& part : tap.parts) {
+      // Every copy's spikes count, and the first holds the potential.
+      const Originals originals = originals_of(context, part.population);
+      repeat(part.positions, originals);
+      repeat(part.spike_gain, originals);
+      part.gain.resize(originals.size());
+      part.offset.resize(originals.size());
+    }
+  }
+}
+
+}  // namespace lifc

@@ -1,0 +1,41 @@
+#include "compiler/quantize/influence.h"
+
+#include <cmath>
+#include <map>
+
+namespace lifc {
+
+void add_squared_drives(const Weights<float>& weights, const std::vector<double>& peaks,
+                        std::vector<double>& squares) {
+  for (std::size_t i = 0; i < squares.size(); ++i) {
+    double sum = 0;
+    for_each_synapse(weights, i,
+                     [&](std::size_t j, double w) { sum += w * w * peaks[j] * peaks[j]; });
+    squares[i] += sum;
+  }
+}
+
+std::vector<double> input_influence(const Network& network, const std::vector<double>& peaks) {
+  std::map<std::size_t, std::vector<double>> squares;
+  for (const FloatProjection& projection : network.projections) {
+    if (projection.source != from_input) continue;
+    const std::size_t size = network.populations[projection.target].size;
+    add_squared_drives(projection.weights, peaks,
+                       squares.try_emplace(projection.target, size).first->second);
+  }
+  std::vector<double> influence(peaks.size());
+  for (const FloatProjection& projection : network.projections) {
+    if (projection.source != from_input) continue;
+    const std::vector<double>& whole = squares[projection.target];
+    for (std::size_t i = 0; i < whole.size(); ++i) {
+      if (whole[i] == 0) continue;
+      const double share = 1 / whole[i];
+      for_each_synapse(projection.weights, i,
+                       [&](std::size_t j, double w) { influence[j] += w * w * share; });
+    }
+  }
+  for (double& value : influence) value = std::sqrt(value);
+  return influence;
+}
+
+}  // namespace lifc
