@@ -127,7 +127,7 @@ def reads_potentials_and_counts(directory, x):
             network.run(RunSteps(num_steps=part), FIXED)
         sent, seen = sink.data.get(), monitor.get_data()[network.name]["output"]
         assert network.altered_inputs.get() == 2 * program.steps
-    expected = program.run(x, decode="none")
+    expected = program.run(x, decode="none", allow_loss=True)
     assert_same(network.rasters(seen.T), expected)
     assert_same(network.rasters(sent), np.rint(expected * 2**16))
 

@@ -63,8 +63,10 @@ def compile_layers(folder, target, layers, steps=12, links=(), options=()):
     break_encoding(model)
     np.save(samples, random.uniform(0, 1, (4, 6)).astype(np.float32))
     settings = ("--dt", "1e-4", "--reset", "subtract", "--steps", steps, "--target", target)
+    # Spikes need not reach the end of these chains.
+    options = (*options, "--allow-loss")
     lifc("compile", model, *settings, "--calibrate", samples, *options, "-o", directory)
-    return directory, "--input", samples
+    return directory, "--input", samples, "--allow-loss"
 
 
 def hostile(folder, target="loihi2"):

@@ -102,7 +102,8 @@ def test_a_directory_shows_where_fixed_point_differs(tiny, tmp_path):
     np.save(tmp_path / "grid.npy", np.hstack([1 - x - y, x, y]) @ corners)
     classes = []
     for source in (tmp_path / "out", tmp_path / "out/model.nir"):
-        lifc("run", source, "--input", tmp_path / "grid.npy", "-o", tmp_path / "y.npy")
+        grid = ("--input", tmp_path / "grid.npy", "--allow-loss")
+        lifc("run", source, *grid, "-o", tmp_path / "y.npy")
         classes.append(np.load(tmp_path / "y.npy").argmax(axis=1))
     assert found["sampled"] == {"points": 1024, "differing": (classes[0] != classes[1]).sum()}
     assert found["sampled"]["differing"] > 0

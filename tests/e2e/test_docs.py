@@ -35,11 +35,11 @@ def folder(tmp_path, compiled_example):
         (tmp_path / name).symlink_to(ROOT / name)
     shutil.copy(EXAMPLES / "tutorial.nir", tmp_path / "model.nir")
     shutil.copytree(compiled_example("tutorial", "spinnaker2"), tmp_path / "out")
-    for name, part in (("train", "calibration"), ("test", "test")):
+    for name, part in (("train", "calibration"), ("validation", "test"), ("test", "test")):
         pixels = read_idx(f"{part}-images", 16).reshape(-1, 784)
         labels = read_idx(f"{part}-labels", 8)
         np.save(tmp_path / f"{name}.npy", (pixels / 255).astype(np.float32))
-        np.save(tmp_path / ("labels.npy" if name == "test" else "train-labels.npy"), labels)
+        np.save(tmp_path / ("labels.npy" if name == "test" else f"{name}-labels.npy"), labels)
     np.savez(
         tmp_path / "mnist.npz", x_train=pixels[:9], y_train=labels[:9], x_test=pixels, y_test=labels
     )

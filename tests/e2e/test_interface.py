@@ -55,6 +55,7 @@ def test_compile_and_inspect_describe_the_same_program(tiny, tmp_path):
     assert isinstance(found["notes"], list)
     assert found.pop("calibration_samples") == 5
     assert found.pop("cost")["spikes"] > 0
+    assert found.pop("self_check")["samples"] == 5
     assert lifc_json("inspect", tmp_path) == found
     assert "hidden" in lifc("inspect", tmp_path / "program.lifc").stdout
 

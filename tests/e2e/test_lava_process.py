@@ -69,7 +69,8 @@ def test_potentials_and_counts_are_read_over_several_runs(check):
 
 def test_overflows_add_up_over_the_samples(check, tiny, tmp_path):
     np.save(tmp_path / "faint.npy", np.load(tiny.input) / 1000)
-    check("counts_overflows", "readout", "--input-range", "0:1", calibrate=tmp_path / "faint.npy")
+    options = ("--input-range", "0:1", "--allow-loss")
+    check("counts_overflows", "readout", *options, calibrate=tmp_path / "faint.npy")
 
 
 def test_it_closes_loops(check):

@@ -237,7 +237,8 @@ def test_no_message_names_a_temporary_file(tiny, x):
 
 
 def test_a_program_simulates_in_float_and_describes_itself(tiny, x, tmp_path):
-    coarse = lifc.compile(tiny.model, "spinnaker2", calibrate=x, weight_bits=2, **SETTINGS)
+    with pytest.warns(lifc.LifcWarning, match="loses clearly"):
+        coarse = lifc.compile(tiny.model, "spinnaker2", calibrate=x, weight_bits=2, **SETTINGS)
     coarse.save(tmp_path)
     expected = lifc.simulate(tiny.model, x, 12, dt=1e-4, reset="zero")
     assert (coarse.run(x) != expected).any()

@@ -42,10 +42,11 @@ def test_data_brings_its_labels(data, net, program):
 
 
 def test_a_search_for_bits_gets_the_labels(net):
-    found, expected = (
-        lifc.compile(net, "spinnaker2", 8, max_drop=5, **data).info
-        for data in ({"calibrate": PAIRS}, {"calibrate": X, "labels": Y})
-    )
+    with pytest.warns(lifc.LifcWarning, match="loses clearly"):
+        found, expected = (
+            lifc.compile(net, "spinnaker2", 8, max_drop=5, **data).info
+            for data in ({"calibrate": PAIRS}, {"calibrate": X, "labels": Y})
+        )
     assert found == expected
 
 

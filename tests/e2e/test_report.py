@@ -199,7 +199,7 @@ def test_too_much_loss_fails_the_verdict_alone(show, browser, tmp_path):
 
 
 def test_names_stay_text(show, browser, tmp_path):
-    directory, _, samples = report_models.hostile(tmp_path)
+    directory, _, samples, _ = report_models.hostile(tmp_path)
     renamed = tmp_path / os.fsdecode(b"<b onclick=x>caf\xe9.npy")
     np.save(renamed, 1.5 * np.load(samples))
     show(directory, "--input", renamed)
@@ -217,7 +217,7 @@ def test_names_stay_text(show, browser, tmp_path):
 @pytest.mark.parametrize(
     ("model", "remarks"),
     [
-        (report_models.single, ["Its class is always 0"]),
+        (report_models.single, ["RMSE"]),
         (report_models.deep, ["first 63 of 70 nodes", "of 70 layers are drawn", "says little"]),
         (report_models.long, ["128 of 300 neurons and 100 of 1,000 steps", "10 of 30 neurons"]),
         (report_models.spread, ["first 12 of 14 chips"]),
