@@ -1,6 +1,7 @@
 lifc_library(loihi2 chip USES target data PRIVATE nlohmann_json::nlohmann_json)
 lifc_embed(lifc_loihi2 lifc::loihi2::scripts scripts run.py chip.py
-           ../../target/scripts/coding.py)
+           ../../target/scripts/coding.py
+           ../../target/scripts/array_files.py)
 
 lifc_library(loihi2_device device USES device PRIVATE nlohmann_json::nlohmann_json
              ${CMAKE_DL_LIBS})

@@ -10,7 +10,8 @@ lifc_library(spinnaker2 chip USES spinnaker2_format spinnaker2_sdk)
 lifc_library(spinnaker2_sdk sdk USES spinnaker2_format data PRIVATE nlohmann_json::nlohmann_json)
 lifc_embed(lifc_spinnaker2_sdk lifc::spinnaker2::sdk::scripts scripts run.py sdk_network.py
            sdk_tables.py custom_neuron/lifc_integer.py custom_neuron/neuron_model_impl.c
-           custom_neuron/neuron_model_impl.h ../../target/scripts/coding.py)
+           custom_neuron/neuron_model_impl.h ../../target/scripts/coding.py
+           ../../target/scripts/array_files.py)
 lifc_library(spinnaker2_board sdk/device USES device PRIVATE nlohmann_json::nlohmann_json)
 
 # The same runtime that `make` builds for the boards, for the device `host`.

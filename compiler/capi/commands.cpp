@@ -3,6 +3,7 @@
 #include "compiler/capi/guard.h"
 #include "compiler/capi/handles.h"
 #include "compiler/cli/dispatch.h"
+#include "compiler/cli/output_guard.h"
 #include "compiler/cli/run.h"
 #include "runtime/base/files.h"
 
@@ -30,18 +31,25 @@ const cli::Command& command_named(const std::string& name) {
                            "lifc " + first);
 }
 
+cli::Arguments guarded_arguments(const std::string& name, const std::optional<std::string>& operand,
+                                 const CallOptions& options) {
+  const cli::Command& command = command_named(name);
+  cli::Arguments arguments(name, command.options, operand, options);
+  cli::guard_outputs(command, arguments);
+  return arguments;
+}
+
 Result call(const std::string& name, const std::optional<std::string>& operand,
             const CallOptions& options) {
-  const cli::Command& command = command_named(name);
-  return command.run(cli::Arguments(name, command.options, operand, options));
+  return command_named(name).run(guarded_arguments(name, operand, options));
 }
 
 /// Devices and HDF5 read files, so the program is written out for as long as the command lasts.
 Result call_on(const lifc_program* program, const std::string& name, const CallOptions& options) {
   const LoadedProgram& loaded = *required(program, "program")->loaded;
   if (name == "run") {
-    const cli::Arguments arguments(name, command_named(name).options, "", options);
-    return cli::run_fixed_point(arguments, loaded.file(), [&] { return loaded.engine(); });
+    return cli::run_fixed_point(guarded_arguments(name, "", options), loaded.file(),
+                                [&] { return loaded.engine(); });
   }
   const TemporaryDirectory folder;
   write_directory(folder.path() / "program", loaded.files());

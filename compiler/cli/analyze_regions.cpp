@@ -216,7 +216,6 @@ Result run(const Arguments& arguments) {
   if (!directory) return analyze(arguments, read_model(path, model_settings(arguments)), nullptr);
   const CompiledDirectory compiled(*directory);
   refuse_model_options(arguments, compiled.program());
-  if (const auto plot = arguments.text("plot")) compiled.refuse_to_overwrite(*plot);
   Model model = compiled.model();
   if (const auto decoder = model_settings(arguments).decoder)
     model.network.output.decoder = *decoder;

@@ -46,6 +46,7 @@ class Arguments {
 
   /// Returns the one word that is not an option; `what` names it if it is missing.
   const std::string& operand(const std::string& what) const;
+  const std::vector<std::string>& operands() const { return operands_; }
   void require_no_operand() const;
 
   bool has(const std::string& name) const { return values_.contains(name); }

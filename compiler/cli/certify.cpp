@@ -59,17 +59,13 @@ Result certify(const Arguments& arguments) {
     throw Error("certify covers static input, but --encode makes spike trains of it",
                 "use --encode direct, with a model that was trained on it");
   }
-  const std::size_t threads = thread_count(arguments);
+  const std::size_t threads = std::min(thread_count(arguments), certifier.most_at_once());
   Progress progress;
   Dataset data = open_data(arguments, compiled);
   data.on_progress = [&](std::size_t done) { progress.show("certifying", done, data.count()); };
   const auto output = arguments.text("output");
   std::optional<NpyWriter<std::int32_t>> writer;
-  if (output) {
-    compiled.refuse_to_overwrite(*output);
-    refuse_to_overwrite_input(arguments, *output);
-    writer.emplace(*output, std::vector{data.count()});
-  }
+  if (output) writer.emplace(*output, std::vector{data.count()});
 
   const Executor engine = engine_executor(program, threads);
   FixedRunner runner(program, {}, engine, data.name());

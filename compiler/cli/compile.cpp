@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "compiler/cli/command.h"
 #include "compiler/cli/describe.h"
@@ -29,12 +30,14 @@ std::optional<InputRange> input_range(const Arguments& arguments) {
                     parse_number("input-range", text->substr(colon + 1))};
 }
 
-Batch read_calibration(const Arguments& arguments, const Model& model, Progress& progress,
+/// Leaves in the model how the data was binned.
+Batch read_calibration(const Arguments& arguments, Model& model, Progress& progress,
                        Result& result) {
   Dataset data = open_data(arguments, "calibrate", model);
   data.on_progress = [&](std::size_t done) { progress.show("reading", done, data.count()); };
   Batch batch = data.sample_for_calibration(arguments.has("max-drop") ? bit_search_samples
                                                                       : calibration_samples);
+  model.settings.binning = data.binning();
   result.warn(data.notes());
   result.warn(raw_pixel_warnings(arguments, data, batch.input));
   for (const char* option : {"labels", "truth"}) {
@@ -64,9 +67,9 @@ void add_search(Result& result, const BitSearch& search) {
 }
 
 void warn_of_unused_data_options(const Arguments& arguments, Result& result) {
+  constexpr std::array used{"threads", "allow-loss", "bin", "bin-origin", "events"};
   for (const Option& option : data_options({}).options) {
-    if (option.name == "threads" || option.name == "allow-loss" || !arguments.has(option.name))
-      continue;
+    if (std::ranges::count(used, option.name) > 0 || !arguments.has(option.name)) continue;
     result.warnings.push_back(fmt::format("--{} has no effect without --calibrate", option.name));
   }
 }
@@ -89,7 +92,11 @@ Result compile_model(const Arguments& arguments) {
       .threads = thread_count(arguments),
       .on_stage = [&](std::string_view stage) { progress.show(stage); }};
   check_output_directory(directory);
-  const Model model = read_model(path, model_settings(arguments));
+  ModelSettings settings = model_settings(arguments);
+  settings.binning = binning_of(arguments);
+  Model model = read_model(path, settings, [&](const std::vector<std::size_t>& sizes) {
+    check_neurons_fit(sizes, target, options.mapping);
+  });
   Result result;
   const std::optional<double> allowed_drop = max_drop(arguments);
   Batch data;

@@ -21,13 +21,6 @@ std::size_t required_count(const Arguments& arguments, const std::string& name) 
   return arguments.count(name).value_or(0);
 }
 
-void refuse_to_overwrite(const std::string& input, const Arguments& arguments) {
-  std::error_code ignored;
-  if (!std::filesystem::equivalent(input, arguments.required("output"), ignored)) return;
-  throw Error(fmt::format("the output {} is also an input", quote(input)),
-              "name another file with -o");
-}
-
 std::pair<double, double> domain_of(const Arguments& arguments) {
   const std::string text = arguments.text("domain").value_or("0:1");
   const std::size_t colon = text.find(':');
@@ -124,7 +117,6 @@ Model make_regions(const Arguments& arguments, Result& /*result*/) {
 
 Model make_unrolled(const Arguments& arguments, Result& result) {
   const std::string& path = arguments.operand("a NIR model");
-  refuse_to_overwrite(path, arguments);
   const Model model = read_model(path, model_settings(arguments));
   result.warn(model.warnings);
   return construct::unrolled(model.network, model.settings.steps
@@ -135,8 +127,6 @@ Model make_unrolled(const Arguments& arguments, Result& result) {
 Result write_construction(const Arguments& arguments, Model (*make)(const Arguments&, Result&)) {
   if (make != make_unrolled) arguments.require_no_operand();
   const std::string& path = arguments.required("output");
-  for (const char* option : {"faces", "values"})
-    refuse_to_overwrite(arguments.text(option).value_or(""), arguments);
   Result result;
   const Model model = make(arguments, result);
   write_model(model, path);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <functional>
 
 #include "runtime/base/error.h"
 #include "runtime/base/text.h"
@@ -22,15 +23,20 @@ Array readout_weights(const Arguments& arguments, std::size_t neurons) {
               fmt::format("give --readout-weights the shape [outputs, {}]", neurons));
 }
 
-std::vector<double> time_weights(const Arguments& arguments, std::size_t steps) {
-  const std::string& text = arguments.required("time-weights");
-  if (text == "mean") return mean_potential_weights(0, steps);
-  if (constexpr std::string_view leak = "leak:"; text.starts_with(leak))
-    return mean_potential_weights(parse_number("time-weights", text.substr(leak.size())), steps);
-  if (text != "last") return number_list(arguments, "time-weights");
-  std::vector<double> weights(steps);
-  weights.back() = 1;
-  return weights;
+/// Returns nothing unless the text is a rule that suits any number of steps.
+std::function<std::vector<double>(std::size_t)> time_weight_rule(const std::string& text) {
+  if (text == "last") {
+    return [](std::size_t steps) {
+      std::vector<double> weights(steps);
+      weights.back() = 1;
+      return weights;
+    };
+  }
+  constexpr std::string_view leak = "leak:";
+  if (text != "mean" && !text.starts_with(leak)) return {};
+  return std::bind_front(
+      mean_potential_weights,
+      text == "mean" ? 0 : parse_number("time-weights", text.substr(leak.size())));
 }
 
 /// Throws if other options contradict those of a `RasterDecoder`.
@@ -51,7 +57,11 @@ std::optional<RasterDecoder> raster_decoder(const Arguments& arguments, std::siz
                                             std::size_t neurons) {
   if (!decodes_raster(arguments)) return std::nullopt;
   RasterDecoder decoder;
-  if (arguments.has("time-weights")) decoder.time_weights = time_weights(arguments, steps);
+  if (const auto text = arguments.text("time-weights")) {
+    decoder.weights_for = time_weight_rule(*text);
+    decoder.time_weights =
+        decoder.weights_for ? decoder.weights_for(steps) : number_list(arguments, "time-weights");
+  }
   if (arguments.has("first-spike-values"))
     decoder.first_spike_values = number_list(arguments, "first-spike-values");
   if (arguments.has("readout-weights"))

@@ -20,10 +20,9 @@ Result deploy(const Arguments& arguments) {
   const std::string& path = arguments.operand("a compiled directory");
   const std::string& name = arguments.required("device");
   const CompiledDirectory compiled(as_compiled_directory(path).value_or(path));
-  if (const auto output = arguments.text("output")) compiled.refuse_to_overwrite(*output);
   if (const auto changed = compiled.changed_tables(); !changed.empty()) {
     throw Error(fmt::format("{} differs from what was compiled", quote(changed.front())),
-                "compile the model again");
+                "delete it, and compile the model again");
   }
   Dataset data = open_data(arguments, compiled);
   Progress progress;
@@ -68,7 +67,7 @@ Command deploy_command() {
              device_timeout_option(),
              decode_option(),
              classes_option()}},
-           data_options({"input", "DATA", "the samples: npy, npz, IDX, CSV or a NIR data file"}),
+           data_options({"input", "DATA", "the samples: npy, npz, IDX, CSV, HDF5, or events"}),
            output_options(),
            decoding_options()},
           deploy};

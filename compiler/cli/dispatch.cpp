@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "compiler/cli/output_guard.h"
 #include "compiler/cli/suggest.h"
 #include "runtime/base/error.h"
 #include "runtime/base/text.h"
@@ -49,6 +50,7 @@ Result run_with(const Command& command, const std::string& name,
   if (!kinds.empty())
     throw Error(fmt::format("'lifc {}' needs a kind as its next word", name),
                 choices(kinds, "lifc " + name));
+  guard_outputs(command, arguments);
   return command.run(arguments);
 }
 

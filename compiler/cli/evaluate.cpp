@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "runtime/base/error.h"
 #include "runtime/base/text.h"
@@ -15,19 +14,6 @@ constexpr std::size_t shown_classes = 20;
 constexpr std::size_t shown_values = 8;
 
 }  // namespace
-
-void refuse_to_overwrite_input(const Arguments& arguments, const std::string& output) {
-  std::error_code ignored;
-  for (const auto& input : {arguments.text("input"), arguments.text("labels"),
-                            arguments.text("truth"), std::optional(arguments.operand("")),
-                            arguments.text("time-weights"), arguments.text("first-spike-values"),
-                            arguments.text("readout-weights"), arguments.text("readout-bias")}) {
-    if (input && std::filesystem::equivalent(*input, output, ignored)) {
-      throw Error(fmt::format("the output {} is also an input", quote(output)),
-                  "name another file with -o");
-    }
-  }
-}
 
 OptionGroup output_options() {
   return {
@@ -46,10 +32,7 @@ Evaluation::Evaluation(const Arguments& arguments, Dataset& data, const Readout&
       grouping_(readout),
       silent_(shows_output_node_ && readout.reads_spikes()) {
   shape_.insert(shape_.begin(), data.count());
-  if (path_) {
-    refuse_to_overwrite_input(arguments, *path_);
-    writer_.emplace(*path_, shape_);
-  }
+  if (path_) writer_.emplace(*path_, shape_);
 }
 
 void Evaluation::add(const Batch& batch, const std::function<Outputs()>& run) {

@@ -15,9 +15,6 @@
 
 namespace lifc::cli {
 
-/// Throws if `output` is the operand, or a file that an option reads.
-void refuse_to_overwrite_input(const Arguments& arguments, const std::string& output);
-
 OptionGroup output_options();
 
 /// Takes the outputs of all the data, writes -o if given, and reports the score and time.

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 
 #include "compiler/cli/decoding.h"
 #include "runtime/base/error.h"
@@ -11,14 +13,19 @@
 namespace lifc::cli {
 namespace {
 
-DataOptions data_settings(const Arguments& arguments, const std::string& source) {
-  return {.path = arguments.required(source),
-          .scale = parse_scale(arguments.text("input-scale").value_or("1")),
-          .limit = arguments.count("limit"),
-          .encoding = parse_encoding(arguments.text("encode").value_or("direct")),
-          .seed = arguments.count("seed", 0).value_or(0),
-          .array = arguments.text("input-array").value_or(""),
-          .memory = arguments.array(source)};
+DataOptions data_settings(const Arguments& arguments, const std::string& source,
+                          const Binning& stored) {
+  DataOptions options{.path = arguments.required(source),
+                      .scale = parse_scale(arguments.text("input-scale").value_or("1")),
+                      .limit = arguments.count("limit"),
+                      .encoding = parse_encoding(arguments.text("encode").value_or("direct")),
+                      .seed = arguments.count("seed", 0).value_or(0),
+                      .array = arguments.text("input-array").value_or(""),
+                      .memory = arguments.array(source),
+                      .binning = binning_of(arguments).over(stored)};
+  // Steps that the user names hold for every recording.
+  if (arguments.has("steps")) options.binning.own_lengths = false;
+  return options;
 }
 
 std::optional<TargetFile> target_file(const Arguments& arguments, const std::string& option) {
@@ -48,16 +55,6 @@ Dataset with_targets(Dataset data, const Arguments& arguments, const Model& mode
   return data;
 }
 
-/// Steps that only the metadata gives suit static data, but yield to a sequence's own length.
-Dataset open_with_default_steps(DataOptions options, std::size_t steps) {
-  try {
-    return Dataset(options);
-  } catch (const Error&) {
-    options.steps = steps;
-    return Dataset(options);
-  }
-}
-
 }  // namespace
 
 std::optional<std::filesystem::path> as_compiled_directory(const std::filesystem::path& path) {
@@ -77,6 +74,11 @@ OptionGroup data_options(const Option& source) {
        {"truth-array", "NAME", "which array or columns hold those"},
        {"input-scale", "X", "multiply the data by a decimal or a fraction, such as 1/255"},
        {"input-array", "NAME", "which array to read, in a file with several"},
+       {"bin", "SECONDS|fit",
+        "count events in windows this wide, or divide each recording into the steps"},
+       {"bin-origin", "zero|first",
+        "start the windows at time 0 (the default), or at the first event"},
+       {"events", "count|binary", "several events in a window add up (the default), or count once"},
        {"encode", "CODE", "for static samples: direct (the default), rate or latency"},
        {"seed", "N", "the seed of rate encoding (default 0)"},
        {"limit", "N", "read only the first N samples"},
@@ -84,19 +86,21 @@ OptionGroup data_options(const Option& source) {
        {"threads", "N", "threads to use (default: all); results are the same"}}};
 }
 
+Binning binning_of(const Arguments& arguments) {
+  return parse_binning([&](const std::string& name) { return arguments.text(name); });
+}
+
 std::size_t thread_count(const Arguments& arguments) {
   return arguments.count("threads", 1, 4096).value_or(available_threads());
 }
 
 Dataset open_data(const Arguments& arguments, const std::string& source, const Model& model) {
-  DataOptions options = data_settings(arguments, source);
+  DataOptions options = data_settings(arguments, source, model.settings.binning);
   options.input_shape = model.network.input_shape;
   options.dt = model.settings.dt;
   options.steps = arguments.count("steps");
-  const bool has_default = !options.steps && model.settings.steps;
-  return with_targets(
-      has_default ? open_with_default_steps(options, *model.settings.steps) : Dataset(options),
-      arguments, model.network);
+  options.usual_steps = model.settings.steps;
+  return with_targets(Dataset(options), arguments, model.network);
 }
 
 Dataset open_data(const Arguments& arguments, const CompiledDirectory& compiled) {
@@ -105,7 +109,7 @@ Dataset open_data(const Arguments& arguments, const CompiledDirectory& compiled)
 
 Dataset open_data(const Arguments& arguments, const ProgramFile& file) {
   const Program& program = file.program;
-  DataOptions options = data_settings(arguments, "input");
+  DataOptions options = data_settings(arguments, "input", file.binning);
   options.input_shape = program.input.shape;
   options.dt = file.dt;
   options.steps = program.steps;
@@ -114,13 +118,24 @@ Dataset open_data(const Arguments& arguments, const ProgramFile& file) {
 
 std::vector<std::string> raw_pixel_warnings(const Arguments& arguments, const Dataset& data,
                                             const Samples<float>& samples) {
-  if (arguments.has("input-scale")) return {};
+  // Counts of events are mostly small, even where their peak is not.
+  constexpr double least_peak = 32;
+  constexpr double least_mean = 12;
+  if (arguments.has("input-scale") || data.timed()) return {};
   const auto [least, most] = std::ranges::minmax(samples.values);
-  if (least < 0 || most != 255) return {};
+  if (least < 0 || most < least_peak || most > 65535) return {};
+  const auto is_whole = [](float value) { return value == std::floor(value); };
+  const bool like_image = most <= 255 && samples.width >= 64;
+  const auto lit =
+      static_cast<double>(std::ssize(samples.values) - std::ranges::count(samples.values, 0.0F));
+  if (std::accumulate(samples.values.begin(), samples.values.end(), 0.0) < least_mean * lit ||
+      !(like_image || std::ranges::all_of(samples.values, is_whole))) {
+    return {};
+  }
   return {
-      fmt::format("{} reaches 255, as raw pixels do; if the model was trained on 0 to 1, add "
-                  "--input-scale 1/255",
-                  data.name())};
+      fmt::format("{} reaches {:g}, as raw pixels do; if the model was trained on 0 to 1, add "
+                  "--input-scale 1/{}",
+                  data.name(), most, most > 255 ? 65535 : 255)};
 }
 
 void require_fitting_input(const Arguments& arguments, const InputQuantizer& quantizer,

@@ -26,6 +26,7 @@ std::optional<std::filesystem::path> as_compiled_directory(const std::filesystem
 
 /// `source` is the option that names the data file.
 OptionGroup data_options(const Option& source);
+Binning binning_of(const Arguments& arguments);
 std::size_t thread_count(const Arguments& arguments);
 
 /// Opens the file that the option `source` names, and --labels or --truth if given.

@@ -88,8 +88,6 @@ Result write_report(const Arguments& arguments) {
   const std::string& output = arguments.required("output");
   if (!arguments.has("input")) refuse_measuring_options(arguments);
   const CompiledDirectory compiled(as_compiled_directory(path).value_or(path));
-  compiled.refuse_to_overwrite(output);
-  refuse_to_overwrite_input(arguments, output);
   StagedFile file(output);
   const Model model = compiled.model();
   report::Findings findings{.file = compiled.file(),

@@ -56,7 +56,6 @@ Result run(const Arguments& arguments) {
   const auto directory = as_compiled_directory(path);
   if (!directory) return run_model(arguments, read_model(path, model_settings(arguments)));
   const CompiledDirectory compiled(*directory);
-  if (const auto output = arguments.text("output")) compiled.refuse_to_overwrite(*output);
   return run_fixed_point(arguments, compiled.file(),
                          [&] { return std::make_shared<const Engine>(compiled.program()); });
 }
@@ -93,7 +92,7 @@ Command run_command() {
   return {"run",
           "MODEL|DIR --input DATA [--labels FILE] [-o OUT.npy]",
           "Simulate a NIR model in float, or a compiled directory in fixed point.",
-          {data_options({"input", "DATA", "the samples: npy, npz, IDX, CSV or a NIR data file"}),
+          {data_options({"input", "DATA", "the samples: npy, npz, IDX, CSV, HDF5, or events"}),
            output_options(),
            decoding_options(),
            {"Running a compiled directory",

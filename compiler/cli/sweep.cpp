@@ -86,7 +86,7 @@ Command sweep_command() {
       "sweep",
       "DIR --input DATA [--labels FILE] [--max-drop POINTS]",
       "Show a compiled model's accuracy and cost for each number of steps up to its own.",
-      {data_options({"input", "DATA", "the samples: npy, npz, IDX, CSV or a NIR data file"}),
+      {data_options({"input", "DATA", "the samples: npy, npz, IDX, CSV, HDF5, or events"}),
        {"Sweeping",
         {{"max-drop", "POINTS", "name the fewest steps that lose no more accuracy or R² than this"},
          decode_option(),

@@ -136,8 +136,8 @@ OptionGroup checking_options() {
 void add_changed_tables(Result& result, const std::vector<std::string>& changed) {
   // A changed weight need not move a spike in these few samples, but it will in others.
   for (const std::string& table : changed) {
-    result.text +=
-        fmt::format("MISMATCH: {} differs from what was compiled; compile again\n", quote(table));
+    result.text += fmt::format(
+        "MISMATCH: {} differs from what was compiled; delete it and compile again\n", quote(table));
     result.exit_status = 1;
   }
   result.json.set("changed_tables", changed);
@@ -192,7 +192,7 @@ Verified verify_directory(const Arguments& arguments, const CompiledDirectory& c
     throw UnrunnableTable(
         fmt::format("{} differs from what was compiled, and the device cannot run it: {}",
                     quote(changed.front()), error.what()),
-        "compile the model again");
+        "delete it, and compile the model again");
   }
 
   if (found.unresponsive.empty())

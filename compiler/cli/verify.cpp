@@ -26,7 +26,7 @@ Command verify_command() {
   return {"verify",
           "DIR --input DATA [--labels FILE] [--device NAME]",
           "Measure what fixed point loses, and check the engine and a device bit for bit.",
-          {data_options({"input", "DATA", "the samples: npy, npz, IDX, CSV or a NIR data file"}),
+          {data_options({"input", "DATA", "the samples: npy, npz, IDX, CSV, HDF5, or events"}),
            checking, decoding_options()},
           print_verdict};
 }

@@ -90,6 +90,21 @@ void fit_multicast_tables(const Target& target, const Links& links, Mapping& map
 
 }  // namespace
 
+void check_neurons_fit(const std::vector<std::size_t>& sizes, const Target& target,
+                       const MappingOptions& options) {
+  const CoreLimits& limits = target.limits;
+  const std::size_t per_core =
+      std::min(options.neurons_per_core.value_or(limits.neurons), limits.neurons);
+  Mapping fewest;
+  for (const std::size_t size : sizes) {
+    for (std::size_t first = 0; options.max_chips && first < size; first += per_core)
+      fewest.cores.push_back({.neurons = std::min(per_core, size - first)});
+  }
+  if (options.max_chips && !fewest.cores.empty() &&
+      (fewest.cores.size() - 1) / limits.slots.size() >= *options.max_chips)
+    refuse_size(target, fewest, per_core, *options.max_chips);
+}
+
 void check_slots(const Mapping& mapping, const Target& target) {
   for (const Core& core : mapping.cores) {
     if (core.slot < target.limits.slots.size()) continue;

@@ -22,6 +22,10 @@ struct MappingOptions {
 Mapping map_to_cores(const Program& program, const Target& target,
                      const MappingOptions& options = {});
 
+/// Throws if populations of these sizes need too many chips, whatever their synapses are.
+void check_neurons_fit(const std::vector<std::size_t>& sizes, const Target& target,
+                       const MappingOptions& options);
+
 /// Throws if a stored mapping names a core that the target does not have.
 void check_slots(const Mapping& mapping, const Target& target);
 

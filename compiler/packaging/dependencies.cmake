@@ -55,6 +55,7 @@ find_package(nlohmann_json QUIET)
 find_package(PkgConfig QUIET)
 find_package(Protobuf QUIET)
 find_package(Threads REQUIRED)
+find_package(utf8cpp QUIET)
 find_package(ZLIB QUIET)
 if(PkgConfig_FOUND)
   pkg_check_modules(Gmp QUIET IMPORTED_TARGET gmpxx)
@@ -63,5 +64,5 @@ if(PkgConfig_FOUND)
   pkg_check_modules(Zip QUIET IMPORTED_TARGET libzip)
 endif()
 lifc_require(Boost_FOUND Eigen3_FOUND fmt_FOUND HDF5_FOUND nlohmann_json_FOUND PkgConfig_FOUND
-             Protobuf_FOUND Protobuf_PROTOC_EXECUTABLE ZLIB_FOUND Gmp_FOUND Highway_FOUND Lzf_FOUND
+             Protobuf_FOUND Protobuf_PROTOC_EXECUTABLE utf8cpp_FOUND ZLIB_FOUND Gmp_FOUND Highway_FOUND Lzf_FOUND
              Zip_FOUND)

@@ -45,6 +45,8 @@ class Dataset {
   const std::string& name() const { return name_; }
   std::size_t count() const { return samples_.count(); }
   std::size_t steps() const { return samples_.steps(); }
+  bool timed() const { return samples_.timed(); }
+  Binning binning() const { return samples_.binning(); }
   bool has_labels() const { return labels_.has_value(); }
   bool has_truth() const { return truth_.has_value(); }
   bool at_end() const { return position_ == count(); }

@@ -8,6 +8,7 @@
 
 #include "compiler/pipeline/replace_files.h"
 #include "compiler/pipeline/targets.h"
+#include "runtime/base/directory_lock.h"
 #include "runtime/base/error.h"
 #include "runtime/base/files.h"
 #include "runtime/base/interrupt.h"
@@ -21,16 +22,58 @@ namespace fs = std::filesystem;
 constexpr const char* program_name = "program.lifc";
 constexpr const char* model_name = "model.nir";
 
+using Checksums = std::map<std::string, std::uint32_t>;
+
 /// Returns the files that an earlier compile wrote. A damaged program lists none.
-std::set<std::string> earlier_files(const fs::path& path) {
-  std::set<std::string> files;
-  try {
-    for (const auto& companion : read_program_file(path / program_name).files)
-      files.insert(companion.path);
-  } catch (const Error&) {
-    files.clear();
-  }
+Checksums earlier_files(const fs::path& path) try {
+  Checksums files;
+  for (const auto& companion : read_program_file(path / program_name).files)
+    files[companion.path] = companion.checksum;
   return files;
+} catch (const Error&) {
+  return {};
+}
+
+std::optional<std::uint32_t> checksum_of(const fs::path& file) {
+  if (!fs::is_regular_file(file) || fs::file_size(file) > INT_MAX) return std::nullopt;
+  return checksum(read_file(file, INT_MAX));
+}
+
+/// Returns the earlier compile's files. Throws if one of them, or a file in the place of one that
+/// is below `fresh`, is the user's work.
+FileNames replaceable_files(const fs::path& path, const fs::path& fresh) {
+  const Checksums earlier = earlier_files(path);
+  FileNames touched = fresh.empty() ? FileNames{} : files_below(fresh);
+  for (const auto& [name, sum] : earlier) touched.insert(name);
+  std::vector<std::string> foreign;
+  FileNames outdated;
+  for (const std::string& name : touched) {
+    if (!fs::exists(fs::symlink_status(path / name))) continue;
+    const std::optional<std::uint32_t> sum = checksum_of(path / name);
+    // A damaged program is still lifc's.
+    const bool is_own = name == program_name
+                            ? sum && starts_as_program(read_file(path / name, INT_MAX))
+                            : earlier.contains(name) && earlier.at(name) == sum;
+    if (is_own || (sum && !fresh.empty() && sum == checksum_of(fresh / name))) {
+      outdated.insert(name);
+    } else {
+      foreign.push_back(quote(name));
+    }
+  }
+  if (foreign.empty()) return outdated;
+  const std::size_t count = foreign.size();
+  foreign.resize(std::min<std::size_t>(count, 12));
+  throw Error(
+      fmt::format(
+          "{} holds {} that lifc did not write as {} now, and compiling would replace: {}{}",
+          quote(path.string()), counted(count, "file"), count == 1 ? "it is" : "they are",
+          fmt::join(foreign, ", "), count > foreign.size() ? " and more" : ""),
+      "move or delete each, or name another directory with -o");
+}
+
+void replace_compile(const fs::path& path, const std::function<void(const fs::path&)>& write) {
+  check_output_directory(path);
+  replace_files(path, write, [&](const fs::path& fresh) { return replaceable_files(path, fresh); });
 }
 
 void write_into(const fs::path& folder, const fs::path& relative, std::string_view bytes) {
@@ -47,7 +90,13 @@ void check_output_directory(const fs::path& path) {
     throw Error(fmt::format("the output {} is not a directory", name),
                 "name a new directory with -o");
   }
-  if (fs::exists(path / program_name)) return;
+  if (!fs::exists(path)) return;
+  finish_replacing(path);
+  const DirectoryLock lock(path);
+  if (fs::exists(path / program_name)) {
+    replaceable_files(path, {});
+    return;
+  }
   std::vector<std::string> own{model_name};
   for (const Target* target : all_targets()) own.push_back(target->name);
   for (const std::string& entry : own) {
@@ -57,9 +106,21 @@ void check_output_directory(const fs::path& path) {
   }
 }
 
+fs::path compiled_directory_of(const fs::path& file) {
+  constexpr int deepest = 5;
+  std::error_code error;
+  const fs::path real = fs::canonical(file, error);
+  fs::path folder = real.parent_path();
+  for (int depth = 0; !error && depth < deepest; ++depth, folder = folder.parent_path()) {
+    const std::string name = real.lexically_relative(folder).string();
+    if (std::error_code ignored; !fs::exists(folder / program_name, ignored)) continue;
+    if (name == program_name || earlier_files(folder).contains(name)) return folder;
+  }
+  return {};
+}
+
 ProgramFile write_directory(const fs::path& path, const Model& model, const Target& target,
                             Compilation compilation) {
-  check_output_directory(path);
   ProgramFile file{.target = target.name,
                    .program = std::move(compilation.program),
                    .mapping = std::move(compilation.mapping),
@@ -67,11 +128,12 @@ ProgramFile write_directory(const fs::path& path, const Model& model, const Targ
                    .dt = model.settings.dt,
                    .tunings = std::move(compilation.tunings),
                    .safety = std::move(compilation.safety),
-                   .reduced_precision = compilation.reduced_precision};
+                   .reduced_precision = compilation.reduced_precision,
+                   .binning = model.settings.binning};
   file.id = program_id(file.program, file.mapping);
   const std::vector<EmittedFile> emitted = target.emit(file.program, file.mapping, file.id);
 
-  replace_files(path, earlier_files(path), [&](const fs::path& stage) {
+  replace_compile(path, [&](const fs::path& stage) {
     Model stored = model;
     stored.settings.steps = file.program.steps;
     write_model(stored, stage / model_name);
@@ -101,13 +163,13 @@ ProgramFile parse_directory(const DirectoryFiles& files) {
 }
 
 void write_directory(const fs::path& path, const DirectoryFiles& files) {
-  check_output_directory(path);
-  replace_files(path, earlier_files(path), [&](const fs::path& stage) {
+  replace_compile(path, [&](const fs::path& stage) {
     for (const auto& [relative, bytes] : files) write_into(stage, relative, bytes);
   });
 }
 
 CompiledDirectory::CompiledDirectory(fs::path path) : path_(std::move(path)) {
+  finish_replacing(path_);
   std::error_code error;
   if (!fs::exists(path_ / program_name, error)) {
     throw Error(
@@ -137,7 +199,7 @@ Model CompiledDirectory::model() const {
   if (listed == file_.files.end() || !is_unchanged(*listed)) {
     throw Error(fmt::format("{} is damaged, or comes from another compile than program.lifc",
                             quote((path_ / model_name).string())),
-                "compile the model again");
+                "move it away, and compile the model again");
   }
   return read_model(path_ / model_name, {});
 }
@@ -159,9 +221,10 @@ std::vector<std::string> CompiledDirectory::changed_tables() const {
         read_file(path_ / relative, INT_MAX).find(file_.id) != std::string::npos) {
       continue;
     }
-    throw Error(fmt::format("{} is damaged, or comes from another compile than program.lifc",
-                            quote((path_ / relative).string())),
-                "compile the model again, and copy a compiled directory only as a whole");
+    throw Error(
+        fmt::format("{} is damaged, or comes from another compile than program.lifc",
+                    quote((path_ / relative).string())),
+        "compile the model into a new directory, and copy a compiled directory only as a whole");
   }
   return changed;
 }
@@ -172,19 +235,6 @@ std::vector<std::string> CompiledDirectory::missing_tables() const {
     if (companion.table && !fs::exists(path_ / companion.path)) missing.push_back(companion.path);
   }
   return missing;
-}
-
-void CompiledDirectory::refuse_to_overwrite(const fs::path& output) const {
-  const auto is_output = [&](const std::string& name) {
-    std::error_code ignored;
-    return fs::equivalent(path_ / name, output, ignored);
-  };
-  if (is_output(program_name) ||
-      std::ranges::any_of(file_.files, is_output, &CompanionFile::path)) {
-    throw Error(
-        fmt::format("the output {} is part of the compiled directory", quote(output.string())),
-        "name another file with -o");
-  }
 }
 
 std::unique_ptr<Device> CompiledDirectory::open_device(std::string_view name,

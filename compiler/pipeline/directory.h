@@ -19,8 +19,11 @@ namespace lifc {
 /// Throws unless a compile may write to `path`, so that a user learns of it before the work.
 void check_output_directory(const std::filesystem::path& path);
 
-/// Writes a compiled directory. It replaces the files of an earlier compile, keeps all others, and
-/// on failure leaves everything as it was.
+/// Returns the compiled directory whose compile wrote a file, or an empty path.
+std::filesystem::path compiled_directory_of(const std::filesystem::path& file);
+
+/// Writes a compiled directory. It replaces the files of an earlier compile unless they were
+/// changed, keeps all others, and on failure leaves everything as it was.
 ProgramFile write_directory(const std::filesystem::path& path, const Model& model,
                             const Target& target, Compilation compilation);
 
@@ -53,9 +56,6 @@ class CompiledDirectory {
 
   /// Returns the emitted tables that are not there.
   std::vector<std::string> missing_tables() const;
-
-  /// Throws if writing `output` would replace a file that the compile wrote.
-  void refuse_to_overwrite(const std::filesystem::path& output) const;
 
   /// Opens a device on the emitted code. `request` gives the timeout and the progress callback.
   std::unique_ptr<Device> open_device(std::string_view name, DeviceRequest request) const;

@@ -7,7 +7,9 @@ namespace lifc {
 
 void Fit::add(const Samples<float>& wanted, const Samples<float>& found) {
   outputs_.resize(wanted.width);
-  for (std::size_t k = 0; k < wanted.values.size();) {
+  for (std::size_t row = 0; row < wanted.count * wanted.steps; ++row) {
+    if (row % wanted.steps >= found.length_of(row / wanted.steps)) continue;
+    std::size_t k = row * wanted.width;
     // Welford's update, which keeps a small spread about a large mean.
     const double weight = 1 / static_cast<double>(++rows_);
     for (Output& output : outputs_) {
@@ -89,7 +91,7 @@ double Fit::mean_r2(double least) const {
 double Fit::share_lost(const Samples<float>& wanted, const Samples<float>& found,
                        std::size_t sample) const {
   double sum = 0;
-  for (std::size_t step = 0; step < wanted.steps; ++step) {
+  for (std::size_t step = 0; step < found.length_of(sample); ++step) {
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
       const double miss = 1.0 * found.at(sample, step)[i] - wanted.at(sample, step)[i];
       if (outputs_[i].spread > 0) sum += miss * miss / outputs_[i].spread;

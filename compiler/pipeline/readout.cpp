@@ -39,25 +39,26 @@ std::vector<std::size_t> Readout::shape(std::size_t steps) const {
 }
 
 template <class T>
-Outputs Readout::read(const std::vector<PopulationTrace<T>>& trace) const {
-  Outputs outputs{decode(*output_, decoder_, trace)};
+Outputs Readout::read(const std::vector<PopulationTrace<T>>& trace, Lengths lengths) const {
+  Outputs outputs{decode(*output_, decoder_, trace, lengths)};
   if (weighted_) outputs.values = decode(*weighted_, outputs.values);
   if (classes_) outputs.values = vote(outputs.values, *classes_);
   outputs.classes = predict(outputs.values);
-  if (shown_) outputs.values = decode(*shown_, shown_decoder_, trace);
+  if (shown_) outputs.values = decode(*shown_, shown_decoder_, trace, lengths);
   return outputs;
 }
 
 template <class T>
-Samples<float> Readout::signal(const std::vector<PopulationTrace<T>>& trace) const {
+Samples<float> Readout::signal(const std::vector<PopulationTrace<T>>& trace,
+                               Lengths lengths) const {
   const Samples<float> raster =
-      decode(reads_spikes() ? *output_ : potentials_of(*output_), Decoder::none, trace);
+      decode(reads_spikes() ? *output_ : potentials_of(*output_), Decoder::none, trace, lengths);
   return is_raster() && classes_ ? vote(raster, *classes_) : raster;
 }
 
-template Samples<float> Readout::signal(const Trace&) const;
-template Samples<float> Readout::signal(const FloatTrace&) const;
-template Outputs Readout::read(const Trace&) const;
-template Outputs Readout::read(const FloatTrace&) const;
+template Samples<float> Readout::signal(const Trace&, Lengths) const;
+template Samples<float> Readout::signal(const FloatTrace&, Lengths) const;
+template Outputs Readout::read(const Trace&, Lengths) const;
+template Outputs Readout::read(const FloatTrace&, Lengths) const;
 
 }  // namespace lifc

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,9 @@ struct Reading {
   /// Replaces the model's decoder and classes.
   std::optional<RasterDecoder> weighted;
 };
+
+/// The steps of each sample; see `Samples::lengths`.
+using Lengths = std::span<const std::size_t>;
 
 struct Outputs {
   /// One step per sample, unless they are a raster.
@@ -59,10 +63,10 @@ class Readout {
 
   /// Defined for float and std::int32_t.
   template <class T>
-  Outputs read(const std::vector<PopulationTrace<T>>& trace) const;
+  Outputs read(const std::vector<PopulationTrace<T>>& trace, Lengths lengths) const;
   /// Returns the spikes or potentials that the output is decoded from; a raster in its groups.
   template <class T>
-  Samples<float> signal(const std::vector<PopulationTrace<T>>& trace) const;
+  Samples<float> signal(const std::vector<PopulationTrace<T>>& trace, Lengths lengths) const;
 
  private:
   const Tap* output_;

@@ -47,7 +47,7 @@ Responsiveness responsiveness_of(const Program& program, const Reading& reading,
                                  const Executor& executor) {
   const Readout readout(program.taps, program.output, program.populations.size(), reading);
   const auto zeros = Samples<std::int32_t>::zeros(1, program.steps, program.input.size(), true);
-  return {readout, readout.read(executor(zeros, readout.recording())).values};
+  return {readout, readout.read(executor(zeros, readout.recording()), {}).values};
 }
 
 }  // namespace lifc

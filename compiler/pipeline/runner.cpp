@@ -53,7 +53,7 @@ FloatRunner::FloatRunner(const Network& network, const Reading& reading, std::si
       threads_(threads) {}
 
 Outputs FloatRunner::run(const Samples<float>& input) const {
-  return readout_.read(simulator_.run(input, readout_.recording(), threads_));
+  return readout_.read(simulator_.run(input, readout_.recording(), threads_), input.lengths);
 }
 
 FixedRunner::FixedRunner(const Program& program, const Reading& reading, Executor executor,
@@ -84,7 +84,11 @@ Outputs FixedRunner::run_part(const Input& input, std::size_t first, std::size_t
   };
   const Trace& trace = engine->run(first, count, std::cref(read));
   add_overflows(trace, share.overflows);
-  return readout_.read(trace);
+  if constexpr (!std::is_same_v<Input, SampleView>) {
+    if (!input.lengths.empty())
+      return readout_.read(trace, Lengths(input.lengths).subspan(first, count));
+  }
+  return readout_.read(trace, {});
 }
 
 template <class Input>
@@ -120,7 +124,7 @@ Outputs FixedRunner::run(const Samples<std::int32_t>& levels) {
   if (executor_.engine() != nullptr) return run_on_engine(levels);
   const Trace trace = executor_(levels, readout_.recording());
   add_overflows(trace, shares_.front().overflows);
-  return readout_.read(trace);
+  return readout_.read(trace, levels.lengths);
 }
 
 std::uint64_t FixedRunner::overflows(std::size_t population) const {

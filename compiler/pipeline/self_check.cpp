@@ -33,18 +33,18 @@ Response respond(const Model& model, const Samples<float>& samples, std::size_t 
 
   Response response{.sums = std::vector<Samples<float>>(model.taps.size())};
   for (std::size_t first = 0; first < samples.count; first += at_once) {
-    const auto trace =
-        run(samples.slice(first, std::min(at_once, samples.count - first)), recording);
-    response.outputs.append(readout.read(trace));
+    const Samples<float> some = samples.slice(first, std::min(at_once, samples.count - first));
+    const auto trace = run(some, recording);
+    response.outputs.append(readout.read(trace, some.lengths));
     for (std::size_t t = 0; t < model.taps.size(); ++t) {
       const Tap& tap = model.taps[t];
       response.sums[t].append(
-          decode(tap, tap.spiking ? Decoder::count : Decoder::potential, trace));
+          decode(tap, tap.spiking ? Decoder::count : Decoder::potential, trace, some.lengths));
     }
   }
   Responsiveness responsiveness(
       readout,
-      readout.read(run(no_input(samples.steps, samples.width), readout.recording())).values);
+      readout.read(run(no_input(samples.steps, samples.width), readout.recording()), {}).values);
   responsiveness.add(samples, response.outputs);
   response.fault = responsiveness.fault();
   return response;

@@ -13,17 +13,19 @@ constexpr std::size_t cost_samples = 64;
 
 Samples<float> step_of(const Samples<float>& raster, std::size_t step) {
   auto rows = Samples<float>::zeros(raster.count, 1, raster.width);
-  for (std::size_t k = 0; k < raster.count; ++k)
+  for (std::size_t k = 0; k < raster.count; ++k) {
     std::ranges::copy(raster.at(k, step), rows.at(k, 0).begin());
+    rows.lengths.push_back(step < raster.length_of(k) ? 1 : 0);
+  }
   return rows;
 }
 
 /// Takes a batch's raster through its steps, and gives the outputs after each.
 class Prefixes {
  public:
-  Prefixes(const Readout& readout, const Trace& trace)
+  Prefixes(const Readout& readout, const Trace& trace, Lengths lengths)
       : readout_(readout),
-        raster_(readout.signal(trace)),
+        raster_(readout.signal(trace, lengths)),
         decoders_(raster_.count, RunningDecoder(readout.decoder(), raster_.width)),
         row_(raster_.width) {}
 
@@ -32,7 +34,7 @@ class Prefixes {
     auto values = Samples<float>::zeros(raster_.count, 1, raster_.width);
     for (std::size_t k = 0; k < raster_.count; ++k) {
       std::ranges::copy(raster_.at(k, step), row_.begin());
-      decoders_[k].add(row_);
+      if (step < raster_.length_of(k)) decoders_[k].add(row_);
       decoders_[k].read(values.at(k, 0));
     }
     values = vote(values, readout_.width());
@@ -85,7 +87,7 @@ Sweep sweep_latency(const ProgramFile& file, const Target& target, Dataset& data
     keep_spaced(levels, batch.first, wanted, data.count(), spaced);
     const Outputs whole = runner.run(levels);
     grouping.add(batch, whole);
-    Prefixes prefixes(readout, trace);
+    Prefixes prefixes(readout, trace, levels.lengths);
     Batch targets{.labels = batch.labels, .truth = batch.truth};
     for (std::size_t step = 0; step < program.steps; ++step) {
       Outputs outputs = prefixes.advance(step);

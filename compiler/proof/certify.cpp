@@ -1,7 +1,10 @@
 #include "compiler/proof/certify.h"
 
+#include <fmt/format.h>
+
 #include <cmath>
 
+#include "runtime/base/error.h"
 #include "runtime/trace/decode.h"
 
 namespace lifc {
@@ -11,6 +14,9 @@ using proof::LayerBounds;
 
 /// A float holds every count below this exactly.
 constexpr std::int64_t exact_counts = std::int64_t{1} << 24;
+
+/// Each takes about 100 bytes.
+constexpr std::size_t most_neuron_steps = std::size_t{1} << 22;
 
 std::int64_t end_of(Range range, bool upper) { return upper ? range.high : range.low; }
 
@@ -85,7 +91,14 @@ Certifier::Certifier(const Program& program) : program_(program), propagator_(pr
   const Tap& tap = program.taps[program.output.tap];
   check_decoder(tap, program.output.decoder);
   check_classes(tap.size, program.output.classes.value_or(1));
+  if (neuron_steps(program) <= most_neuron_steps) return;
+  throw Error(fmt::format("certify holds bounds for each neuron in each step, and this program has "
+                          "{} neuron-steps; the limit is {}",
+                          neuron_steps(program), most_neuron_steps),
+              "certify a compile with fewer --steps, or a smaller network");
 }
+
+std::size_t Certifier::most_at_once() const { return most_neuron_steps / neuron_steps(program_); }
 
 std::int64_t Certifier::certify(std::span<const Range> box) const {
   if (times_graded_messages(program_) && !std::ranges::all_of(box, &Range::is_point))

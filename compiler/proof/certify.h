@@ -18,12 +18,14 @@ std::vector<Range> input_box(const Input& input, std::span<const float> sample, 
 /// Proves that a program predicts one class for a whole box of constant inputs.
 class Certifier {
  public:
-  /// The program must be valid and outlive it. Throws if the program has a loop.
+  /// The program must be valid and outlive it. Throws if the program has a loop, or is too large.
   explicit Certifier(const Program& program);
 
   /// Returns the class of every input in the box, or `unknown_class` if no proof was found.
   /// Several threads may call this at once.
   std::int64_t certify(std::span<const Range> box) const;
+  /// Returns how many such calls fit in memory together.
+  std::size_t most_at_once() const;
 
  private:
   const Program& program_;

@@ -59,6 +59,8 @@ LayerBounds bound_layer(const Population& population, const Incoming& incoming,
     }
     NeuronBounds& bounds = layer.neurons.emplace_back();
     NeuronRanges neuron(population, incoming, i);
+    bounds.states.reserve(steps);
+    bounds.totals.reserve(steps);
     Range total;
     for (const Range sum : arriving) {
       bounds.states.push_back(neuron.step(sum));

@@ -8,6 +8,8 @@ namespace lifc::proof {
 namespace {
 
 constexpr std::size_t most_runs = 8192;
+/// A table's memory grows with the square of the steps, so long runs get fewer trains.
+constexpr std::size_t most_train_steps = std::size_t{1} << 15;
 
 struct Decisions {
   std::vector<std::int32_t> train;
@@ -26,6 +28,8 @@ class Tabulator {
         neuron_(neuron),
         steps_(steps),
         clears_later_(clears_later(population, steps)) {
+    bounds_.states.reserve(steps);
+    bounds_.totals.reserve(steps);
     spike_feedback_ = feedback_term(incoming, neuron, exactly(1), failed_).low;
     for (std::size_t step = 0; step < steps; ++step) {
       biases_.push_back(bias_at(population, neuron, step));
@@ -37,6 +41,7 @@ class Tabulator {
     bounds_.trains.push_back(lowest.train);
     if (!arriving.is_point()) bisect(arriving, lowest, run(arriving.high));
     if (failed_) return std::nullopt;
+    if (trains_ * steps_ > most_train_steps) bounds_.trains = {};
     return std::move(bounds_);
   }
 
@@ -44,7 +49,8 @@ class Tabulator {
   void bisect(Range drives, const Decisions& low, const Decisions& high) {
     if (failed_ || low == high) return;
     if (drives.high - drives.low == 1) {
-      bounds_.trains.push_back(high.train);
+      // The states and totals still cover every train.
+      if (++trains_ * steps_ <= most_train_steps) bounds_.trains.push_back(high.train);
       return;
     }
     const std::int64_t middle = drives.low + (drives.high - drives.low) / 2;
@@ -111,6 +117,7 @@ class Tabulator {
   std::vector<std::int64_t> biases_;
   std::int64_t spike_feedback_ = 0;
   std::size_t runs_ = 0;
+  std::size_t trains_ = 1;
   bool failed_ = false;
   NeuronBounds bounds_;
 };

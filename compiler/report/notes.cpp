@@ -4,6 +4,7 @@
 #include "compiler/report/sections.h"
 #include "compiler/report/widgets.h"
 #include "compiler/report/wording.h"
+#include "runtime/base/text.h"
 
 namespace lifc::report {
 namespace {

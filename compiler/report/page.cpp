@@ -6,6 +6,7 @@
 #include "compiler/report/nodes.h"
 #include "compiler/report/sections.h"
 #include "compiler/report/wording.h"
+#include "runtime/base/text.h"
 
 namespace lifc::report {
 

@@ -47,14 +47,4 @@ std::string with_prefix(double number, std::string_view unit) {
   return fmt::format("{} {}{}", rounded(number), prefixes[k], unit);
 }
 
-std::string shortened(std::string_view text, std::size_t bytes) {
-  if (text.size() <= bytes) return std::string(text);
-  const auto start_of_character = [&](std::size_t at) {
-    while (at > 0 && (static_cast<unsigned char>(text[at]) & 0xC0U) == 0x80) --at;
-    return at;
-  };
-  return fmt::format("{}…{}", text.substr(0, start_of_character(bytes * 2 / 3)),
-                     text.substr(start_of_character(text.size() - bytes / 3)));
-}
-
 }  // namespace lifc::report

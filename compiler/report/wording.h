@@ -27,7 +27,4 @@ std::string rounded(double number);
 /// Returns "1.23 µs" for 1.23e-6 and "s".
 std::string with_prefix(double number, std::string_view unit);
 
-/// Cuts the middle out of UTF-8 text that is longer than `bytes`.
-std::string shortened(std::string_view text, std::size_t bytes);
-
 }  // namespace lifc::report

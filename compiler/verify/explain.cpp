@@ -1,9 +1,12 @@
 #include "compiler/verify/explain.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
 #include "compiler/pipeline/targets.h"
+#include "runtime/base/error.h"
 #include "runtime/trace/decode.h"
 
 namespace lifc {
@@ -11,6 +14,16 @@ namespace {
 
 /// Every state of every population is recorded, so only this many neuron-steps run at once.
 constexpr std::size_t neuron_steps_at_once = std::size_t{1} << 20;
+/// One sample runs whole, in about 40 bytes for each of these.
+constexpr std::size_t most_neuron_steps = std::size_t{1} << 24;
+
+const Program& explainable(const Program& program) {
+  if (neuron_steps(program) <= most_neuron_steps) return program;
+  throw Error(fmt::format("explaining holds a whole sample, and this program's has {} "
+                          "neuron-steps; the limit is {}",
+                          neuron_steps(program), most_neuron_steps),
+              "use 'lifc verify' without --explain, or explain a compile with fewer --steps");
+}
 
 void add_rasters(LayerAccount& layer, const Samples<float>& in_float,
                  const Samples<float>& in_fixed) {
@@ -58,7 +71,7 @@ double squared_error(const Outputs& a, const Outputs& b, std::size_t sample) {
 Explainer::Explainer(const Network& model, const ProgramFile& file, const Reading& reading,
                      bool classifies, std::optional<std::size_t> chosen_sample, std::size_t threads)
     : model_(model),
-      program_(file.program),
+      program_(explainable(file.program)),
       float_readout_(model.taps, model.output, model.populations.size(), reading),
       fixed_readout_(program_.taps, program_.output, program_.populations.size(), reading),
       classifies_(classifies),
@@ -82,10 +95,8 @@ Explainer::Explainer(const Network& model, const ProgramFile& file, const Readin
 }
 
 void Explainer::add(const Batch& batch, const Samples<std::int32_t>& levels) {
-  std::size_t neurons = 0;
-  for (const Population& population : program_.populations) neurons += population.size;
   const std::size_t at_once =
-      std::max<std::size_t>(neuron_steps_at_once / (neurons * program_.steps), 1);
+      std::max<std::size_t>(neuron_steps_at_once / neuron_steps(program_), 1);
   for (std::size_t first = 0; first < levels.count; first += at_once) {
     const std::size_t count = std::min(at_once, levels.count - first);
     add_few(batch.slice(first, count), levels.slice(first, count));
@@ -100,12 +111,12 @@ void Explainer::add_few(const Batch& batch, const Samples<std::int32_t>& levels)
   for (std::size_t t = 0; t < model_.taps.size(); ++t) {
     LayerAccount& layer = explanation_.layers[t];
     const Tap& tap = find_tap(program_.taps, layer.node);
-    add_rasters(layer, decode(model_.taps[t], Decoder::none, float_trace),
-                decode(tap, Decoder::none, fixed_trace));
+    add_rasters(layer, decode(model_.taps[t], Decoder::none, float_trace, levels.lengths),
+                decode(tap, Decoder::none, fixed_trace, levels.lengths));
     for (const TapPart& part : tap.parts) layer.overflows += fixed_trace[part.population].overflows;
   }
-  const Outputs in_float = float_readout_.read(float_trace);
-  const Outputs in_fixed = fixed_readout_.read(fixed_trace);
+  const Outputs in_float = float_readout_.read(float_trace, levels.lengths);
+  const Outputs in_fixed = fixed_readout_.read(fixed_trace, levels.lengths);
   add_causes(batch, levels, in_float, in_fixed);
   for (std::size_t k = 0; k < levels.count; ++k) {
     const bool float_tie = has_tie(in_float.values, k);
@@ -119,18 +130,20 @@ void Explainer::add_few(const Batch& batch, const Samples<std::int32_t>& levels)
                  in_fixed.classes[k]);
     const std::size_t sample = batch.first + k;
     const auto account = [&] {
+      std::optional<Divergence> divergence = first_divergence(float_trace, fixed_trace, k);
+      if (divergence && divergence->step >= levels.length_of(k)) divergence.reset();
       return SampleAccount{sample,
                            in_float.classes[k],
                            in_fixed.classes[k],
-                           first_divergence(float_trace, fixed_trace, k),
+                           divergence,
                            label,
                            batch.input.slice(k, 1),
                            levels.slice(k, 1),
                            in_float.values.slice(k, 1),
                            in_fixed.values.slice(k, 1),
                            batch.slice(k, 1).truth,
-                           float_readout_.signal(float_trace).slice(k, 1),
-                           fixed_readout_.signal(fixed_trace).slice(k, 1)};
+                           float_readout_.signal(float_trace, levels.lengths).slice(k, 1),
+                           fixed_readout_.signal(fixed_trace, levels.lengths).slice(k, 1)};
     };
     if (sample == 0) explanation_.first_sample = account();
     const double error = squared_error(in_float, in_fixed, k);

@@ -56,8 +56,8 @@ RoutePrediction predict_route(const VendorRoute& route, const Program& program,
   if (!predicted.obstacle.empty()) return prediction;
   const Trace expected = engine_executor(program, 1)(input, recording);
   prediction.samples = count;
-  prediction.agreeing =
-      count_equal(readout.read(expected).classes, readout.read(predicted.trace).classes);
+  prediction.agreeing = count_equal(readout.read(expected, input.lengths).classes,
+                                    readout.read(predicted.trace, input.lengths).classes);
   for (std::size_t sample = 0; sample < count; ++sample) {
     compare_spikes(prediction, program, expected, predicted.trace, sample);
   }

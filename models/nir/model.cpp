@@ -48,10 +48,21 @@ ModelSettings understand(Contents& contents, const ModelSettings& given) {
   throw Error(fmt::format("the model needs {}, which NIR does not record", options), help);
 }
 
-Model build(Contents contents, const ModelSettings& given) {
+std::vector<std::size_t> spiking_sizes(const Graph& graph) {
+  std::vector<std::size_t> sizes;
+  for (const Node& node : graph.nodes) {
+    if (resets(node.type) || node.type == NodeType::threshold)
+      sizes.push_back(size_of(node.output_shape));
+  }
+  return sizes;
+}
+
+Model build(Contents contents, const ModelSettings& given,
+            const std::function<void(const std::vector<std::size_t>&)>& check_sizes = {}) {
   Model model{.settings = understand(contents, given)};
   const auto missing = missing_settings(contents.graph, model.settings, contents.noted_dt);
   if (!missing.empty()) refuse_missing(missing);
+  if (check_sizes) check_sizes(spiking_sizes(contents.graph));
   model.network = lower(contents.graph, model.settings, contents.warnings);
   model.settings.decoder = model.network.output.decoder;
   model.warnings = std::move(contents.warnings);
@@ -98,12 +109,22 @@ auto with_file(const std::filesystem::path& path, const ModelSettings& settings,
 
 }  // namespace
 
-Model read_model(const std::filesystem::path& path, const ModelSettings& settings) {
-  return with_file(path, settings, build);
+Model read_model(const std::filesystem::path& path, const ModelSettings& settings,
+                 const std::function<void(const std::vector<std::size_t>&)>& check_sizes) {
+  return with_file(path, settings, [&](Contents contents, const ModelSettings& given) {
+    return build(std::move(contents), given, check_sizes);
+  });
 }
 
 Model make_model(Graph graph, const ModelSettings& settings) {
   return build({std::move(graph)}, settings);
+}
+
+bool has_stored_settings(const std::filesystem::path& path) try {
+  const ModelSettings stored = parse_file(path).stored;
+  return stored.steps && stored.decoder;
+} catch (const Error&) {
+  return false;
 }
 
 ModelSummary summarise_model(const std::filesystem::path& path, const ModelSettings& settings) {

@@ -2,12 +2,14 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "models/network/network.h"
+#include "runtime/base/binning.h"
 #include "runtime/program/vocabulary.h"
 
 namespace lifc {
@@ -26,6 +28,7 @@ struct ModelSettings {
   std::optional<std::size_t> classes;
   /// Which Output node to read, when the graph has several.
   std::optional<std::string> output_node;
+  Binning binning;
 };
 
 namespace nir {
@@ -45,7 +48,9 @@ struct Model {
 };
 
 /// Reads a NIR file. Throws if it is damaged or invalid, or if a needed setting is missing.
-Model read_model(const std::filesystem::path& path, const ModelSettings& settings);
+/// `check_sizes` gets the size of each spiking node before memory is spent on its neurons.
+Model read_model(const std::filesystem::path& path, const ModelSettings& settings,
+                 const std::function<void(const std::vector<std::size_t>&)>& check_sizes = {});
 
 /// Checks a graph that was built in memory (see graph.h), as `read_model` does a file's.
 Model make_model(nir::Graph graph, const ModelSettings& settings);
@@ -53,6 +58,9 @@ Model make_model(nir::Graph graph, const ModelSettings& settings);
 /// Writes the model's graph with its settings as metadata, so that `read_model(path, {})` gives an
 /// equal network. The same model gives the same bytes.
 void write_model(const Model& model, const std::filesystem::path& path);
+
+/// Returns whether a file is a NIR model with settings as metadata, as `write_model` leaves them.
+bool has_stored_settings(const std::filesystem::path& path);
 
 struct NodeSummary {
   std::string name;

@@ -161,6 +161,11 @@ class Parser {
     }
     if (const Object* found = own_metadata(top, "classes"))
       stored.classes = count(*found, limits::neurons);
+    stored.binning = parse_binning([&](const std::string& key) -> std::optional<std::string> {
+      const Object* found = own_metadata(top, key);
+      if (found == nullptr) return std::nullopt;
+      return found->kind == hdf5::Kind::numbers ? fmt::format("{}", number(*found)) : text(*found);
+    });
     if (const Object* found = own_metadata(top, "output")) stored.output_node = text(*found);
     const Object* metadata = top.child("metadata");
     const Object* dt = metadata == nullptr ? nullptr : metadata->child("dt");

@@ -120,6 +120,8 @@ ModelSettings settle(const Graph& graph, const ModelSettings& given, const Model
   }
   fill(settings.initial_potential, stored.initial_potential);
   fill(settings.steps, stored.steps);
+  settings.binning = given.binning.over(stored.binning);
+  if (given.steps) settings.binning.own_lengths = false;
   fill(settings.output_node, stored.output_node);
   if (settings.output_node == stored.output_node || !stored.output_node) {
     fill(settings.decoder, stored.decoder);

@@ -132,6 +132,7 @@ std::vector<Object> settings_objects(const ModelSettings& settings) {
   if (settings.steps) entries.push_back(whole("steps", *settings.steps));
   if (settings.decoder) add_text("decode", name_of(*settings.decoder));
   if (settings.classes) entries.push_back(whole("classes", *settings.classes));
+  for (const auto& [key, value] : settings_of(settings.binning)) add_text(key.c_str(), value);
   if (settings.output_node) add_text("output", *settings.output_node);
   return entries;
 }

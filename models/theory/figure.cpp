@@ -21,12 +21,9 @@ constexpr std::size_t longest_text = 48;
 
 std::string escaped(std::string_view text) {
   std::string result;
-  std::size_t characters = 0;
-  const std::string shown = printable(text);
+  const std::string shown = shortened(printable(text), longest_text);
   for (std::size_t i = 0; i < shown.size(); ++i) {
     const char c = shown[i];
-    const bool continues = (static_cast<unsigned char>(c) & 0xC0U) == 0x80;
-    if (!continues && ++characters > longest_text) return result + "...";
     const std::string_view next = std::string_view(shown).substr(i, 3);
     if (next == "\xEF\xBF\xBE" || next == "\xEF\xBF\xBF") {  // XML forbids U+FFFE and U+FFFF.
       result += '?';

@@ -93,6 +93,9 @@ StagedFile::StagedFile(const fs::path& destination) : destination_(destination) 
     stream_ = std::fopen(path.c_str(), "wbxe");
     return stream_ != nullptr;
   });
+  // Before any content, which may be private.
+  if (const auto old = fs::status(destination_, error); fs::exists(old))
+    fs::permissions(temporary_, old.permissions(), error);
 }
 
 StagedFile::~StagedFile() {

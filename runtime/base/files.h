@@ -18,7 +18,7 @@ std::string read_file(const std::filesystem::path& path, std::size_t max_bytes);
 void write_file(const std::filesystem::path& path, std::string_view bytes);
 
 /// A file written under a temporary name. `commit` renames it; without that it is removed, and
-/// whatever stood at the destination is untouched.
+/// whatever stood at the destination is untouched. A replaced file keeps its mode.
 class StagedFile {
  public:
   explicit StagedFile(const std::filesystem::path& destination);

@@ -18,6 +18,8 @@ struct Samples {
   bool constant = false;
   /// [count][width] if constant, otherwise [count][steps][width].
   std::vector<T> values;
+  /// Each sample's own steps, after which it is padded with zeros. Empty if none is padded.
+  std::vector<std::size_t> lengths;
 
   static Samples zeros(std::size_t count, std::size_t steps, std::size_t width,
                        bool constant = false) {
@@ -26,6 +28,10 @@ struct Samples {
 
   /// Stored values per sample.
   std::size_t sample_size() const { return (constant ? 1 : steps) * width; }
+
+  std::size_t length_of(std::size_t sample) const {
+    return lengths.empty() ? steps : lengths[sample];
+  }
 
   std::span<T> at(std::size_t sample, std::size_t step) {
     return {values.data() + offset(sample, step), width};
@@ -37,13 +43,17 @@ struct Samples {
   /// Returns a copy of `length` samples, starting at `first`.
   Samples slice(std::size_t first, std::size_t length) const {
     const T* begin = values.data() + first * sample_size();
-    return {length, steps, width, constant, {begin, begin + length * sample_size()}};
+    Samples part{length, steps, width, constant, {begin, begin + length * sample_size()}};
+    if (!lengths.empty())
+      part.lengths.assign(lengths.data() + first, lengths.data() + first + length);
+    return part;
   }
 
   /// Adds samples of the same form, or of any if there are none yet.
   void append(const Samples& more) {
     if (count == 0) *this = {0, more.steps, more.width, more.constant, std::move(values)};
     values.insert(values.end(), more.values.begin(), more.values.end());
+    lengths.insert(lengths.end(), more.lengths.begin(), more.lengths.end());
     count += more.count;
   }
 
@@ -51,6 +61,7 @@ struct Samples {
   void append(const Samples& from, std::size_t sample) {
     const T* begin = from.values.data() + sample * sample_size();
     values.insert(values.end(), begin, begin + sample_size());
+    if (!from.lengths.empty()) lengths.push_back(from.lengths[sample]);
     ++count;
   }
 

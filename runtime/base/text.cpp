@@ -1,49 +1,54 @@
 #include "runtime/base/text.h"
 
 #include <fmt/format.h>
+#include <utf8.h>
+
+#include <cstdint>
+#include <iterator>
 
 namespace lifc {
 namespace {
 
-/// Returns the length of the printable multi-byte UTF-8 character that starts `text`, or 0.
-std::size_t wide_character_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0xC2 || lead > 0xF4) return 0;
-  const std::size_t length = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
-  if (text.size() < length) return 0;
-  char32_t code = lead & (0x7FU >> length);
-  for (std::size_t i = 1; i < length; ++i) {
-    const auto next = static_cast<unsigned char>(text[i]);
-    if ((next & 0xC0U) != 0x80) return 0;
-    code = code << 6U | (next & 0x3FU);
+std::string escaped(unsigned char byte) { return fmt::format("\\x{:02x}", byte); }
+
+/// Requires valid UTF-8.
+void append_printable(std::string_view text, std::string& result) {
+  for (auto next = text.begin(); next != text.end();) {
+    const auto start = next;
+    const std::uint32_t code = utf8::unchecked::next(next);
+    if (code == '\\' || code == '\n') {
+      result += code == '\n' ? "\\n" : "\\\\";
+    } else if (code < 0x20 || (code >= 0x7F && code < 0xA0)) {
+      for (const unsigned char byte : std::string_view(start, next)) result += escaped(byte);
+    } else {
+      result.append(start, next);
+    }
   }
-  // Codes below 0xA0 are controls, and the other floors rule out overlong forms.
-  const char32_t least = length == 2 ? 0xA0 : length == 3 ? 0x800 : 0x10000;
-  const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
-  return code >= least && code <= 0x10FFFF && !surrogate ? length : 0;
 }
 
 }  // namespace
 
 std::string printable(std::string_view text) {
   std::string result;
-  while (!text.empty()) {
-    const auto byte = static_cast<unsigned char>(text[0]);
-    std::size_t used = 1;
-    if (byte == '\\') {
-      result += "\\\\";
-    } else if (byte == '\n') {
-      result += "\\n";
-    } else if (byte >= 0x20 && byte < 0x7F) {
-      result += text[0];
-    } else if (const std::size_t length = wide_character_length(text)) {
-      result += text.substr(0, used = length);
-    } else {
-      result += fmt::format("\\x{:02x}", byte);
-    }
-    text.remove_prefix(used);
+  while (true) {
+    const auto invalid = utf8::find_invalid(text.begin(), text.end());
+    append_printable({text.begin(), invalid}, result);
+    if (invalid == text.end()) return result;
+    result += escaped(*invalid);
+    text = {invalid + 1, text.end()};
   }
-  return result;
+}
+
+std::string shortened(std::string_view text, std::size_t characters) {
+  std::string valid;
+  utf8::replace_invalid(text.begin(), text.end(), std::back_inserter(valid));
+  const auto count = static_cast<std::size_t>(utf8::distance(valid.begin(), valid.end()));
+  if (count <= characters) return valid;
+  auto cut = valid.begin();
+  utf8::advance(cut, characters * 2 / 3, valid.end());
+  auto rest = cut;
+  utf8::advance(rest, count - characters, valid.end());
+  return std::string(valid.begin(), cut) + "…" + std::string(rest, valid.end());
 }
 
 std::string quote(std::string_view text) { return "'" + printable(text) + "'"; }

@@ -11,6 +11,9 @@ namespace lifc {
 /// that a user's text cannot break a line or steer a terminal.
 std::string printable(std::string_view text);
 
+/// Returns at most so many characters, with an ellipsis in place of the middle.
+std::string shortened(std::string_view text, std::size_t characters);
+
 /// Returns `printable(text)` in single quotes, for names in messages.
 std::string quote(std::string_view text);
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <tuple>
 #include <vector>
 
 #include "runtime/base/error.h"
@@ -17,7 +18,9 @@ std::string listing(std::span<const Candidate> candidates) {
   std::vector<std::string> entries;
   for (const Candidate& candidate : candidates.first(std::min(candidates.size(), most_listed))) {
     entries.push_back(quote(candidate.name) + " " +
-                      (candidate.readable ? shape_text(candidate.shape) : "(unreadable)"));
+                      (candidate.events     ? "(events)"
+                       : candidate.readable ? shape_text(candidate.shape)
+                                            : "(unreadable)"));
   }
   if (candidates.size() > most_listed) {
     entries.push_back(fmt::format("and {} more", candidates.size() - most_listed));
@@ -35,12 +38,26 @@ std::string lower_case(std::string_view text) {
   return result;
 }
 
+std::string_view without_number(std::string_view name) {
+  return name.substr(0, name.find_last_not_of("0123456789") + 1);
+}
+
+bool in_natural_order(std::string_view a, std::string_view b) {
+  const auto key = [](std::string_view name) {
+    const std::string_view stem = name.substr(0, name.rfind('.'));
+    std::string_view number = stem.substr(without_number(stem).size());
+    while (number.starts_with('0')) number.remove_prefix(1);
+    return std::tuple(without_number(stem), number.size(), number, name);
+  };
+  return key(a) < key(b);
+}
+
 bool is_label_name(std::string_view name) {
   constexpr std::array<std::string_view, 7> words = {"label",  "labels",  "class", "classes",
                                                      "target", "targets", "y"};
   constexpr std::array<std::string_view, 9> qualifiers = {"test", "train", "val",   "valid", "true",
                                                           "id",   "idx",   "index", "class"};
-  const std::string lower = lower_case(name);
+  const std::string lower = lower_case(name.substr(name.rfind('/') + 1));
   const auto in = [](const auto& list, std::string_view word) {
     return std::ranges::find(list, word) != list.end();
   };
@@ -58,7 +75,9 @@ std::size_t choose_array(const ArrayRequest& request, std::span<const Candidate>
     throw Error(fmt::format("{} holds no arrays", file), "check the step that saved it");
   }
   if (!request.array.empty()) {
-    const auto named = std::ranges::find(candidates, request.array, &Candidate::name);
+    const auto named = std::ranges::find_if(candidates, [&](const Candidate& candidate) {
+      return request.array == candidate.name || request.array == "/" + candidate.name;
+    });
     if (named != candidates.end()) return named - candidates.begin();
     throw Error(fmt::format("{} has no array {}; it holds {}", file, quote(request.array),
                             listing(candidates)),
@@ -68,7 +87,9 @@ std::size_t choose_array(const ArrayRequest& request, std::span<const Candidate>
 
   std::vector<std::size_t> fitting;
   for (std::size_t i = 0; i < candidates.size(); ++i) {
-    if (candidates[i].readable && (!request.fits || request.fits(candidates[i].shape)))
+    const Candidate& candidate = candidates[i];
+    if (candidate.events ? request.data != nullptr
+                         : candidate.readable && (!request.fits || request.fits(candidate.shape)))
       fitting.push_back(i);
   }
   const bool labels = request.role != Role::inputs;
@@ -82,7 +103,10 @@ std::size_t choose_array(const ArrayRequest& request, std::span<const Candidate>
       fmt::format("{} of the arrays in {} could be the {}: it holds {}",
                   fitting.empty() ? "none" : "several", file,
                   labels ? "labels of this data" : "input of this network", listing(candidates)),
-      fmt::format("choose one with {} NAME", request.option()));
+      fmt::format("choose one with {} NAME{}", request.option(),
+                  labels || fitting.size() < 2
+                      ? ""
+                      : "; if each is one sequence, name them all, as in 'arr_*'"));
 }
 
 }  // namespace lifc::data

@@ -7,6 +7,7 @@
 #include "runtime/base/error.h"
 #include "runtime/base/text.h"
 #include "runtime/data/binary_array.h"
+#include "runtime/data/event_files.h"
 #include "runtime/data/formats.h"
 #include "runtime/data/text_lines.h"
 #include "runtime/hdf5/signature.h"
@@ -56,26 +57,33 @@ std::unique_ptr<ArrayReader> open_array(const ArrayRequest& request) {
     refuse_array_name(request, request.memory->name);
     return open_memory(*request.memory);
   }
+  if (std::error_code ignored; std::filesystem::is_directory(request.path, ignored)) {
+    refuse_array_name(request, quote(request.path.string()));
+    return open_folder(request);
+  }
   std::string start(256, '\0');
   start.resize(open_bytes(request.path)->read(start));
   std::unique_ptr<ByteSource> source = open_bytes(request.path);
   const std::string name = source->name();
   if (start.empty()) throw Error(fmt::format("{} is empty", name), "check the step that saved it");
 
-  const bool npy = start.starts_with("\x93NUM");
-  if (npy || start.starts_with("\0\0"sv)) {
-    refuse_array_name(request, name);
-    const BinaryHeader header = npy ? read_npy_header(*source) : read_idx_header(*source);
-    return open_binary_array(std::move(source), header);
+  if (start.starts_with(hdf5::signature)) return open_hdf5(request);
+  if (start.starts_with("PK\x03\x04") || start.starts_with("PK\x05\x06")) {
+    if (dynamic_cast<FileSource*>(source.get()) != nullptr) return open_npz(request);
+    throw Error(fmt::format("{} is a zip file inside gzip", name), "unpack it with gunzip");
   }
-
-  const bool zip = start.starts_with("PK\x03\x04") || start.starts_with("PK\x05\x06");
-  if (zip || start.starts_with(hdf5::signature)) {
-    if (dynamic_cast<FileSource*>(source.get()) == nullptr) {
-      throw Error(fmt::format("{} is {} file inside gzip", name, zip ? "a zip" : "an HDF5"),
-                  "unpack it with gunzip");
-    }
-    return zip ? open_npz(request) : open_nir_data(request);
+  const auto open_events = [&] {
+    return open_binned(
+        event_files(name, 1, [path = request.path](std::size_t) { return open_bytes(path); }),
+        request);
+  };
+  const bool npy = start.starts_with("\x93NUM");
+  const bool bin = !npy && is_event_bin(request.path, start);
+  if (npy || bin || start.starts_with("\0\0"sv)) {
+    refuse_array_name(request, name);
+    if (bin) return open_events();
+    const BinaryHeader header = npy ? read_npy_header(*source) : read_idx_header(*source);
+    return header.fields.empty() ? open_binary_array(std::move(source), header) : open_events();
   }
 
   for (const ForeignFormat& format : foreign_formats) {
@@ -84,8 +92,9 @@ std::unique_ptr<ArrayReader> open_array(const ArrayRequest& request) {
                 std::string(format.help));
   }
   if (!looks_like_text(start)) {
-    throw Error(fmt::format("{} is not an npy, npz, IDX, CSV or NIR data file", name),
-                "check that it is the right file and whole, or save the array with np.save");
+    throw Error(
+        fmt::format("{} is not an npy, npz, IDX, CSV, HDF5 or .bin file", name),
+        "check that it is the right file and whole; save an array with np.save, and text as UTF-8");
   }
   return open_csv(request);
 }

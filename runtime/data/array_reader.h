@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/data/memory_array.h"
+#include "runtime/data/data_options.h"
 
 namespace lifc::data {
 
@@ -26,6 +26,11 @@ struct ArrayInfo {
   std::vector<std::string> notes;
   /// A remedy that suits the format, should the shape not fit. May be empty.
   std::string shape_help;
+  /// Of sequences that differ in length, those that will be read. The shape has the longest, and
+  /// the values are not padded.
+  std::vector<std::size_t> lengths;
+  /// What the file adds to the request's binning.
+  Binning binning;
 };
 
 /// Gives an array's values in row-major order, whatever the file's format and layout.
@@ -56,11 +61,10 @@ struct ArrayRequest {
   std::string array;
   /// Whether an array of this shape could serve the role. Empty if there is nothing to match.
   std::function<bool(const Shape&)> fits;
-  /// These bin events.
-  std::optional<std::size_t> steps;
-  std::optional<double> dt;
   /// Takes the place of the file.
   std::optional<MemoryArray> memory;
+  /// For the input, which may need binning.
+  const DataOptions* data = nullptr;
 
   /// The option that sets `array`.
   std::string_view option() const {

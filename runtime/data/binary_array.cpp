@@ -126,28 +126,37 @@ void check_sample_size(const ArrayInfo& info) {
               "check that the file is whole and that its first axis is the sample");
 }
 
+void check_file_size(ByteSource& source, const BinaryHeader& header) {
+  const std::size_t each = std::max(header.element.bytes(), header.record_bytes);
+  const auto values = limits::product(header.shape, (std::size_t{1} << 61) / each);
+  if (!values) {
+    fail_as_damaged(source.name(),
+                    fmt::format("it declares the impossible shape {}", shape_text(header.shape)));
+  }
+  const std::uint64_t expected = header.bytes + *values * each;
+  const std::uint64_t actual = source.size(expected);
+  if (actual < expected) {
+    fail_as_damaged(source.name(), fmt::format("it is cut short, with {} of the {} bytes that its "
+                                               "shape {} needs",
+                                               actual, expected, shape_text(header.shape)));
+  }
+  if (actual > expected) {
+    throw Error(fmt::format("{} has {} after its array of shape {}", source.name(),
+                            counted(actual - expected, "byte"), shape_text(header.shape)),
+                "save it again as one array; files cannot be joined by appending");
+  }
+}
+
 std::unique_ptr<ArrayReader> open_binary_array(std::unique_ptr<ByteSource> source,
                                                const BinaryHeader& header) {
   ArrayInfo info{source->name(), header.shape};
   check_sample_size(info);
-  const auto values = limits::product(header.shape, std::size_t{1} << 58);
-  if (!values) {
-    fail_as_damaged(info.name,
-                    fmt::format("it declares the impossible shape {}", shape_text(header.shape)));
+  if (header.record_bytes > 0) {
+    throw Error(fmt::format("{} holds records with named fields", info.name),
+                "only the input may be events; save anything else as a plain array of numbers");
   }
-  const std::uint64_t expected = header.bytes + *values * header.element.bytes();
-  const std::uint64_t actual = source->size(expected);
-  if (actual < expected) {
-    fail_as_damaged(info.name, fmt::format("it is cut short, with {} of the {} bytes that its "
-                                           "shape {} needs",
-                                           actual, expected, shape_text(header.shape)));
-  }
-  if (actual > expected) {
-    throw Error(fmt::format("{} has {} after its array of shape {}", info.name,
-                            counted(actual - expected, "byte"), shape_text(header.shape)),
-                "save it again as one array; files cannot be joined by appending");
-  }
-  if (header.fortran_order && header.shape.size() > 1 && *values > 0) {
+  check_file_size(*source, header);
+  if (header.fortran_order && header.shape.size() > 1 && std::ranges::count(header.shape, 0) == 0) {
     return std::make_unique<ColumnMajorReader>(std::move(info), as_file(std::move(source)),
                                                header.element);
   }

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <memory>
+#include <string>
+#include <vector>
 
 #include "runtime/base/error.h"
 #include "runtime/data/array_reader.h"
@@ -10,6 +12,13 @@
 
 namespace lifc::data {
 
+/// A number in each record of a structured array.
+struct RecordField {
+  std::string name;
+  Element element;
+  std::size_t offset = 0;
+};
+
 /// What the header of an npy or IDX file declares.
 struct BinaryHeader {
   Shape shape;
@@ -17,6 +26,9 @@ struct BinaryHeader {
   /// The header's own length.
   std::size_t bytes = 0;
   bool fortran_order = false;
+  /// For a structured array, whose `element` says nothing.
+  std::vector<RecordField> fields;
+  std::size_t record_bytes = 0;
 };
 
 /// An npy array is sound, but holds something other than real numbers.
@@ -28,6 +40,9 @@ class UnreadableType : public Error {
 /// These read a header from the start of `source`, and stop at the first value.
 BinaryHeader read_npy_header(ByteSource& source);
 BinaryHeader read_idx_header(ByteSource& source);
+
+/// Throws unless `source` has the size that its header declares.
+void check_file_size(ByteSource& source, const BinaryHeader& header);
 
 /// Reads the values that follow a header. Throws at once unless `source` has the declared size.
 std::unique_ptr<ArrayReader> open_binary_array(std::unique_ptr<ByteSource> source,

@@ -168,20 +168,24 @@ std::unique_ptr<ByteSource> open_bytes(const std::filesystem::path& path) {
   return file;
 }
 
+void save_rest(ByteSource& source, const std::filesystem::path& path) {
+  StagedFile copy(path);
+  std::vector<char> buffer(buffer_bytes);
+  while (const std::size_t count = source.read(buffer)) {
+    throw_if_interrupted();
+    copy.write({buffer.data(), count});
+  }
+  source.finish();
+  copy.commit();
+}
+
 std::unique_ptr<FileSource> as_file(std::unique_ptr<ByteSource> source) {
   if (dynamic_cast<FileSource*>(source.get()) != nullptr) {
     return std::unique_ptr<FileSource>(static_cast<FileSource*>(source.release()));
   }
   const TemporaryDirectory directory;
   const std::filesystem::path path = directory.path() / "inflated";
-  StagedFile copy(path);
-  std::vector<char> buffer(buffer_bytes);
-  while (const std::size_t count = source->read(buffer)) {
-    throw_if_interrupted();
-    copy.write({buffer.data(), count});
-  }
-  source->finish();
-  copy.commit();
+  save_rest(*source, path);
   return std::make_unique<FileSource>(path, source->name());
 }
 

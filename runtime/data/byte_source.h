@@ -67,6 +67,9 @@ inline constexpr std::uint64_t max_deflate_ratio = 1032;
 /// Opens a file, and inflates it if it is gzip.
 std::unique_ptr<ByteSource> open_bytes(const std::filesystem::path& path);
 
+/// Writes the rest of `source` to a file.
+void save_rest(ByteSource& source, const std::filesystem::path& path);
+
 /// Returns `source` if it is a plain file, and otherwise a nameless temporary file with the rest
 /// of its bytes.
 std::unique_ptr<FileSource> as_file(std::unique_ptr<ByteSource> source);

@@ -1,9 +1,12 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "runtime/base/error.h"
 #include "runtime/base/text.h"
 #include "runtime/data/csv_cells.h"
 #include "runtime/data/csv_columns.h"
+#include "runtime/data/csv_strays.h"
 #include "runtime/data/csv_table.h"
 #include "runtime/data/formats.h"
 #include "runtime/data/text_lines.h"
@@ -23,13 +26,15 @@ class Rows {
   const std::string& name() const { return lines_.name(); }
   std::string_view cell(std::size_t column) const { return cells_[column]; }
 
+  std::size_t line() const { return lines_.number(); }
+
   std::string place(std::size_t column) const {
     return fmt::format("line {}, column {} of {}", lines_.number(), column + 1, name());
   }
 
   bool next() {
     while (lines_.next()) {
-      if (lines_.number() < first_line_ || is_comment(lines_.text())) continue;
+      if (lines_.number() < first_line_ || is_comment(lines_.text(), separator_, width_)) continue;
       split_cells(lines_.text(), separator_, cells_);
       if (cells_.size() == width_) return true;
       if (cells_.empty()) continue;
@@ -89,7 +94,8 @@ class CsvReader final : public ArrayReader {
   CsvReader(const ArrayRequest& request, const CsvTable& table) : rows_(request.path, table) {
     info_.name = rows_.name();
     columns_ = choose_columns(table, request, info_);
-    used_ = columns_.size();
+    row_.resize(used_ = columns_.size());
+    summary_ = SummaryCheck(columns_.size());
     if (request.role == Role::inputs) refuse_split_decimals(request, table);
     if (table.numbered_header) {
       info_.notes.push_back(
@@ -98,25 +104,57 @@ class CsvReader final : public ArrayReader {
 
     MarkFinder finder(table.separator);
     std::size_t count = 0;
-    for (Rows rows(request.path, table); rows.next(); ++count) finder.look_at(rows, columns_);
+    const std::vector<std::size_t> names = name_columns(table);
+    for (Rows rows(request.path, table); rows.next(); ++count) {
+      finder.look_at(rows, columns_);
+      for (const std::size_t column : names) {
+        if (names_summary(rows.cell(column)))
+          fail_on_summary(rows, "is called " + quote(rows.cell(column)));
+      }
+    }
     mark_ = finder.mark();
     info_.shape = {count, columns_.size()};
   }
 
   void read(std::span<double> values) override {
     for (double& value : values) {
-      if (used_ == columns_.size()) {
-        if (!rows_.next()) fail_as_damaged(info_.name, "it changed while it was read");
-        used_ = 0;
-      }
-      const std::size_t column = columns_[used_++];
-      const std::optional<double> number = parse_number(rows_.cell(column), mark_);
-      if (!number) fail_on_cell(column);
-      value = *number;
+      if (used_ == row_.size()) read_row();
+      value = row_[used_++];
     }
   }
 
  private:
+  /// Returns the columns in which a row could be called a total: the first two, unless they are
+  /// read.
+  std::vector<std::size_t> name_columns(const CsvTable& table) const {
+    std::vector<std::size_t> names;
+    for (std::size_t i = 0; i < std::min<std::size_t>(table.columns.size(), 2); ++i) {
+      if (std::ranges::count(columns_, i) == 0) names.push_back(i);
+    }
+    return names;
+  }
+
+  [[noreturn]] static void fail_on_summary(const Rows& rows, const std::string& sign) {
+    throw Error(fmt::format("line {} of {} {}, so it seems to be no sample", rows.line(),
+                            rows.name(), sign),
+                "delete the line; if it is a sample, rename it or move it up");
+  }
+
+  void read_row() {
+    if (!rows_.next()) fail_as_damaged(info_.name, "it changed while it was read");
+    for (std::size_t i = 0; i < row_.size(); ++i) {
+      const std::optional<double> number = parse_number(rows_.cell(columns_[i]), mark_);
+      if (!number) fail_on_cell(columns_[i]);
+      row_[i] = *number;
+    }
+    used_ = 0;
+    if (++rows_read_ < info_.shape[0]) return summary_.add(row_);
+    Cells cells;
+    for (const std::size_t column : columns_) cells.push_back(rows_.cell(column));
+    if (summary_.summarises(row_, cells, mark_))
+      fail_on_summary(rows_, "is the sum or the mean of the rows above it");
+  }
+
   /// One column of decimal commas looks like two columns of whole numbers, which a network with
   /// one input would take for sequences.
   void refuse_split_decimals(const ArrayRequest& request, const CsvTable& table) const {
@@ -148,7 +186,10 @@ class CsvReader final : public ArrayReader {
 
   Rows rows_;
   std::vector<std::size_t> columns_;
-  /// Columns of the present row that were given.
+  std::vector<double> row_;
+  SummaryCheck summary_{0};
+  std::size_t rows_read_ = 0;
+  /// Values of the present row that were given.
   std::size_t used_ = 0;
   char mark_ = '.';
 };

@@ -27,11 +27,16 @@ std::string_view trimmed(std::string_view text) {
   return text;
 }
 
+/// Whether it is like "#NV", "#DIV/0!" or the "####" of a narrow column.
+bool is_error(std::string_view cell) {
+  return cell.size() > 1 && cell[0] == '#' && !is_digit(cell[1]) &&
+         std::ranges::none_of(cell, [](char c) { return is_blank(c) || (c >= 'a' && c <= 'z'); });
+}
+
 bool is_missing(std::string_view cell) {
-  constexpr std::array<std::string_view, 14> signs = {
-      "na",   "n/a",     "<na>",    "null",  "none",  "nil",    "missing",
-      "#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"};
-  return std::ranges::find(signs, lower_case(cell)) != signs.end();
+  constexpr std::array<std::string_view, 8> signs = {"na",   "n/a", "<na>",    "null",
+                                                     "none", "nil", "missing", "#n/a"};
+  return is_error(cell) || std::ranges::find(signs, lower_case(cell)) != signs.end();
 }
 
 std::optional<double> parse_plain(std::string_view text) {
@@ -74,10 +79,16 @@ void split_cells(std::string_view line, char separator, Cells& cells) {
   while (!cells.empty() && cells.back().empty()) cells.pop_back();
 }
 
-bool is_comment(std::string_view line) {
+bool is_comment(std::string_view line, char separator, std::size_t width) {
   line = trimmed(line);
-  return line.starts_with('#') && (line.size() == 1 || !is_digit(line[1])) &&
-         !is_missing(line.substr(0, line.find_first_of(",;|\t ")));
+  if (!line.starts_with('#')) return false;
+  if (line.size() == 1 || is_blank(line[1])) return true;
+  if (is_digit(line[1])) return false;
+  Cells cells;
+  split_cells(line, separator, cells);
+  if (cells.size() == width && std::ranges::all_of(cells, is_missing)) return false;
+  // Spaces also part the words of a remark.
+  return (separator == ' ' && cells.size() != width) || std::ranges::none_of(cells, is_number);
 }
 
 std::optional<double> parse_number(std::string_view cell, char mark) {
@@ -106,7 +117,8 @@ std::optional<double> parse_number(std::string_view cell, char mark) {
 bool is_number(std::string_view cell) { return parse_number(cell, '.') || parse_number(cell, ','); }
 
 bool is_word(std::string_view cell) {
-  const bool starts_as_number = cell.find_first_of("0123456789+-.,?") == 0;
+  const bool starts_as_number =
+      cell.find_first_of("0123456789+-.,?") == (cell.starts_with('(') ? 1 : 0);
   return !cell.empty() && !starts_as_number && !is_missing(cell) && !is_number(cell);
 }
 

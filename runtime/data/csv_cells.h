@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -12,8 +13,9 @@ using Cells = std::vector<std::string_view>;
 /// The separator ' ' stands for any run of spaces and tabs. Stops after `limits::neurons` + 1.
 void split_cells(std::string_view line, char separator, Cells& cells);
 
-/// Whether a line starts with '#' and is not a row that starts with "#N/A", "#12" or the like.
-bool is_comment(std::string_view line);
+/// Whether a line starts with '#' and is no row of a table of that width. A row may start with a
+/// spreadsheet's error, in any language, or with a name such as "#12".
+bool is_comment(std::string_view line, char separator, std::size_t width);
 
 /// Parses a number, or true or false. `mark` is the decimal mark, '.' or ','; the other one may
 /// group thousands.

@@ -31,6 +31,21 @@ bool is_index(const CsvTable& table, std::size_t i) {
          std::ranges::any_of(names, [&](std::string_view name) { return is_named(column, name); });
 }
 
+/// Names and dates may look like damaged numbers, so such columns go only if the rest then fits.
+void leave_out_text(const CsvTable& table, const ArrayRequest& request,
+                    std::vector<Purpose>& purposes) {
+  const auto fits = [&](const std::vector<Purpose>& chosen) {
+    const auto count = static_cast<std::size_t>(std::ranges::count(chosen, Purpose::values));
+    return request.fits({1, count});
+  };
+  std::vector<Purpose> fewer = purposes;
+  for (std::size_t i = 0; i < fewer.size(); ++i) {
+    const CsvColumn& column = table.columns[i];
+    if (fewer[i] == Purpose::values && 2 * column.numbers < column.rows) fewer[i] = Purpose::other;
+  }
+  if (request.fits && !fits(purposes) && fits(fewer)) purposes = fewer;
+}
+
 std::vector<Purpose> purposes_of(const CsvTable& table) {
   // Beside a column "x", "y" is a coordinate.
   const bool coordinates =
@@ -41,7 +56,7 @@ std::vector<Purpose> purposes_of(const CsvTable& table) {
     if (std::ranges::any_of(column.names, is_label_name) &&
         !(coordinates && is_named(column, "y"))) {
       purposes[i] = Purpose::label;
-    } else if (is_index(table, i) || column.all_words || column.all_empty) {
+    } else if (is_index(table, i) || 2 * column.words > column.rows || column.all_empty) {
       purposes[i] = Purpose::other;
     }
   }
@@ -104,7 +119,7 @@ std::string input_help(const CsvTable& table, const ArrayRequest& request, const
         width, width - 1);
   }
   return "put one sample on each line, or choose the columns with --input-array FIRST:LAST; "
-         "sequences need npy, npz or a NIR data file";
+         "sequences need npy, npz or HDF5";
 }
 
 }  // namespace
@@ -114,7 +129,8 @@ Indices choose_columns(const CsvTable& table, const ArrayRequest& request, Array
     info.shape_help = fmt::format("check the columns given to {}", request.option());
     return requested_columns(table, request, info.name);
   }
-  const std::vector<Purpose> purposes = purposes_of(table);
+  std::vector<Purpose> purposes = purposes_of(table);
+  if (request.role == Role::inputs) leave_out_text(table, request, purposes);
   Indices values;
   Indices labels;
   Indices left_out;

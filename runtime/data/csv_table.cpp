@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
+#include <cmath>
 #include <map>
 #include <span>
 
@@ -10,6 +12,7 @@
 #include "runtime/base/limits.h"
 #include "runtime/base/text.h"
 #include "runtime/data/csv_cells.h"
+#include "runtime/data/csv_strays.h"
 #include "runtime/data/text_lines.h"
 
 namespace lifc::data {
@@ -17,8 +20,8 @@ namespace {
 
 struct Line {
   std::size_t number = 0;
-  /// A comment's text is without its '#': np.savetxt writes the header as one.
   std::string text;
+  /// Until the table's form is known, any line that starts with '#'.
   bool comment = false;
   Cells cells;
 };
@@ -32,9 +35,12 @@ std::vector<Line> read_head(TextLines& lines) {
   while (head.size() < most_lines && (bytes < enough_bytes || head.size() < 4) && lines.next()) {
     const std::string& text = lines.text();
     if (text.find_first_not_of(" \t,;|\"") == text.npos) continue;
-    const bool comment = is_comment(text);
-    if (comment && !head.empty() && head.back().comment) head.pop_back();
-    head.push_back({lines.number(), comment ? text.substr(text.find('#') + 1) : text, comment});
+    const std::size_t start = text.find_first_not_of(" \t");
+    const bool comment =
+        text[start] == '#' && std::isdigit(static_cast<unsigned char>(text[start + 1])) == 0;
+    // With a space after its '#', a line is no row in any table.
+    if (comment && !head.empty() && head.back().text.starts_with("# ")) head.pop_back();
+    head.push_back({lines.number(), text, comment});
     bytes += text.size();
   }
   return head;
@@ -139,13 +145,34 @@ bool is_preamble(const Line& line, const Cells& row) {
   return is_word(line.cells[0]) && !is_word(row[0]);
 }
 
+/// Whether the first line is a header of numbers, such as wavelengths. Only a name among them
+/// settles that.
+bool is_axis_header(std::span<const Line> lines, const Cells& row, const std::string& name) {
+  std::vector<Cells> below;
+  for (const Line& line : lines.subspan(1)) {
+    if (!line.comment && line.cells.size() == row.size()) below.push_back(line.cells);
+  }
+  const Cells& cells = lines[0].cells;
+  if (!looks_like_axis(cells, below)) return false;
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    if (i == 0 && cells[i].empty() ? !row[i].empty() : is_word(cells[i]) && is_number(row[i]))
+      return true;
+  }
+  throw Error(
+      fmt::format("line {} of {} is {}: unlike the rows below, it seems to be a header of numbers",
+                  lines[0].number, name, quote(lines[0].text.substr(0, 40))),
+      "delete the line if it is a header; if it is data, put a row of names above it");
+}
+
 void describe_columns(std::span<const Line> lines, std::vector<CsvColumn>& columns) {
   for (const Line& line : lines) {
     if (line.comment || line.cells.size() != columns.size()) continue;
     for (std::size_t i = 0; i < columns.size(); ++i) {
       CsvColumn& column = columns[i];
       column.all_empty = column.all_empty && line.cells[i].empty();
-      column.all_words = column.all_words && is_word(line.cells[i]);
+      ++column.rows;
+      column.words += is_word(line.cells[i]) ? 1 : 0;
+      column.numbers += is_number(line.cells[i]) ? 1 : 0;
       column.all_whole = column.all_whole && is_whole(line.cells[i]);
     }
   }
@@ -174,6 +201,13 @@ CsvTable find_csv_table(const std::filesystem::path& path) {
                 "give CSV with a sample on each line and classes as numbers, or npy, npz or IDX");
   }
   table.columns.resize(typical->cells.size());
+  for (Line& line : head) {
+    line.comment = line.comment && is_comment(line.text, table.separator, table.columns.size());
+    // np.savetxt writes the header as a comment.
+    if (line.comment)
+      split_cells(std::string_view(line.text).substr(line.text.find('#') + 1), table.separator,
+                  line.cells);
+  }
 
   std::span<const Line> rest = head;
   const auto take_header = [&] {
@@ -187,11 +221,12 @@ CsvTable find_csv_table(const std::filesystem::path& path) {
                        !rest[0].comment && has_number(rest[1]) && table.columns[0].names.empty();
     if (wider || rest[0].cells.size() == table.columns.size()) take_header();
   }
-  if (table.columns[0].names.empty() && rest[0].cells.size() == table.columns.size() &&
-      is_numbered_header(rest, lines.name())) {
-    table.numbered_header = true;
-    take_header();
-    rest = rest.subspan(1);
+  if (table.columns[0].names.empty() && rest[0].cells.size() == table.columns.size()) {
+    table.numbered_header = is_numbered_header(rest, lines.name());
+    if (table.numbered_header || is_axis_header(rest, typical->cells, lines.name())) {
+      take_header();
+      rest = rest.subspan(1);
+    }
   }
   table.first_line = rest[0].number;
   describe_columns(rest, table.columns);

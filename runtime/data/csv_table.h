@@ -12,7 +12,9 @@ struct CsvColumn {
   std::vector<std::string> names;
   /// What the first rows hold in this column.
   bool all_empty = true;
-  bool all_words = true;
+  std::size_t rows = 0;
+  std::size_t words = 0;
+  std::size_t numbers = 0;
   bool all_whole = true;
 };
 

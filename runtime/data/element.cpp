@@ -62,7 +62,7 @@ std::optional<Element> Element::find(char kind, std::size_t bytes, bool big_endi
   const bool native = big_endian == (std::endian::native == std::endian::big);
   for (const Type& type : types) {
     if (type.kind == kind && type.bytes == bytes) {
-      return Element(bytes, native ? type.native : type.swapped);
+      return Element(kind, bytes, native ? type.native : type.swapped);
     }
   }
   return std::nullopt;

@@ -19,14 +19,17 @@ class Element {
 
   bool operator==(const Element&) const = default;
 
+  char kind() const { return kind_; }
   std::size_t bytes() const { return bytes_; }
   /// Fills `values` from as many elements at `source`, which need not be aligned.
   void decode(const char* source, std::span<double> values) const { decode_(source, values); }
 
  private:
   using Decode = void (*)(const char*, std::span<double>);
-  Element(std::size_t bytes, Decode function) : bytes_(bytes), decode_(function) {}
+  Element(char kind, std::size_t bytes, Decode function)
+      : kind_(kind), bytes_(bytes), decode_(function) {}
 
+  char kind_;
   std::size_t bytes_;
   Decode decode_;
 };

@@ -77,8 +77,7 @@ LabelStream::LabelStream(const TargetFile& file, std::size_t classes)
     const auto layout = label_layout(shape, file, classes);
     return layout && file.count_fits(layout->count);
   };
-  auto reader =
-      data::open_array({file.path, data::Role::labels, file.array, fits, {}, {}, file.memory});
+  auto reader = data::open_array({file.path, data::Role::labels, file.array, fits, file.memory});
   const data::ArrayInfo& info = reader->info();
   const auto layout = label_layout(info.shape, file, classes);
   if (!layout) {

@@ -79,15 +79,42 @@ std::size_t static_steps(const ArrayInfo& array, std::optional<std::size_t> step
               "pass --steps; or, if this is one sequence, add the sample axis, as with x[None]");
 }
 
-std::size_t sequence_steps(const ArrayInfo& array, std::optional<std::size_t> steps) {
+/// Refuses an array whose first axis, and not its second, has the steps that are known.
+void refuse_time_first(const ArrayInfo& array, const DataOptions& options, bool constant) {
+  const Shape& shape = array.shape;
+  const std::size_t steps = options.known_steps().value_or(0);
+  if (array.timed || shape[0] != steps || shape.size() < 2 || shape[1] == steps) return;
+  // Static samples look so only with an axis of 1 in the place of the batch.
+  if (constant &&
+      !(shape[1] == 1 && std::ranges::equal(Axes(shape).subspan(2), options.input_shape)))
+    return;
+  const std::string otherwise =
+      constant ? "; if these are static samples, drop the second axis"
+               : fmt::format("; if it is not, run or compile with --steps {}", shape[1]);
+  throw Error(fmt::format("{} has the shape {}: sequences of {}, but the run has {}", array.name,
+                          shape_text(shape), counted(shape[1], "step"), counted(steps, "step")),
+              "time seems to be the first axis; make it the second, as with np.swapaxes(x, 0, 1)" +
+                  otherwise);
+}
+
+std::size_t sequence_steps(const ArrayInfo& array, const DataOptions& options) {
   const std::size_t length = array.shape[1];
-  if (!steps || *steps == length) return length;
-  throw Error(
-      fmt::format("{} has the shape {}: sequences of {}, but the run has {}", array.name,
-                  shape_text(array.shape), counted(length, "step"), counted(*steps, "step")),
-      array.shape[0] == *steps && !array.timed
-          ? "time seems to be the first axis; make it the second, as with np.swapaxes(x, 0, 1)"
-          : fmt::format("run or compile with --steps {}, or cut or pad the sequences", length));
+  const std::size_t steps = options.steps.value_or(length);
+  const bool may_pad = options.binning.own_lengths || !array.lengths.empty();
+  if (length == steps || (length < steps && may_pad)) return steps;
+  if (!array.lengths.empty()) {
+    throw Error(fmt::format("sample {} of {} has {}, but the run has at most {}",
+                            std::ranges::max_element(array.lengths) - array.lengths.begin(),
+                            array.name, counted(length, "step"), steps),
+                array.binning.has_width()
+                    ? fmt::format("calibrate on data with a recording as long, or cut and pad all "
+                                  "recordings with --steps {}",
+                                  steps)
+                    : fmt::format("run or compile with --steps {}, or cut the sequences", length));
+  }
+  throw Error(fmt::format("{} has the shape {}: sequences of {}, but the run has {}", array.name,
+                          shape_text(array.shape), counted(length, "step"), counted(steps, "step")),
+              fmt::format("run or compile with --steps {}, or cut or pad the sequences", length));
 }
 
 }  // namespace
@@ -96,7 +123,8 @@ bool holds_samples(const Shape& shape, const Shape& input) {
   return matches_from(shape, 1, input) || matches_from(shape, 2, input);
 }
 
-Layout match_layout(const ArrayInfo& array, const Shape& input, std::optional<std::size_t> steps) {
+Layout match_layout(const ArrayInfo& array, const DataOptions& options) {
+  const Shape& input = options.input_shape;
   const Shape& shape = array.shape;
   if (std::ranges::count(shape, 0) > 0) {
     throw Error(fmt::format("{} holds no samples: its shape is {}", array.name, shape_text(shape)),
@@ -105,8 +133,13 @@ Layout match_layout(const ArrayInfo& array, const Shape& input, std::optional<st
   const bool constant = !array.timed && matches_from(shape, 1, input);
   if (!constant && !matches_from(shape, 2, input)) fail_on_shape(array, input);
 
-  Layout layout{shape[0], constant ? static_steps(array, steps) : sequence_steps(array, steps),
-                size_of(input), constant};
+  refuse_time_first(array, options, constant);
+
+  Layout layout{
+      shape[0],
+      constant ? static_steps(array, options.known_steps()) : sequence_steps(array, options),
+      size_of(input), constant};
+  layout.padded = !constant && (!array.lengths.empty() || shape[1] < layout.steps);
   if (layout.steps == 0 || layout.steps > limits::steps) {
     throw Error(fmt::format("{} would run for {}; the range is 1 to {}", array.name,
                             counted(layout.steps, "step"), limits::steps),

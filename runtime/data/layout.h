@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,6 +15,8 @@ struct Layout {
   /// Values in one step.
   std::size_t width = 0;
   bool constant = false;
+  /// Whether a sequence may be shorter than `steps`.
+  bool padded = false;
   std::vector<std::string> notes;
 };
 
@@ -24,6 +25,6 @@ bool holds_samples(const Shape& shape, const Shape& input);
 
 /// Matches an array to a network's input. The error says what was expected, and names the likely
 /// slip: a missing sample axis, channels last, or time first or last.
-Layout match_layout(const ArrayInfo& array, const Shape& input, std::optional<std::size_t> steps);
+Layout match_layout(const ArrayInfo& array, const DataOptions& options);
 
 }  // namespace lifc::data

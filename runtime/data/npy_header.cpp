@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <charconv>
+#include <cstdint>
 
 #include "runtime/base/error.h"
 #include "runtime/base/text.h"
@@ -30,7 +31,7 @@ class HeaderParser {
       const std::string_view key = string();
       expect(":");
       if (key == "descr") {
-        element = type();
+        element = accept("[") ? records() : type(string());
       } else if (key == "shape") {
         shape = tuple();
       } else if (key == "fortran_order") {
@@ -42,7 +43,7 @@ class HeaderParser {
       accept(",");
     }
     if (!element || !shape || !fortran_order) fail("lacks descr, shape or fortran_order");
-    return {*shape, *element, 0, *fortran_order};
+    return {*shape, *element, 0, *fortran_order, fields_, record_bytes_};
   }
 
  private:
@@ -54,7 +55,8 @@ class HeaderParser {
     throw UnreadableType(
         fmt::format("{} holds {}; lifc reads booleans, integers and floats up to 64 bits", name_,
                     held),
-        "save a plain array of numbers, as from np.asarray(x, dtype=np.float32)");
+        "save a plain array of numbers, as from np.asarray(x, dtype=np.float32); or a list of "
+        "recordings with np.savez(path, *recordings)");
   }
 
   void skip_space() {
@@ -97,16 +99,40 @@ class HeaderParser {
     return shape;
   }
 
-  Element type() {
-    if (accept("[")) fail_on_type("records with named fields");
-    const std::string_view whole = string();
-    std::string_view text = whole;
+  /// Takes the byte order from the front of `text`.
+  static std::optional<Element> number_type(std::string_view& text) {
     const bool big_endian = text.starts_with('>') ||
                             (!text.starts_with('<') && std::endian::native == std::endian::big);
     if (text.find_first_of("<>|=") == 0) text.remove_prefix(1);
-    if (text.size() == 2) {
-      if (const auto element = Element::find(text[0], text[1] - '0', big_endian)) return *element;
+    return text.size() == 2 ? Element::find(text[0], text[1] - '0', big_endian) : std::nullopt;
+  }
+
+  /// Reads the fields after a '[', and returns a type that stands for their bytes.
+  Element records() {
+    while (!accept("]")) {
+      expect("(");
+      const std::string_view name = string();
+      expect(",");
+      if (accept("[")) fail_on_type("nested records");
+      std::string_view text = string();
+      if (!accept(")")) fail_on_type("records with arrays in them");
+      accept(",");
+      // An aligned record has nameless padding.
+      if (std::uint8_t padding = 0; text.starts_with("|V")) {
+        std::from_chars(text.data() + 2, text.data() + text.size(), padding);
+        record_bytes_ += padding;
+        continue;
+      }
+      fields_.push_back({std::string(name), type(text), record_bytes_});
+      record_bytes_ += fields_.back().element.bytes();
     }
+    if (fields_.empty()) fail_on_type("records without fields");
+    return type("|u1");
+  }
+
+  Element type(std::string_view whole) const {
+    std::string_view text = whole;
+    if (const auto element = number_type(text)) return *element;
     if (text.starts_with('O')) fail_on_type("pickled Python objects, such as ragged lists");
     if (text.find_first_of("US") == 0) fail_on_type("text");
     if (text.starts_with('c')) fail_on_type("complex numbers");
@@ -115,6 +141,8 @@ class HeaderParser {
 
   std::string_view rest_;
   std::string_view name_;
+  std::vector<RecordField> fields_;
+  std::size_t record_bytes_ = 0;
 };
 
 }  // namespace

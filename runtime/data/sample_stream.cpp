@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <limits>
 
@@ -16,34 +15,6 @@
 #include "runtime/data/layout.h"
 
 namespace lifc {
-namespace {
-
-/// Returns NaN unless all of `text` is a number.
-double parse_decimal(std::string_view text) {
-  while (text.starts_with(' ') || text.starts_with('+')) text.remove_prefix(1);
-  while (text.ends_with(' ')) text.remove_suffix(1);
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return error == std::errc() && end == text.data() + text.size() ? value : std::nan("");
-}
-
-}  // namespace
-
-Encoding parse_encoding(std::string_view text) {
-  if (text == "direct") return Encoding::direct;
-  if (text == "rate") return Encoding::rate;
-  if (text == "latency") return Encoding::latency;
-  throw Error(fmt::format("{} is not an encoding", quote(text)), "choose direct, rate or latency");
-}
-
-double parse_scale(std::string_view text) {
-  const std::size_t slash = text.find('/');
-  const double divisor = slash == text.npos ? 1 : parse_decimal(text.substr(slash + 1));
-  const double scale = divisor == 0 ? 0 : parse_decimal(text.substr(0, slash)) / divisor;
-  if (std::isfinite(scale) && scale != 0) return scale;
-  throw Error(fmt::format("the input scale {} is not a finite number other than 0", quote(text)),
-              "give --input-scale a decimal such as 0.5, or a fraction such as 1/255");
-}
 
 struct SampleStream::State {
   DataOptions options;
@@ -74,8 +45,8 @@ struct SampleStream::State {
                 "remove the sample or replace the value, as with np.nan_to_num; all count from 0");
   }
 
-  /// Fills `values` with the next samples, scaled.
-  void read(std::span<float> values) {
+  /// Fills `values`, which start `offset` after the start of the next sample, scaled.
+  void read(std::span<float> values, std::size_t offset = 0) {
     const double scale = options.scale;
     for (std::size_t start = 0; start < values.size(); start += piece.size()) {
       throw_if_interrupted();
@@ -89,8 +60,16 @@ struct SampleStream::State {
         faults += std::abs(out[i]) <= std::numeric_limits<float>::max() ? 0 : 1;
       }
       for (std::size_t i = 0; faults > 0 && i < length; ++i) {
-        if (!std::isfinite(out[i])) fail_on_value(start + i, piece[i]);
+        if (!std::isfinite(out[i])) fail_on_value(offset + start + i, piece[i]);
       }
+    }
+  }
+
+  void read_padded(Samples<float>& batch) {
+    const data::ArrayInfo& info = reader->info();
+    for (std::size_t i = 0; i < batch.count; ++i) {
+      batch.lengths.push_back(info.lengths.empty() ? info.shape[1] : info.lengths[position + i]);
+      read({batch.at(i, 0).data(), batch.lengths[i] * batch.width}, i * batch.sample_size());
     }
   }
 
@@ -122,9 +101,9 @@ SampleStream::SampleStream(const DataOptions& options) : state_(std::make_unique
   state.reader = data::open_array(
       {options.path, data::Role::inputs, options.array,
        [&](const data::Shape& shape) { return data::holds_samples(shape, options.input_shape); },
-       options.steps, options.dt, options.memory});
+       options.memory, &state.options});
   const data::ArrayInfo& info = state.reader->info();
-  state.layout = data::match_layout(info, options.input_shape, options.steps);
+  state.layout = data::match_layout(info, options);
   state.count = std::min(state.layout.count, options.limit.value_or(state.layout.count));
 
   if (options.encoding != Encoding::direct && !state.layout.constant) {
@@ -146,6 +125,11 @@ SampleStream::~SampleStream() = default;
 std::size_t SampleStream::count() const { return state_->count; }
 std::size_t SampleStream::count_in_file() const { return state_->layout.count; }
 std::size_t SampleStream::steps() const { return state_->layout.steps; }
+bool SampleStream::timed() const { return state_->reader->info().timed; }
+
+Binning SampleStream::binning() const {
+  return state_->options.binning.over(state_->reader->info().binning);
+}
 
 std::vector<std::string> SampleStream::notes() const {
   std::vector<std::string> notes = state_->reader->info().notes;
@@ -159,7 +143,8 @@ bool SampleStream::constant() const {
 
 std::optional<SampleView> SampleStream::view() const {
   const DataOptions& options = state_->options;
-  if (!options.memory || options.encoding != Encoding::direct) return std::nullopt;
+  if (!options.memory || options.encoding != Encoding::direct || state_->layout.padded)
+    return std::nullopt;
   return SampleView{
       count(), steps(), state_->layout.width, constant(),
       [&array = *options.memory, scale = options.scale](std::size_t first, std::span<float> room) {
@@ -175,7 +160,9 @@ Samples<float> SampleStream::next(std::size_t max_count) {
   auto batch = Samples<float>::zeros(length, steps(), width, constant());
   if (length == 0) return batch;
 
-  if (state.options.encoding == Encoding::direct) {
+  if (state.layout.padded) {
+    state.read_padded(batch);
+  } else if (state.options.encoding == Encoding::direct) {
     state.read(batch.values);
   } else {
     state.read_encoded(batch);

@@ -1,6 +1,7 @@
 #include "runtime/data/text_lines.h"
 
 #include <fmt/format.h>
+#include <iconv.h>
 
 #include <algorithm>
 
@@ -10,34 +11,8 @@
 namespace lifc::data {
 namespace {
 
-/// Returns the place of the low byte in UTF-16's pairs, or -1 for 8-bit text.
-int utf16_low_byte(std::string_view start) {
-  if (start.size() < 2) return -1;
-  if (start.starts_with("\xff\xfe") || (start[0] != 0 && start[1] == 0)) return 0;
-  if (start.starts_with("\xfe\xff") || (start[0] == 0 && start[1] != 0)) return 1;
-  return -1;
-}
-
-/// Halves of surrogate pairs, which only names can hold, become U+FFFD.
-std::string utf16_to_utf8(std::string_view bytes, int low_byte) {
-  std::string text;
-  for (std::size_t i = 0; i + 1 < bytes.size(); i += 2) {
-    unsigned unit = static_cast<unsigned char>(bytes[i + low_byte]) +
-                    256U * static_cast<unsigned char>(bytes[i + 1 - low_byte]);
-    if (unit >= 0xD800 && unit < 0xE000) unit = 0xFFFD;
-    if (unit < 0x80) {
-      text += static_cast<char>(unit);
-      continue;
-    }
-    if (unit < 0x800) {
-      text += static_cast<char>(0xC0 | unit >> 6U);
-    } else {
-      text += static_cast<char>(0xE0 | unit >> 12U);
-      text += static_cast<char>(0x80 | (unit >> 6U & 0x3FU));
-    }
-    text += static_cast<char>(0x80 | (unit & 0x3FU));
-  }
-  return text;
+bool has_utf16_mark(std::string_view start) {
+  return start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff");
 }
 
 /// Returns whether a quoted cell is open after `text`. A quote within a word, as in 5", opens none.
@@ -51,9 +26,8 @@ bool ends_within_quotes(std::string_view text, bool open) {
 }  // namespace
 
 bool looks_like_text(std::string_view start) {
-  const int low_byte = utf16_low_byte(start);
-  const std::string text = low_byte < 0 ? std::string(start) : utf16_to_utf8(start, low_byte);
-  return std::ranges::none_of(text, [](unsigned char c) { return c < '\t'; });
+  return has_utf16_mark(start) ||
+         std::ranges::none_of(start, [](unsigned char c) { return c < '\t'; });
 }
 
 TextLines::TextLines(const std::filesystem::path& path) : source_(open_bytes(path)) {}
@@ -62,18 +36,32 @@ bool TextLines::refill() {
   throw_if_interrupted();
   buffer_.resize(std::size_t{1} << 16);
   buffer_.resize(source_->read(buffer_));
-  if (!std::exchange(started_, true)) low_byte_ = utf16_low_byte(buffer_);
-  if (low_byte_ >= 0) {
-    if (buffer_.size() % 2 != 0) fail_as_damaged(name(), "its UTF-16 text is cut short");
-    buffer_ = utf16_to_utf8(buffer_, low_byte_);
-  }
+  if (!std::exchange(started_, true) && has_utf16_mark(buffer_))
+    utf16_.reset(iconv_open("UTF-8", "UTF-16"), iconv_close);
+  if (utf16_) decode_buffer();
   used_ = 0;
-  return !buffer_.empty();
+  return !buffer_.empty() || !undecoded_.empty();
+}
+
+void TextLines::decode_buffer() {
+  const bool at_end = buffer_.empty();
+  undecoded_ += buffer_;
+  buffer_.resize(2 * undecoded_.size());
+  char* from = undecoded_.data();
+  char* to = buffer_.data();
+  std::size_t left = undecoded_.size();
+  std::size_t room = buffer_.size();
+  iconv(utf16_.get(), &from, &left, &to, &room);
+  // What is left may be the start of a character.
+  if (left >= (at_end ? 1 : 4)) fail_as_damaged(name(), "its UTF-16 text is cut short or invalid");
+  undecoded_.erase(0, undecoded_.size() - left);
+  buffer_.resize(buffer_.size() - room);
 }
 
 bool TextLines::append_line() {
   bool found = false;
   while (used_ < buffer_.size() || refill()) {
+    if (buffer_.empty()) continue;
     if (std::exchange(after_cr_, false) && buffer_[used_] == '\n') {
       ++used_;
       continue;

@@ -10,7 +10,8 @@
 
 namespace lifc::data {
 
-/// Whether a file that starts with these bytes is text in an 8-bit encoding or in UTF-16.
+/// Whether a file that starts with these bytes is text in an 8-bit encoding, or in UTF-16 with its
+/// byte order mark.
 bool looks_like_text(std::string_view start);
 
 /// Reads a text file's lines, whether they end in LF, CRLF or CR. UTF-16 becomes UTF-8, and byte
@@ -30,12 +31,14 @@ class TextLines {
 
  private:
   bool refill();
+  void decode_buffer();
   bool append_line();
 
   std::unique_ptr<ByteSource> source_;
   bool started_ = false;
-  /// For UTF-16, the place of the low byte in each pair; otherwise -1.
-  int low_byte_ = -1;
+  /// iconv's converter, if the text needs one.
+  std::shared_ptr<void> utf16_;
+  std::string undecoded_;
   std::string buffer_;
   std::size_t used_ = 0;
   bool after_cr_ = false;

@@ -28,7 +28,7 @@ TruthStream::TruthStream(const TargetFile& file, std::vector<std::size_t> shape)
   const auto fits = [&](const data::Shape& found) {
     return has_axes(found, shape_) && file.count_fits(found[0]);
   };
-  reader_ = data::open_array({file.path, data::Role::truth, file.array, fits, {}, {}, file.memory});
+  reader_ = data::open_array({file.path, data::Role::truth, file.array, fits, file.memory});
   const data::ArrayInfo& info = reader_->info();
   if (fits(info.shape)) return;
   data::Shape wanted = shape_;

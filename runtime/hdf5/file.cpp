@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <numeric>
 #include <stdexcept>
 
 #include "runtime/base/files.h"
@@ -18,7 +19,7 @@
 namespace lifc::hdf5 {
 namespace {
 
-enum Request : std::size_t { all_numbers, some_numbers, all_strings };
+enum Request : std::size_t { all_numbers, some_numbers, all_strings, some_lists };
 enum Status : std::size_t { done, failed };
 
 void send_strings(const Channel& channel, const std::vector<std::string>& values) {
@@ -84,11 +85,10 @@ void answer(const Channel& channel, const std::string& file, Work work) {
   }
 }
 
-void serve(const std::filesystem::path& path, const Channel& channel) {
-  const std::string file = quote(path.string());
+void serve(const std::filesystem::path& path, const std::string& file, const Channel& channel) {
   std::optional<Reader> reader;
   answer(channel, file, [&] {
-    const Object root = reader.emplace(path).index();
+    const Object root = reader.emplace(path, file).index();
     allow_work(std::size_t{1} << 26);
     channel.send(done);
     send_object(channel, root);
@@ -103,6 +103,16 @@ void serve(const std::filesystem::path& path, const Channel& channel) {
         const std::vector<std::string> values = reader->strings(dataset, size);
         channel.send(done);
         send_strings(channel, values);
+        return;
+      }
+      if (request[0] == some_lists) {
+        const Lists lists = reader->lists(dataset, {request[2], request[3]});
+        channel.send(done);
+        channel.send(lists.kind);
+        channel.send(lists.number_bytes);
+        channel.send(lists.big_endian ? 1 : 0);
+        channel.send_bytes(std::as_bytes(std::span(lists.sizes)));
+        channel.send(lists.bytes);
         return;
       }
       std::optional<Range> range;
@@ -159,11 +169,12 @@ std::vector<double> fetch_numbers(const Worker& worker, const Object& dataset, R
 
 }  // namespace
 
-File::File(const std::filesystem::path& path) {
+File::File(const std::filesystem::path& path, std::string name) {
   require_file(path);
   require_signature(path);
-  worker_ = std::make_unique<Worker>(quote(path.string()),
-                                     [&](const Channel& channel) { serve(path, channel); });
+  if (name.empty()) name = quote(path.string());
+  worker_ =
+      std::make_unique<Worker>(name, [&](const Channel& channel) { serve(path, name, channel); });
   worker_->talk([&](const Channel& channel) {
     receive_status(channel);
     root_ = receive_object(channel);
@@ -188,6 +199,22 @@ std::vector<double> File::read_numbers(const Object& dataset, std::size_t first,
   shape.front() = count;
   const std::size_t size = checked_size(*worker_, dataset, Kind::numbers, shape);
   return fetch_numbers(*worker_, dataset, some_numbers, size, {first, count});
+}
+
+Lists File::read_lists(const Object& dataset, std::size_t first, std::size_t count) const {
+  Lists lists{.sizes = std::vector<std::size_t>(count)};
+  worker_->talk([&](const Channel& channel) {
+    ask(channel, dataset, some_lists, count, {first, count});
+    lists.kind = static_cast<char>(channel.receive_number());
+    lists.number_bytes = channel.receive_number();
+    lists.big_endian = channel.receive_number() != 0;
+    channel.receive_bytes(std::as_writable_bytes(std::span(lists.sizes)));
+    lists.bytes = channel.receive_text();
+    const std::size_t numbers =
+        std::accumulate(lists.sizes.begin(), lists.sizes.end(), std::size_t{0});
+    if (numbers * lists.number_bytes != lists.bytes.size()) throw Channel::Closed{};
+  });
+  return lists;
 }
 
 std::vector<std::string> File::read_strings(const Object& dataset) const {

@@ -11,6 +11,7 @@ enum class Kind {
   group,
   numbers,  ///< integers, reals and enumerations (h5py's booleans) of any width and byte order
   strings,  ///< of fixed or variable length
+  ragged,   ///< lists of integers or reals, each of its own length
   other,    ///< compounds, references and the like, which cannot be read
 };
 

@@ -97,8 +97,8 @@ hid_t Reader::open_file(const std::filesystem::path& path) const {
   return file;
 }
 
-Reader::Reader(const std::filesystem::path& path)
-    : name_(quote(path.string())),
+Reader::Reader(const std::filesystem::path& path, std::string name)
+    : name_(std::move(name)),
       file_bytes_(std::filesystem::file_size(path)),
       file_(open_file(path)),
       access_(checked(H5Pcreate(H5P_DATASET_ACCESS))) {
@@ -183,6 +183,9 @@ void Reader::describe(hid_t type, hid_t space, Object& object) const {
     object.type = NumberType::int64;
   } else if (type_class == H5T_ENUM) {
     object.type = H5Tget_nmembers(type) == 2 ? NumberType::boolean : NumberType::int64;
+  } else if (type_class == H5T_VLEN) {
+    const H5T_class_t inner = H5Tget_class(Handle(checked(H5Tget_super(type))));
+    object.kind = inner == H5T_INTEGER || inner == H5T_FLOAT ? Kind::ragged : Kind::other;
   } else if (type_class != H5T_STRING) {
     object.kind = Kind::other;
   }
@@ -374,6 +377,34 @@ std::vector<double> Reader::numbers(const std::string& path, std::optional<Range
   std::vector<double> values(size);
   checked(H5Dread(dataset, H5T_NATIVE_DOUBLE, memory, space, H5P_DEFAULT, values.data()));
   return values;
+}
+
+Lists Reader::lists(const std::string& path, Range range) {
+  const hid_t dataset = open_dataset(path);
+  allow_work(check_filters_and_chunks(dataset) + std::min(file_bytes_, most_text_bytes));
+  shrink_metadata_cache();
+  // libhdf5 converts 16-bit floats bit by bit, so the numbers stay as they are stored.
+  const Handle number(checked(H5Tget_super(Handle(checked(H5Dget_type(dataset))))));
+  const bool is_real = H5Tget_class(number) == H5T_FLOAT;
+  Lists lists{is_real                            ? 'f'
+              : H5Tget_sign(number) == H5T_SGN_2 ? 'i'
+                                                 : 'u',
+              H5Tget_size(number), H5Tget_order(number) == H5T_ORDER_BE};
+  const Handle type(checked(H5Tvlen_create(number)));
+  const Handle space(checked(H5Dget_space(dataset)));
+  const hsize_t start = range.first;
+  const hsize_t count = range.count;
+  checked(H5Sselect_hyperslab(space, H5S_SELECT_SET, &start, nullptr, &count, nullptr));
+  const Handle memory(checked(H5Screate_simple(1, &count, nullptr)));
+  std::vector<hvl_t> found(count);
+  checked(H5Dread(dataset, type, memory, space, H5P_DEFAULT, found.data()));
+  for (const hvl_t& list : found) {
+    lists.sizes.push_back(list.len);
+    if (list.len > 0)
+      lists.bytes.append(static_cast<const char*>(list.p), list.len * lists.number_bytes);
+    H5free_memory(list.p);
+  }
+  return lists;
 }
 
 std::vector<std::string> Reader::strings(const std::string& path, std::size_t size) {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/hdf5/file.h"
 #include "runtime/hdf5/handle.h"
 #include "runtime/hdf5/object.h"
 
@@ -22,13 +23,15 @@ struct Range {
 /// Reads a file through libhdf5. Only a `Worker`'s child may use it.
 class Reader {
  public:
-  explicit Reader(const std::filesystem::path& path);
+  /// `name` is quoted already.
+  Reader(const std::filesystem::path& path, std::string name);
 
   Object index();
   /// `size` is the number of values that the caller expects.
   std::vector<double> numbers(const std::string& path, std::optional<Range> range,
                               std::size_t size);
   std::vector<std::string> strings(const std::string& path, std::size_t size);
+  Lists lists(const std::string& path, Range range);
 
  private:
   template <class Status>

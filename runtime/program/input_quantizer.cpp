@@ -70,6 +70,7 @@ void InputQuantizer::refuse(float value, Place place) const {
 Samples<std::int32_t> InputQuantizer::quantize(const Samples<float>& samples) {
   auto levels =
       Samples<std::int32_t>::zeros(samples.count, samples.steps, samples.width, samples.constant);
+  levels.lengths = samples.lengths;
   Tally tally;
   quantize_part(samples.values, {0, samples.sample_size()}, levels.values.data(), tally);
   add(tally);

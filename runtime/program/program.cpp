@@ -29,6 +29,12 @@ bool has_copies(const Program& program, std::size_t population) {
   return false;
 }
 
+std::size_t neuron_steps(const Program& program) {
+  std::size_t neurons = 0;
+  for (const Population& population : program.populations) neurons += population.size;
+  return neurons * program.steps;
+}
+
 std::size_t latency_steps(const Program& program) {
   std::size_t latest = 0;
   for (const Population& population : program.populations) {

@@ -153,6 +153,9 @@ std::int64_t lag_steps(const Program& program, const Projection& projection);
 /// Returns whether several of a population's neurons stand for one of the model's.
 bool has_copies(const Program& program, std::size_t population);
 
+/// Returns the number of neurons times the number of steps.
+std::size_t neuron_steps(const Program& program);
+
 /// Returns the latest start of any population.
 std::size_t latency_steps(const Program& program);
 

@@ -65,6 +65,12 @@ ProgramFile from_message(const schema::ProgramFile& message) {
     }
     file.files.push_back({companion.path(), companion.checksum(), companion.table()});
   }
+  file.binning = parse_binning([&](const std::string& name) -> std::optional<std::string> {
+    for (const auto& setting : message.binning()) {
+      if (setting.name() == name) return setting.value();
+    }
+    return std::nullopt;
+  });
   if (message.has_dt()) {
     if (!std::isfinite(message.dt()) || message.dt() <= 0) {
       throw Error("its time step is not positive", remedy);
@@ -119,6 +125,11 @@ std::string serialise(const ProgramFile& file) {
     stored.set_checksum(companion.checksum);
     stored.set_table(companion.table);
   }
+  for (const auto& [name, value] : settings_of(file.binning)) {
+    schema::Setting& stored = *message.add_binning();
+    stored.set_name(name);
+    stored.set_value(value);
+  }
   if (file.dt) message.set_dt(*file.dt);
   for (const Tuning& tuning : file.tunings) schema::store(tuning, *message.add_tunings());
   for (const Safety& safety : file.safety) {
@@ -127,6 +138,10 @@ std::string serialise(const ProgramFile& file) {
     if (safety.headroom) stored.set_headroom(*safety.headroom);
   }
   return seal(payload_of(message));
+}
+
+bool starts_as_program(std::string_view bytes) {
+  return magic.starts_with(bytes.substr(0, magic.size()));
 }
 
 ProgramFile parse_program_file(std::string_view bytes, const std::string& origin) {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/base/binning.h"
 #include "runtime/program/mapping.h"
 #include "runtime/program/program.h"
 #include "runtime/program/safety.h"
@@ -42,6 +43,8 @@ struct ProgramFile {
   std::vector<Safety> safety;
   /// Whether the user asked for less than the default precision, and so expects a loss.
   bool reduced_precision = false;
+  /// The default for data that it runs on.
+  Binning binning;
 
   bool operator==(const ProgramFile&) const = default;
 };
@@ -59,6 +62,9 @@ std::string program_id(const Program& program, const Mapping& mapping);
 std::string seal(std::string_view payload);
 
 std::string serialise(const ProgramFile& file);
+
+/// Whether the bytes start as a program file does, as far as they go.
+bool starts_as_program(std::string_view bytes);
 
 /// Checks the header, parses and validates. `origin` names the bytes in errors.
 ProgramFile parse_program_file(std::string_view bytes, const std::string& origin);

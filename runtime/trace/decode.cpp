@@ -39,12 +39,12 @@ void read_step(const Tap& tap, const std::vector<PopulationTrace<T>>& trace, boo
 /// Writes a sample's spike counts. This is the usual decoder, so it orders only the sums.
 template <class T>
 void count_spikes(const Tap& tap, const std::vector<PopulationTrace<T>>& trace, std::size_t sample,
-                  std::vector<double>& scratch, std::span<double> counts) {
+                  std::size_t steps, std::vector<double>& scratch, std::span<double> counts) {
   std::ranges::fill(counts, 0.0);
   for (const TapPart& part : tap.parts) {
     const Samples<T>& messages = trace[part.population].messages;
     scratch.assign(part.positions.size(), 0.0);
-    for (std::size_t step = 0; step < messages.steps; ++step) {
+    for (std::size_t step = 0; step < steps; ++step) {
       const T* row = messages.at(sample, step).data();
       for (std::size_t i = 0; i < scratch.size(); ++i) scratch[i] += row[i];
     }
@@ -95,22 +95,24 @@ void watch_tap(const Tap& tap, Decoder decoder, Recording& recording) {
 }
 
 template <class T>
-Samples<float> decode(const Tap& tap, Decoder decoder,
-                      const std::vector<PopulationTrace<T>>& trace) {
+Samples<float> decode(const Tap& tap, Decoder decoder, const std::vector<PopulationTrace<T>>& trace,
+                      std::span<const std::size_t> lengths) {
   const std::size_t samples = trace.at(tap.parts.front().population).messages.count;
-  const std::size_t steps = trace.at(tap.parts.front().population).messages.steps;
+  const std::size_t longest = trace.at(tap.parts.front().population).messages.steps;
   const bool potential = reads_potential(tap, decoder);
-  auto output = Samples<float>::zeros(samples, decoder == Decoder::none ? steps : 1, tap.size);
+  auto output = Samples<float>::zeros(samples, decoder == Decoder::none ? longest : 1, tap.size);
+  if (decoder == Decoder::none) output.lengths.assign(lengths.begin(), lengths.end());
   std::vector<double> row(tap.size);
   std::vector<double> scratch;
   for (std::size_t sample = 0; sample < samples; ++sample) {
+    const std::size_t steps = lengths.empty() ? longest : lengths[sample];
     if (decoder == Decoder::none) {
       for (std::size_t step = 0; step < steps; ++step) {
         read_step(tap, trace, potential, sample, step, row);
         narrow(row, output.at(sample, step));
       }
     } else if (decoder == Decoder::count && !potential) {
-      count_spikes(tap, trace, sample, scratch, row);
+      count_spikes(tap, trace, sample, steps, scratch, row);
       narrow(row, output.at(sample, 0));
     } else {
       RunningDecoder running(decoder, tap.size);
@@ -123,8 +125,9 @@ Samples<float> decode(const Tap& tap, Decoder decoder,
   }
   return output;
 }
-template Samples<float> decode(const Tap&, Decoder, const Trace&);
-template Samples<float> decode(const Tap&, Decoder, const FloatTrace&);
+template Samples<float> decode(const Tap&, Decoder, const Trace&, std::span<const std::size_t>);
+template Samples<float> decode(const Tap&, Decoder, const FloatTrace&,
+                               std::span<const std::size_t>);
 
 void decode_step(const TapPart& part, bool spiking, const std::int32_t* messages,
                  const std::int32_t* states, double* raster_row) {
@@ -141,6 +144,7 @@ Tap potentials_of(Tap tap) {
 
 Samples<float> vote(const Samples<float>& output, std::size_t classes) {
   auto votes = Samples<float>::zeros(output.count, output.steps, classes);
+  votes.lengths = output.lengths;
   const std::size_t group = output.width / classes;
   for (std::size_t k = 0; k < votes.values.size(); ++k) {
     const float* first = &output.values[k * group];

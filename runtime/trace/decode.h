@@ -32,10 +32,11 @@ class RunningDecoder {
 void watch_tap(const Tap& tap, Decoder decoder, Recording& recording);
 
 /// Returns a node's output in the model's order and units: one step per sample, or for
-/// `Decoder::none` every step. Defined for float and std::int32_t.
+/// `Decoder::none` every step. With `lengths`, each sample ends after its own steps. Defined for
+/// float and std::int32_t.
 template <class T>
-Samples<float> decode(const Tap& tap, Decoder decoder,
-                      const std::vector<PopulationTrace<T>>& trace);
+Samples<float> decode(const Tap& tap, Decoder decoder, const std::vector<PopulationTrace<T>>& trace,
+                      std::span<const std::size_t> lengths = {});
 
 /// Adds one part of a node to one step of its raster. `states` are the part's voltages
 /// or currents, which only a node that does not spike needs.

@@ -23,8 +23,16 @@ void check_list(const char* what, const std::vector<double>& values, std::size_t
     throw Error(fmt::format("a value of the decoder's {} is not finite", what), "remove it");
 }
 
-std::vector<double> reduce_over_time(const RasterDecoder& decoder, const Samples<float>& raster,
-                                     std::size_t sample) {
+std::vector<double> time_weights_of(const RasterDecoder& decoder, std::size_t steps) {
+  if (decoder.weights_for) return decoder.weights_for(steps);
+  std::vector<double> weights = decoder.time_weights;
+  weights.resize(steps, 1);
+  return weights;
+}
+
+std::vector<double> reduce_over_time(const RasterDecoder& decoder,
+                                     const std::vector<double>& weights,
+                                     const Samples<float>& raster, std::size_t sample) {
   const std::vector<double>& times = decoder.first_spike_values;
   std::vector<double> reduced(raster.width, times.empty() ? 0 : times.back());
   for (std::size_t step = raster.steps; !times.empty() && step-- > 0;) {
@@ -32,19 +40,11 @@ std::vector<double> reduce_over_time(const RasterDecoder& decoder, const Samples
     for (std::size_t i = 0; i < row.size(); ++i)
       reduced[i] = row[i] != 0 ? times[step] : reduced[i];
   }
-  for (std::size_t step = 0; times.empty() && step < raster.steps; ++step) {
-    const double weight = decoder.time_weights.empty() ? 1 : decoder.time_weights[step];
+  for (std::size_t step = 0; times.empty() && step < weights.size(); ++step) {
     const auto row = raster.at(sample, step);
-    for (std::size_t i = 0; i < row.size(); ++i) reduced[i] += weight * row[i];
+    for (std::size_t i = 0; i < row.size(); ++i) reduced[i] += weights[step] * row[i];
   }
   return reduced;
-}
-
-/// Returns how often the bias counts.
-double bias_factor(const RasterDecoder& decoder, std::size_t steps) {
-  if (!decoder.first_spike_values.empty()) return 1;
-  if (decoder.time_weights.empty()) return static_cast<double>(steps);
-  return std::accumulate(decoder.time_weights.begin(), decoder.time_weights.end(), 0.0);
 }
 
 }  // namespace
@@ -77,9 +77,13 @@ std::size_t decoded_width(const RasterDecoder& decoder, std::size_t steps, std::
 Samples<float> decode(const RasterDecoder& decoder, const Samples<float>& raster) {
   auto output =
       Samples<float>::zeros(raster.count, 1, decoded_width(decoder, raster.steps, raster.width));
-  const double factor = bias_factor(decoder, raster.steps);
   for (std::size_t sample = 0; sample < raster.count; ++sample) {
-    const std::vector<double> reduced = reduce_over_time(decoder, raster, sample);
+    const std::vector<double> weights = time_weights_of(decoder, raster.length_of(sample));
+    const std::vector<double> reduced = reduce_over_time(decoder, weights, raster, sample);
+    // How often the bias counts.
+    const double factor = decoder.first_spike_values.empty()
+                              ? std::accumulate(weights.begin(), weights.end(), 0.0)
+                              : 1;
     for (std::size_t k = 0; k < output.width; ++k) {
       const double sum = decoder.weights.empty()
                              ? reduced[k]

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <vector>
 
 #include "runtime/base/samples.h"
@@ -21,6 +22,8 @@ struct RasterDecoder {
   std::vector<double> weights;
   /// c, one per output. Empty for zeros.
   std::vector<double> bias;
+  /// Returns a for a sample that is shorter than the raster. Without it, `time_weights` are cut.
+  std::function<std::vector<double>(std::size_t steps)> weights_for;
 };
 
 /// Example E.3: returns the time weights that give the mean potential of a readout with the decay

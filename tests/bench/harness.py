@@ -1,11 +1,13 @@
 """What the benchmarks share: the command line, the data set and the machine's name."""
 
 import argparse
+import contextlib
 import gzip
 import json
 import platform
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -52,3 +54,26 @@ def processor():
         if line.startswith("model name"):
             return line.partition(":")[2].strip()
     return platform.machine()
+
+
+def note_peaks(pid, peaks):
+    """Records the peak resident kB of a process and of its descendants, any of which may end."""
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        for line in Path(f"/proc/{pid}/status").read_text().splitlines():
+            if line.startswith("VmHWM:"):
+                peaks[pid] = int(line.split()[1])
+        for children in Path(f"/proc/{pid}/task").glob("*/children"):
+            for child in children.read_text().split():
+                note_peaks(int(child), peaks)
+
+
+def peak_megabytes(command):
+    """Sums the peaks of processes that run together; getrusage gives only the largest."""
+    most = 0
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            peaks = {}
+            note_peaks(process.pid, peaks)
+            most = max(most, sum(peaks.values()))
+            time.sleep(0.001)
+    return most / 1024

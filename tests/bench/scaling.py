@@ -1,8 +1,6 @@
 """Measures what ten times the samples cost in each data format. Exits 1 if above a limit."""
 
-import contextlib
 import gzip
-import subprocess
 import sys
 import tempfile
 import time
@@ -51,29 +49,6 @@ WRITERS = {
 }
 
 
-def note_peaks(pid, peaks):
-    """Records the peak resident kB of a process and of its descendants, any of which may end."""
-    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-        for line in Path(f"/proc/{pid}/status").read_text().splitlines():
-            if line.startswith("VmHWM:"):
-                peaks[pid] = int(line.split()[1])
-        for children in Path(f"/proc/{pid}/task").glob("*/children"):
-            for child in children.read_text().split():
-                note_peaks(int(child), peaks)
-
-
-def peak_megabytes(command):
-    """Sums the peaks of processes that run together; getrusage gives only the largest."""
-    most = 0
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        while process.poll() is None:
-            peaks = {}
-            note_peaks(process.pid, peaks)
-            most = max(most, sum(peaks.values()))
-            time.sleep(0.001)
-    return most / 1024
-
-
 def measure(options, program, path, samples):
     """Returns the whole process's seconds and megabytes."""
     scale = () if path.suffix == ".h5" else harness.PIXEL_SCALE
@@ -85,7 +60,7 @@ def measure(options, program, path, samples):
         seconds.append(time.perf_counter() - start)
         if report["samples"] != samples:
             sys.exit(f"lifc read {report['samples']} of the {samples} samples in {path.name}")
-    return min(seconds), peak_megabytes(command)
+    return min(seconds), harness.peak_megabytes(command)
 
 
 def main():

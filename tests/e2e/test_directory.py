@@ -80,7 +80,8 @@ def test_a_users_model_is_not_overwritten(tiny, tmp_path):
 
 @pytest.mark.parametrize("name", ["program.lifc", "model.nir", WEIGHTS])
 def test_an_output_does_not_replace_a_compiled_file(name, compiled, tiny, tiny_original):
-    assert name in refusal("run", compiled, "--input", tiny.input, "-o", compiled / name)
+    for source in ((compiled,), (tiny.model, *tiny.settings)):
+        assert name in refusal("run", *source, "--input", tiny.input, "-o", compiled / name)
     assert snapshot(compiled) == snapshot(tiny_original)
 
 

@@ -10,9 +10,10 @@ import re
 import shutil
 import sys
 
+import nir
 import numpy as np
 import pytest
-from support import BINARY, EXAMPLES, PACKAGE, ROOT, run
+from support import BINARY, DATA, EXAMPLES, PACKAGE, ROOT, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(
@@ -43,6 +44,11 @@ def folder(tmp_path, compiled_example):
     np.savez(
         tmp_path / "mnist.npz", x_train=pixels[:9], y_train=labels[:9], x_test=pixels, y_test=labels
     )
+    for part in ("train", "test"):
+        shutil.copy(DATA / "field/event_data/shd.h5", tmp_path / f"shd_{part}.h5")
+    weights, ones = np.random.RandomState(0).normal(0.02, 0.1, (20, 700)), np.ones(20)
+    cells = nir.LIF(tau=1e-3 * ones, r=10 * ones, v_leak=0 * ones, v_threshold=ones)
+    nir.write(tmp_path / "speech.nir", nir.NIRGraph.from_list(nir.Linear(weights), cells))
     return tmp_path
 
 

@@ -1,8 +1,10 @@
 # The data targets share their source: each keeps to one format, so that its time goes there.
-foreach(format npy idx csv)
+add_custom_target(fuzzers DEPENDS fuzz_program fuzz_seeds)
+foreach(format npy idx csv events bin hdf5)
   add_executable(fuzz_${format} data_fuzzer.cpp)
   target_compile_definitions(fuzz_${format} PRIVATE LIFC_FUZZ_FORMAT="${format}")
   target_link_libraries(fuzz_${format} PRIVATE lifc_data -fsanitize=fuzzer)
+  add_dependencies(fuzzers fuzz_${format})
 endforeach()
 
 add_executable(fuzz_program program_fuzzer.cpp)
@@ -10,5 +12,3 @@ target_link_libraries(fuzz_program PRIVATE lifc_schema lifc_reference -fsanitize
 
 add_executable(fuzz_seeds seeds.cpp)
 target_link_libraries(fuzz_seeds PRIVATE lifc_data lifc_schema lifc_test_support)
-
-add_custom_target(fuzzers DEPENDS fuzz_npy fuzz_idx fuzz_csv fuzz_program fuzz_seeds)

@@ -24,6 +24,12 @@ void copy_fixtures(const fs::path& corpus) {
     if (extension == ".csv") copy(entry, "csv");
   }
   copy(source / "models/examples/test-labels.idx.gz", "idx");
+  const fs::path field = source / "tests/data/field";
+  copy(field / "event_data/tonic_sample0.npy", "events");
+  for (const char* name :
+       {"event_data/shd.h5", "event_bin_width/events.h5", "event_bin_width/grid.h5"})
+    copy(field / name, "hdf5");
+  lifc::write_file(corpus / "bin/two", std::string("\1\2\x80\0\5\3\4\1\0\0", 10));
 }
 
 void write_idx(const fs::path& folder) {
@@ -59,7 +65,7 @@ int main(int argc, char** argv) try {
     return 2;
   }
   const fs::path corpus = argv[1];
-  for (const char* target : {"npy", "idx", "csv", "program"}) {
+  for (const char* target : {"npy", "idx", "csv", "events", "bin", "hdf5", "program"}) {
     fs::create_directories(corpus / target);
   }
   copy_fixtures(corpus);

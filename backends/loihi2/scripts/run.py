@@ -33,6 +33,7 @@ from numpy.typing import NDArray
 sys.path.insert(0, str(Path(__file__).parent))
 sys.dont_write_bytecode = True
 
+from array_files import load_input, staged_output  # noqa: E402
 from chip import Chip, ChipError  # noqa: E402
 from coding import InputError, as_samples, decoded, reads_potentials, to_levels  # noqa: E402
 
@@ -391,22 +392,13 @@ def main() -> int:
     parser.add_argument("--chip", action="store_true", help="run on a chip, never on the CPU")
     parser.add_argument("--allow-loss", action="store_true", help="run input that does not fit")
     arguments = parser.parse_args()
-    temporary = arguments.output.with_name(f".{arguments.output.name}.{os.getpid()}")
     try:
-        if arguments.output.exists() and arguments.output.samefile(arguments.input):
-            raise InputError(f"the output {arguments.output} is also the input; name another file")
-        network = Network(Path(__file__).parent, arguments.chip)
-        data = np.load(arguments.input, allow_pickle=False)
-        if not isinstance(data, np.ndarray) or data.dtype.kind not in "biuf" or data.size == 0:
-            raise InputError(
-                f"{arguments.input} holds no array of numbers; save one with numpy.save"
-            )
-        levels = network.quantize(data, arguments.allow_loss)
-        import_lava()
-        with temporary.open("wb") as file:
+        with staged_output(arguments.output, arguments.input) as file:
+            network = Network(Path(__file__).parent, arguments.chip)
+            levels = network.quantize(load_input(arguments.input), arguments.allow_loss)
+            import_lava()
             records = network.run(levels, network.output_variables(), lambda samples: None)
             np.save(file, np.concatenate([network.decode(record) for record in records]))
-        temporary.replace(arguments.output)
     except (InputError, OSError, ValueError, EOFError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
@@ -419,8 +411,6 @@ def main() -> int:
     except LavaError as error:
         print(f"error: Lava failed: {error}", file=sys.stderr)
         return 3
-    finally:
-        temporary.unlink(missing_ok=True)
     return 0
 
 

@@ -13,7 +13,6 @@ from __future__ import annotations
 
 import argparse
 import json
-import os
 import re
 import sys
 from collections.abc import Iterator
@@ -25,6 +24,7 @@ import numpy as np
 
 sys.dont_write_bytecode = True  # Leaves the compiled directory as it is.
 
+from array_files import load_input, staged_output  # noqa: E402
 from coding import InputError  # noqa: E402
 from custom_neuron import lifc_integer  # noqa: E402
 from sdk_network import SdkNetwork  # noqa: E402
@@ -136,21 +136,10 @@ def serve(tables: Tables, folder: Path, board: Board | None, custom_neuron: Path
 
 
 def run_files(tables: Tables, arguments: argparse.Namespace, board: Board | None) -> None:
-    source, output = arguments.input, arguments.output
-    if output.exists() and output.samefile(source):
-        raise InputError(f"the output {output} is also the input; name another file")
-    data = np.load(source, allow_pickle=False)
-    if not isinstance(data, np.ndarray) or data.dtype.kind not in "biuf" or data.size == 0:
-        raise InputError(f"{source} holds no array of numbers; save one with numpy.save")
-    levels = tables.quantize(data, arguments.allow_loss)
-    records = run(tables, levels, tables.output_variables(), board, arguments.custom_neuron)
-    temporary = output.with_name(f".{output.name}.{os.getpid()}")
-    try:
-        with temporary.open("wb") as file:
-            np.save(file, np.stack([tables.decode(record) for record in records]))
-        temporary.replace(output)
-    finally:
-        temporary.unlink(missing_ok=True)
+    with staged_output(arguments.output, arguments.input) as file:
+        levels = tables.quantize(load_input(arguments.input), arguments.allow_loss)
+        records = run(tables, levels, tables.output_variables(), board, arguments.custom_neuron)
+        np.save(file, np.stack([tables.decode(record) for record in records]))
 
 
 def main() -> int:

@@ -12,7 +12,7 @@ from .errors import Error
 
 def is_instance(value: object, module: str, name: str) -> bool:
     """Imports nothing, since a value of a library that is not loaded cannot exist."""
-    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
+    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name, ()))
 
 
 def as_array(value: Any, what: str) -> NDArray[Any]:

@@ -1,8 +1,11 @@
-"""Gathers PyTorch's data sets, loaders and (x, labels) pairs into arrays."""
+"""Gathers PyTorch's data sets, loaders and (x, labels) pairs into arrays or files."""
 
+import itertools
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +13,17 @@ from numpy.typing import NDArray
 
 from ._arrays import as_array, is_instance
 from ._calls import warn
+from ._recordings import (
+    SERIES,
+    Recordings,
+    is_events,
+    is_nir_data,
+    items_of,
+    labels_of,
+    write_nir_data,
+    write_series,
+)
+from ._wording import stand_in_folder
 from .errors import Error
 
 _TORCH_DATA = "torch.utils.data"
@@ -93,34 +107,85 @@ def _joined(batches: list[_Batch], what: str) -> _Batch:
     return x, np.concatenate(labels) if len(labels) == len(batches) else None
 
 
-def gathered(command: str, options: dict[str, Any]) -> dict[str, Any]:
-    """Returns the options with an array for such data, and its labels if the command uses them."""
-    key, what = ("calibrate", "`calibrate`") if command == "compile" else ("input", "`x`")
-    data = options.get(key)
-    if _is_pair(data):
-        x, labels = _split(data, what)
-    elif any(is_instance(data, _TORCH_DATA, kind) for kind in ("DataLoader", "Dataset")):
-        loader, limit = _loader(data, what), options.get("limit")
-        if not _keeps_order(loader):
-            if options.get("labels") is not None:
-                raise Error(
-                    f"{what} is a loader that may shuffle, so `labels` would not match its samples",
-                    "leave `labels` out to use the loader's own, or make it with shuffle=False",
-                )
-            if options.get("truth") is not None:
-                raise Error(
-                    f"{what} is a loader that may shuffle, so `truth` would not match its samples",
-                    "make it with shuffle=False",
-                )
-            if command in ("run", "deploy", "certify"):
-                warn([f"{what} is a loader that may shuffle, and the outputs are in its order"])
-        limit = int(limit) if isinstance(limit, Integral) else None
-        x, labels = _joined(list(_batches(loader, what, limit)), what)
-        if limit is not None and limit > 0:
-            x, labels = x[:limit], None if labels is None else labels[:limit]
-    else:
-        return options
-    uses_labels = command in ("verify", "report", "sweep") or options.get("max_drop") is not None
-    if uses_labels and options.get("labels") is None and options.get("truth") is None:
-        return options | {key: x, "labels": labels}
-    return options | {key: x}
+def _from_loader(command: str, data: Any, what: str, options: dict[str, Any]) -> _Batch:
+    loader, limit = _loader(data, what), _limit(options)
+    if not _keeps_order(loader):
+        if options.get("labels") is not None:
+            raise Error(
+                f"{what} is a loader that may shuffle, so `labels` would not match its samples",
+                "leave `labels` out to use the loader's own, or make it with shuffle=False",
+            )
+        if options.get("truth") is not None:
+            raise Error(
+                f"{what} is a loader that may shuffle, so `truth` would not match its samples",
+                "make it with shuffle=False",
+            )
+        if command in ("run", "deploy", "certify"):
+            warn([f"{what} is a loader that may shuffle, and the outputs are in its order"])
+    x, labels = _joined(list(_batches(loader, what, limit)), what)
+    if limit is not None and limit > 0:
+        return x[:limit], None if labels is None else labels[:limit]
+    return x, labels
+
+
+def _limit(options: dict[str, Any]) -> int | None:
+    return int(limit) if isinstance(limit := options.get("limit"), Integral) else None
+
+
+def _from_items(
+    items: Iterator[tuple[Any, int | None]],
+    path: Callable[[], Path],
+    what: str,
+    step_size: tuple[int, int] | None,
+) -> tuple[Any, NDArray[Any] | None]:
+    """Returns an array if the samples are alike, unless they are short sequences for a program."""
+    first = next(items)
+    rest: Iterable[tuple[Any, int | None]] = items
+    if not is_events(first[0]):
+        rest = list(items)
+        arrays = [as_array(x, f"a sample of {what}") for x, _ in (first, *rest)]
+        # So many arrays may be the steps of time-first data, which the library refuses.
+        steps, size = step_size or (0, 0)
+        is_short = 1 < len(arrays[0]) < steps != len(arrays) and arrays[0][0].size == size
+        if len({x.shape for x in arrays}) == 1 and not is_short:
+            return np.stack(arrays), labels_of([label for _, label in (first, *rest)])
+    written = write_series(path(), itertools.chain([first], rest), what)
+    return written, written.labels
+
+
+@contextmanager
+def gathered(
+    command: str, options: dict[str, Any], step_size: tuple[int, int] | None = None
+) -> Iterator[dict[str, Any]]:
+    """Yields the options with such data converted, and its labels if the command uses them.
+
+    `step_size` is a program's steps, and the values in one of them.
+    """
+    key, name = ("calibrate", "calibrate") if command == "compile" else ("input", "x")
+    data, what = options.get(key), f"`{name}`"
+    with ExitStack() as stack:
+
+        def path() -> Path:
+            return Path(stack.enter_context(stand_in_folder())) / f"{name}.data"
+
+        x: Any = data
+        labels = None
+        # Labels that are given apart go with all the samples.
+        is_labelled = options.get("labels") is not None or options.get("truth") is not None
+        limit = None if is_labelled else _limit(options)
+        if _is_pair(data):
+            x, labels = _split(data, what)
+        elif is_nir_data(data):
+            x = write_nir_data(path(), data)
+        elif (items := items_of(data, limit)) is not None:
+            x, labels = _from_items(items, path, what, step_size)
+            if isinstance(x, Recordings):
+                options = options | {"input_array": SERIES}
+        elif any(is_instance(data, _TORCH_DATA, kind) for kind in ("DataLoader", "Dataset")):
+            x, labels = _from_loader(command, data, what, options)
+        uses_labels = (
+            command in ("verify", "report", "sweep") or options.get("max_drop") is not None
+        )
+        if uses_labels and labels is not None and not is_labelled:
+            options = options | {"labels": labels}
+        yield options | {key: x} if key in options else options

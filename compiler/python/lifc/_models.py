@@ -9,6 +9,7 @@ from ._arrays import is_instance
 from ._calls import warn
 from ._graph_file import graph_file
 from ._options import encoded, is_path
+from ._recordings import Recordings
 from .errors import Error
 
 
@@ -43,6 +44,7 @@ def _graph_of_module(module: Any, samples: Any, options: dict[str, Any]) -> Any:
     for name in ("dt", "input_scale"):
         if (value := _number(options, name)) is not None:
             own[name] = value
+    samples = samples.example if isinstance(samples, Recordings) else samples
     graph = to_nir(module, None if is_path(samples) else samples, options.get("steps"), **own)
     _warn_of_overrides(graph, options)
     return graph

@@ -39,8 +39,11 @@ def _float_model(model: Any) -> Iterator[Any]:
 
 def simulate(model: Any, x: Data, steps: int | None = None, **options: Any) -> Floats:
     """Returns a model's outputs in float, also for a `Program` or a compiled directory."""
-    options = gathered("run", dict(input=x, steps=steps, **options))
-    with _float_model(model) as source, model_file(source, options["input"], options) as path:
+    with (
+        gathered("run", dict(input=x, steps=steps, **options)) as options,
+        _float_model(model) as source,
+        model_file(source, options["input"], options) as path,
+    ):
         return outputs_of(run_command("run", path, options)[1], options)
 
 

@@ -171,7 +171,8 @@ class Program:
         raise_for(interruptibly(library.lifc_save, self._handle, path))
 
     def _command(self, name: str, options: dict[str, Any]) -> tuple[Result, Floats | None]:
-        with library_options(gathered(name, options)) as given:
+        step_size = self.steps, self.input_size
+        with gathered(name, options, step_size) as ready, library_options(ready) as given:
             return call(library.lifc_program_command, self._handle, name.encode(), given)
 
     def __getstate__(self) -> dict[str, bytes]:
@@ -207,9 +208,10 @@ def compile(
     typical input, from which scales are chosen. Further keywords are the options of `lifc compile`,
     with underscores, and `source` for `--from`.
     """
-    options = gathered("compile", dict(target=target, steps=steps, calibrate=calibrate, **options))
+    options = dict(target=target, steps=steps, calibrate=calibrate, **options)
     handle = Handle("program")
     with (
+        gathered("compile", options) as options,
         model_file(model, options["calibrate"], options) as path,
         library_options(options) as given,
     ):

@@ -5,6 +5,8 @@ import os
 from pathlib import Path
 from typing import Any
 
+from .errors import Error
+
 
 class Result(dict[str, Any]):
     """A command's JSON object, whose keys are attributes at any depth. It prints as text."""
@@ -32,7 +34,19 @@ class Report(str):
     """A page of HTML, which a notebook shows."""
 
     def save(self, path: "str | os.PathLike[str]") -> None:
-        Path(path).write_text(self, encoding="utf-8")
+        """Replaces a page, but no other kind of file."""
+        file = Path(path)
+        if (
+            file.is_file()
+            and file.stat().st_size > 0
+            and file.suffix.lower() not in (".html", ".htm")
+        ):
+            with file.open("rb") as old:
+                if b"<html" not in old.read(256):
+                    raise Error(
+                        f"{str(file)!r} exists, and is not an HTML page", "name another file"
+                    )
+        file.write_text(self, encoding="utf-8")
 
     def _repr_html_(self) -> str:
         # The frame keeps the page's styles from the notebook's.

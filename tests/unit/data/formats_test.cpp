@@ -189,18 +189,22 @@ TEST_F(Formats, BinsNirEventsBackOntoTheirGrid) {
   }
   for (const double dt : {1e-4, static_cast<double>(1e-4F)}) {
     EXPECT_EQ(read_all({fixture("gridded.h5"), {3}, {}, dt}), spikes);
-    EXPECT_EQ(read_all({fixture("events.h5"), {3}, {}, dt}, 1), spikes);
+    EXPECT_EQ(read_all({.path = fixture("events.h5"), .input_shape = {3}, .binning = {dt}}, 1),
+              spikes);
     EXPECT_EQ(read_all({fixture("valued.h5"), {3}, 300, dt}), values);
   }
 }
 
 TEST_F(Formats, RefusesNirDataThatContradictsTheModel) {
-  EXPECT_THAT(refusal({fixture("gridded.h5"), {3}, {}, 1e-3}),
-              HasSubstr("time step of 0.0001, but the model's is 0.001"));
+  const auto binned = [&](const char* name, double seconds) {
+    return refusal({.path = fixture(name), .input_shape = {3}, .binning = {seconds}});
+  };
+  EXPECT_THAT(binned("gridded.h5", 1e-3),
+              HasSubstr("time step of 0.0001, but the run's --bin is 0.001"));
   EXPECT_THAT(refusal({fixture("gridded.h5"), {900}, 1}), HasSubstr("has the shape"));
-  EXPECT_THAT(refusal({fixture("events.h5"), {3}}), HasSubstr("pass --dt"));
-  EXPECT_THAT(refusal({fixture("events.h5"), {3}, 20, 1e-4}), HasSubstr("300 steps"));
-  EXPECT_THAT(refusal({fixture("events.h5"), {3}, {}, 1e-300}), HasSubstr("the limit is"));
+  EXPECT_THAT(refusal({fixture("events.h5"), {3}, {}, 1e-4}), HasSubstr("give --bin"));
+  EXPECT_THAT(refusal({fixture("events.h5"), {3}, 20, 1e-4}), HasSubstr("--bin 0.0015"));
+  EXPECT_THAT(binned("events.h5", 1e-300), HasSubstr("the limit is"));
 }
 
 TEST_F(Formats, ChecksAndMergesEvents) {
@@ -214,11 +218,14 @@ TEST_F(Formats, ChecksAndMergesEvents) {
     root.attributes = {hdf5::text("__type__", "NIRGraphData")};
     const auto path = save("");
     hdf5::write(path, root);
-    return DataOptions{path, {2}, {}, 0.5};
+    return DataOptions{.path = path, .input_shape = {2}, .binning = {0.5}};
   };
-  SampleStream stream(events({1, 0, -1, 0}, {1, 0.49, HUGE_VAL, 0.1}));
-  EXPECT_THAT(stream.next(1).values, ElementsAre(1, 0, 0, 1));
-  EXPECT_THAT(stream.notes(), ElementsAre(HasSubstr("several events")));
+  DataOptions colliding = events({1, 0, -1, 0}, {1, 0.49, HUGE_VAL, 0.1});
+  EXPECT_THAT(refusal(colliding), HasSubstr("--events count"));
+  colliding.binning.binary = true;
+  EXPECT_THAT(read_all(colliding), ElementsAre(1, 0, 0, 1));
+  colliding.binning.binary = false;
+  EXPECT_THAT(read_all(colliding), ElementsAre(2, 0, 0, 1));
   EXPECT_THAT(refusal(events({2}, {0})), HasSubstr("has the index 2"));
   EXPECT_THAT(refusal(events({0}, {1.1})), HasSubstr("has the time 1.1"));
   EXPECT_THAT(refusal(events({0}, {-0.1})), HasSubstr("has the time -0.1"));
