@@ -155,12 +155,13 @@ TEST(ReplaceFiles, KeepsOtherFilesAndUndoesAFailure) {
   const fs::path folder = root.path() / "out";
   const auto write = [&](const std::set<std::string>& outdated,
                          const std::vector<std::string>& names, const char* text) {
-    replace_files(folder, outdated, [&](const fs::path& stage) {
+    const auto write_all = [&](const fs::path& stage) {
       for (const std::string& name : names) {
         fs::create_directories((stage / name).parent_path());
         write_file(stage / name, text);
       }
-    });
+    };
+    replace_files(folder, write_all, [&](const fs::path&) { return outdated; });
   };
   write({}, {"a", "old/b", "mine/c"}, "first");
   write({"old/b"}, {"a"}, "second");

@@ -227,7 +227,7 @@ TEST_F(Formats, ChecksAndMergesEvents) {
   colliding.binning.binary = false;
   EXPECT_THAT(read_all(colliding), ElementsAre(2, 0, 0, 1));
   EXPECT_THAT(refusal(events({2}, {0})), HasSubstr("has the index 2"));
-  EXPECT_THAT(refusal(events({0}, {1.1})), HasSubstr("has the time 1.1"));
+  EXPECT_THAT(refusal(events({0, 0}, {0.1, 1.1})), HasSubstr("has the time 1.1"));
   EXPECT_THAT(refusal(events({0}, {-0.1})), HasSubstr("has the time -0.1"));
   EXPECT_THAT(refusal(events({0}, {std::nan("")})), HasSubstr("has the time nan"));
   EXPECT_THAT(refusal(events({0, 1}, {0})), HasSubstr("differ in shape"));
