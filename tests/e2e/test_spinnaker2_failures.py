@@ -41,8 +41,9 @@ class Board:
 
 @pytest.fixture
 def board(require_device, image):
-    machine = ("-machine", "netduinoplus2", "-nodefaults", "-display", "none", "-serial", "pty")
-    words = [require_device("qemu"), *machine, "-kernel", image]
+    machine = ("-machine", "netduinoplus2", "-nodefaults", "-display", "none")
+    usart6 = (*5 * ("-serial", "null"), "-serial", "pty")
+    words = [require_device("qemu"), *machine, *usart6, "-kernel", image]
     with subprocess.Popen(
         words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
     ) as process:
