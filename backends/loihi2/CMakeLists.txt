@@ -1,5 +1,5 @@
-lifc_library(loihi2 chip USES target data PRIVATE nlohmann_json::nlohmann_json)
-lifc_embed(lifc_loihi2 lifc::loihi2::scripts scripts run.py chip.py
+lifc_library(loihi2 chip USES target data reference PRIVATE nlohmann_json::nlohmann_json)
+lifc_embed(lifc_loihi2 lifc::loihi2::scripts scripts run.py chip.py lava_runs.py
            ../../target/scripts/coding.py
            ../../target/scripts/array_files.py)
 

@@ -23,6 +23,8 @@ struct WeightFormat {
   std::optional<int> magnitude_bits;
   int min_shift = 0;
   int max_shift = 0;
+  /// Whether the chip might shift each product rather than their sum.
+  bool may_shift_products = false;
 };
 
 struct StageFormat {
@@ -131,7 +133,7 @@ struct CostModel {
   /// Of one core's time.
   OperationCosts seconds;
   double barrier_seconds = 0;
-  /// Present if steps follow a timer, so that a core that overruns it changes the results.
+  /// The default period, if steps follow a timer. A core that overruns it changes the results.
   std::optional<double> tick_seconds;
   /// Whether a constant input reaches the chip as biases that the host computes, and so as no
   /// events.
@@ -148,12 +150,38 @@ struct VendorPrediction {
   Trace trace;
 };
 
-/// A second way onto the chip, through the vendor's own neurons, which compute differently.
+/// A model of how the vendor's software or chip computes, or may, unlike the program.
 struct VendorRoute {
   std::string name;
-  /// Runs the program on a model of those neurons.
+  /// Runs the program on that model.
   VendorPrediction (*predict)(const Program&, const Samples<std::int32_t>&,
                               const Recording&) = nullptr;
+  /// Whether it can differ for a program.
+  bool (*concerns)(const Program&) = [](const Program&) { return true; };
+};
+
+/// A small program whose run on a device equals the reference only if an assumption holds.
+struct Trial {
+  Program program;
+  Samples<std::int32_t> input;
+};
+
+/// Something about the hardware that no public source settles.
+struct Assumption {
+  std::string text;
+  /// Whether a program relies on it.
+  bool (*concerns)(const Program&) = nullptr;
+  Trial (*trial)() = nullptr;
+};
+
+/// Whether one way to real hardware can run a program.
+struct Route {
+  std::string name;
+  /// Both empty if it can.
+  std::string obstacle;
+  std::string remedy;
+  /// The assumptions that the program relies on.
+  std::vector<std::string> unconfirmed;
 };
 
 struct EmittedFile {
@@ -175,6 +203,8 @@ struct Target {
   void (*check)(const Program&) = nullptr;
   /// Returns the files for a checked program. The tables carry `id`.
   std::vector<EmittedFile> (*emit)(const Program&, const Mapping&, const std::string& id) = nullptr;
+  std::vector<Route> (*routes)(const Program&, const Mapping&) = nullptr;
+  std::vector<Assumption> assumptions;
 };
 
 }  // namespace lifc

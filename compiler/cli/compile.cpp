@@ -88,7 +88,8 @@ Result compile_model(const Arguments& arguments) {
       .input_bits = arguments.count("input-bits", 1, 15),
       .input_range = input_range(arguments),
       .decay_groups = arguments.count("decay-groups"),
-      .mapping = {arguments.count("max-chips"), arguments.count("neurons-per-core")},
+      .mapping = {arguments.count("max-chips"), arguments.count("neurons-per-core"),
+                  arguments.number("tick")},
       .threads = thread_count(arguments),
       .on_stage = [&](std::string_view stage) { progress.show(stage); }};
   check_output_directory(directory);
@@ -134,6 +135,7 @@ Result compile_model(const Arguments& arguments) {
   add_tunings(result, file);
   add_safety(result, file, 8);
   if (calibrated > 0) add_cost(result, file, levels);
+  add_routes(result, file);
   result.text += checked.text;
   result.json.set("self_check", std::move(checked.json));
   result.warn(checked.warnings);
@@ -145,29 +147,31 @@ Result compile_model(const Arguments& arguments) {
 Command compile_command() {
   std::vector<std::string> targets;
   for (const Target* target : all_targets()) targets.push_back(target->name);
-  return {"compile",
-          "MODEL --target NAME --steps T [--calibrate DATA] -o DIR",
-          "Quantize a NIR model and emit it for a chip.",
-          {{"Compiling",
-            {{"target", "NAME", fmt::format("the chip: {}", fmt::join(targets, " or "))},
-             {"output,o", "DIR", "the directory to write"},
-             {"weight-bits", "N", "bits per weight (default: 8, or more if the output needs them)"},
-             {"max-drop", "POINTS",
-              "find the fewest bits per layer within this loss of accuracy or R²; needs validation "
-              "data as --calibrate, with --labels or --truth"},
-             {"max-chips", "N", "refuse a network that needs more chips (default: no limit)"},
-             {"neurons-per-core", "N", "put fewer neurons on a core than it could hold"},
-             {"decay-bits", "N", "round decays to N bits, as narrower hardware would"},
-             {"plain-rounding", "", "round each weight and decay to nearest, for comparison"},
-             {"no-overflow", "", "pick scales that are proven safe for any input in range"},
-             {"input-bits", "N", "bits of the input's magnitude (default: likewise)"},
-             {"input-range", "LOW:HIGH",
-              "the input's range (default: from the calibration data, or 0:1)"},
-             {"decay-groups", "N",
-              "the most populations that per-neuron decays become, where a chip shares them"}}},
-           model_options(),
-           data_options({"calibrate", "DATA", "typical input, from which scales are chosen"})},
-          compile_model};
+  return {
+      "compile",
+      "MODEL --target NAME --steps T [--calibrate DATA] -o DIR",
+      "Quantize a NIR model and emit it for a chip.",
+      {{"Compiling",
+        {{"target", "NAME", fmt::format("the chip: {}", fmt::join(targets, " or "))},
+         {"output,o", "DIR", "the directory to write"},
+         {"weight-bits", "N", "bits per weight (default: 8, or more if the output needs them)"},
+         {"max-drop", "POINTS",
+          "find the fewest bits per layer within this loss of accuracy or R²; needs validation "
+          "data as --calibrate, with --labels or --truth"},
+         {"max-chips", "N", "refuse a network that needs more chips (default: no limit)"},
+         {"neurons-per-core", "N", "put fewer neurons on a core than it could hold"},
+         {"tick", "SECONDS", "the period of a chip's timer (default: 1 ms, or what a step needs)"},
+         {"decay-bits", "N", "round decays to N bits, as narrower hardware would"},
+         {"plain-rounding", "", "round each weight and decay to nearest, for comparison"},
+         {"no-overflow", "", "pick scales that are proven safe for any input in range"},
+         {"input-bits", "N", "bits of the input's magnitude (default: likewise)"},
+         {"input-range", "LOW:HIGH",
+          "the input's range (default: from the calibration data, or 0:1)"},
+         {"decay-groups", "N",
+          "the most populations that per-neuron decays become, where a chip shares them"}}},
+       model_options(),
+       data_options({"calibrate", "DATA", "typical input, from which scales are chosen"})},
+      compile_model};
 }
 
 }  // namespace lifc::cli

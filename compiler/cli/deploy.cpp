@@ -38,12 +38,12 @@ Result deploy(const Arguments& arguments) {
       data.name());
   device = compiled.open_device(name, std::move(request));
 
-  Samples<std::int32_t> first_levels;
+  CostSamples spaced(compiled.program(), data.count());
   const auto run_batch = [&](const Batch& batch) {
     position = batch.first;
     const Samples<std::int32_t> levels = runner.quantize(batch.input);
     if (data.at_end()) require_fitting_input(arguments, runner.quantizer(), compiled.file());
-    if (batch.first == 0) first_levels = levels;
+    spaced.add(levels, batch.first);
     return runner.run(levels);
   };
   Evaluation evaluation(arguments, data, runner.readout());
@@ -51,7 +51,7 @@ Result deploy(const Arguments& arguments) {
   Result result = evaluation.finish("on " + printable(name), "fixed_r2");
   result.json.set("device", name);
   add_measurements(result, *device);
-  add_cost(result, compiled.file(), first_levels);
+  add_cost(result, compiled.file(), spaced.kept());
   result.warn(runner.warnings());
   return result;
 }

@@ -116,6 +116,7 @@ Cost add_cost(Result& result, const ProgramFile& file, const Samples<std::int32_
   result.json.set("cost", {{"samples", cost.samples},
                            {"spikes", cost.spikes},
                            {"synaptic_events", cost.synaptic_events},
+                           {"host_synaptic_events", cost.host_synaptic_events},
                            {"neuron_updates", cost.neuron_updates},
                            {"packets", cost.packets},
                            {"hops", cost.hops},
@@ -131,10 +132,41 @@ Cost add_cost(Result& result, const ProgramFile& file, const Samples<std::int32_
       counted(cost.samples, "sample"), cost.spikes, cost.synaptic_events, cost.packets,
       1e6 * cost.step_seconds, 1e6 * cost.worst_step_seconds, 1e6 * cost.joules,
       target.costs.source);
-  if (const auto warning = overrun_warning(cost, file.program, file.mapping, target)) {
+  if (cost.host_synaptic_events > 0) {
+    result.text += fmt::format(
+        "  host       the constant input's sums, which stand for {:.0f} more synaptic events\n",
+        cost.host_synaptic_events);
+  }
+  if (const auto warning = overrun_warning(cost, file.program, file.mapping)) {
     result.warnings.push_back(*warning);
   }
   return cost;
+}
+
+void add_routes(Result& result, const ProgramFile& file) {
+  if (const Mapping& mapping = file.mapping; mapping.tick_seconds) {
+    const double longest = mapping.longest_step_seconds.value_or(0);
+    result.json.set("tick_seconds", mapping.tick_seconds);
+    result.json.set("longest_step_seconds", longest);
+    result.text +=
+        fmt::format("tick: {:g} ms, of which a step takes an estimated {:.2g} ms at most\n",
+                    1e3 * *mapping.tick_seconds, 1e3 * longest);
+  }
+  Json routes;
+  for (const Route& route : find_target(file.target).routes(file.program, file.mapping)) {
+    const bool runs = route.obstacle.empty();
+    routes.set(route.name,
+               {{"runs", runs},
+                {"obstacle", runs ? Json() : Json(route.obstacle + "; " + route.remedy)},
+                {"unconfirmed", route.unconfirmed}});
+    result.text +=
+        fmt::format("hardware, by '{}': {}\n", route.name,
+                    runs ? "can run it (untested on hardware)"
+                         : "CANNOT run it: " + route.obstacle + "\n  help: " + route.remedy);
+    for (const std::string& text : route.unconfirmed)
+      result.text += runs ? "  assumes that " + text + "\n" : "";
+  }
+  result.json.set("routes", routes);
 }
 
 void add_tunings(Result& result, const ProgramFile& file) {

@@ -24,6 +24,9 @@ std::string notes_text(const ProgramFile& file);
 /// Returns that cost.
 Cost add_cost(Result& result, const ProgramFile& file, const Samples<std::int32_t>& levels);
 
+/// Adds the tick, and whether each way to real hardware can run the program.
+void add_routes(Result& result, const ProgramFile& file);
+
 /// Adds the share of drives on which each node's integer spike train differs from its float one.
 void add_tunings(Result& result, const ProgramFile& file);
 

@@ -16,6 +16,7 @@ Result inspect_program(const CompiledDirectory& compiled) {
                 program_json(file)};
   add_tunings(result, file);
   add_safety(result, file, file.safety.size());
+  add_routes(result, file);
   return result;
 }
 

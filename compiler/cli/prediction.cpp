@@ -12,7 +12,7 @@ namespace lifc::cli {
 std::optional<RoutePrediction> add_prediction(Result& result, const ProgramFile& file,
                                               const Samples<std::int32_t>& levels) {
   const auto& route = find_target(file.target).vendor_route;
-  if (!route) return std::nullopt;
+  if (!route || !route->concerns(file.program)) return std::nullopt;
   RoutePrediction found = predict_route(*route, file.program, levels);
   const bool runs = found.obstacle.empty();
   const double agreement = static_cast<double>(found.agreeing) /

@@ -209,7 +209,7 @@ Verified verify_directory(const Arguments& arguments, const CompiledDirectory& c
     add_explanation(result, measured.explanation, found);
   }
   if (observer) measured.ranges = observer->ranges();
-  measured.cost = add_cost(result, compiled.file(), found.some_levels);
+  measured.cost = add_cost(result, compiled.file(), found.cost_levels);
   add_check(result, "engine", "the engine", found.engine, compiled.program());
   if (found.device) {
     add_check(result, "device", *request.device, *found.device, compiled.program());

@@ -21,8 +21,8 @@ struct Branch {
 };
 
 void add_counts(const Cost& work, Cost& sum) {
-  for (const auto count : {&Cost::spikes, &Cost::synaptic_events, &Cost::neuron_updates,
-                           &Cost::packets, &Cost::hops}) {
+  for (const auto count : {&Cost::spikes, &Cost::synaptic_events, &Cost::host_synaptic_events,
+                           &Cost::neuron_updates, &Cost::packets, &Cost::hops}) {
     sum.*count += work.*count;
   }
 }
@@ -37,28 +37,26 @@ class Meter {
         index_(program, mapping),
         branches_(index_.size()),
         neuron_hops_(index_.size()),
-        farthest_(mapping.cores.size() + 1),
-        work_(program.steps) {
+        work_(program.steps),
+        total_{.worst_by_core = std::vector<double>(mapping.cores.size())} {
     const auto axons = find_axons(program, mapping, index_);
     for (std::uint32_t c = 0; c < axons.size(); ++c) {
       for (const Axon& axon : axons[c]) {
         branches_[axon.neuron].push_back({c, axon.synapses});
         const std::uint32_t sender = index_.sender(axon.neuron);
         if (sender == mapping.cores.size()) continue;
-        const auto distance =
+        neuron_hops_[axon.neuron] +=
             static_cast<double>(hops(mapping.cores[sender], mapping.cores[c], target.limits));
-        neuron_hops_[axon.neuron] += distance;
-        farthest_[sender] = std::max(farthest_[sender], distance);
       }
     }
   }
-
-  std::size_t neurons() const { return index_.size(); }
 
   void add_sample(const Samples<std::int32_t>& input, const Trace& trace) {
     const OperationCosts& seconds = target_.costs.seconds;
     const bool sends_input = !input.constant || !target_.costs.host_sums_constant_input;
     const std::size_t chip_steps = program_.steps + latency_steps(program_);
+    const double on_host = sends_input ? 0 : events_of(input.at(0, 0));
+    for (Cost& work : work_) work.host_synaptic_events += on_host;
     for (std::size_t now = 0; now < chip_steps; ++now) {
       busy_.assign(mapping_.cores.size() + 1, 0.0);
       if (sends_input && now < program_.steps)
@@ -76,12 +74,14 @@ class Meter {
         work_[step].spikes += spikes;
         busy_[c] += spikes * seconds.spike;
       }
-      const auto slowest = std::max_element(busy_.begin(), busy_.end() - 1);
-      const double step_seconds = *slowest + target_.costs.barrier_seconds;
-      total_.step_seconds += step_seconds / static_cast<double>(chip_steps);
-      if (step_seconds <= total_.worst_step_seconds) continue;
-      total_.worst_step_seconds = step_seconds;
-      total_.slowest_core = static_cast<std::size_t>(slowest - busy_.begin());
+      double slowest = 0;
+      for (std::size_t c = 0; c < mapping_.cores.size(); ++c) {
+        const double step_seconds = busy_[c] + target_.costs.barrier_seconds;
+        total_.worst_by_core[c] = std::max(total_.worst_by_core[c], step_seconds);
+        slowest = std::max(slowest, step_seconds);
+      }
+      total_.step_seconds += slowest / static_cast<double>(chip_steps);
+      total_.worst_step_seconds = std::max(total_.worst_step_seconds, slowest);
     }
     ++total_.samples;
   }
@@ -104,8 +104,8 @@ class Meter {
 
  private:
   Cost averaged(Cost cost) const {
-    for (double* sum : {&cost.spikes, &cost.synaptic_events, &cost.neuron_updates, &cost.packets,
-                        &cost.hops, &cost.step_seconds}) {
+    for (double* sum : {&cost.spikes, &cost.synaptic_events, &cost.host_synaptic_events,
+                        &cost.neuron_updates, &cost.packets, &cost.hops, &cost.step_seconds}) {
       *sum /= static_cast<double>(cost.samples);
     }
     const OperationCosts& joules = target_.costs.joules;
@@ -115,19 +115,25 @@ class Meter {
     return cost;
   }
 
+  double events_of(std::span<const std::int32_t> input) const {
+    double events = 0;
+    for (std::size_t j = 0; j < input.size(); ++j) {
+      for (const Branch& branch : branches_[index_.first(from_input) + j])
+        events += input[j] != 0 ? branch.synapses : 0;
+    }
+    return events;
+  }
+
   /// Delivers the non-zero messages of the neurons from number `first` on, and returns how many.
   double send(std::size_t first, std::span<const std::int32_t> messages, Cost& work) {
     const OperationCosts& seconds = target_.costs.seconds;
-    const bool multicast = target_.limits.routing == Routing::multicast;
     double sent = 0;
     for (std::size_t i = 0; i < messages.size(); ++i) {
       if (messages[i] == 0) continue;
       ++sent;
       const std::vector<Branch>& branches = branches_[first + i];
-      if (branches.empty()) continue;
-      work.packets += multicast ? 1 : static_cast<double>(branches.size());
-      // A multicast tree is at least as long as its longest path.
-      work.hops += multicast ? farthest_[index_.sender(first + i)] : neuron_hops_[first + i];
+      work.packets += static_cast<double>(branches.size());
+      work.hops += neuron_hops_[first + i];
       for (const Branch& branch : branches) {
         work.synaptic_events += branch.synapses;
         busy_[branch.core] += branch.synapses * seconds.synaptic_event + seconds.packet;
@@ -142,8 +148,6 @@ class Meter {
   NeuronIndex index_;
   std::vector<std::vector<Branch>> branches_;
   std::vector<double> neuron_hops_;
-  /// Per sender.
-  std::vector<double> farthest_;
   std::vector<double> busy_;
   /// The counts, by the sender's own step.
   std::vector<Cost> work_;
@@ -151,15 +155,18 @@ class Meter {
   Cost total_;
 };
 
+std::size_t samples_to_simulate(const Program& program, std::size_t total) {
+  const std::size_t values = neuron_steps(program) + program.input.size() * program.steps;
+  return std::clamp<std::size_t>(most_neuron_steps / values, 1, std::min(most_samples, total));
+}
+
 Meter measure(const Program& program, const Mapping& mapping, const Target& target,
               const Samples<std::int32_t>& input) {
   check_slots(mapping, target);
   Meter meter(program, mapping, target);
   const Engine engine(program);
   const Recording messages(program.populations.size(), Watch{.messages = true});
-  const std::size_t samples =
-      std::clamp<std::size_t>(most_neuron_steps / (meter.neurons() * program.steps), 1,
-                              std::min(most_samples, input.count));
+  const std::size_t samples = samples_to_simulate(program, input.count);
   for (std::size_t k = 0; k < samples; ++k) {
     const Samples<std::int32_t> sample = input.slice(k * input.count / samples, 1);
     meter.add_sample(sample, engine.run(sample, messages));
@@ -168,6 +175,35 @@ Meter measure(const Program& program, const Mapping& mapping, const Target& targ
 }
 
 }  // namespace
+
+CostSamples::CostSamples(const Program& program, std::size_t total)
+    : total_(total), wanted_(samples_to_simulate(program, total)) {}
+
+void CostSamples::add(const Samples<std::int32_t>& levels, std::size_t first) {
+  if (first == 0) kept_ = levels.slice(0, 0);
+  while (kept_.count < wanted_ && kept_.count * total_ / wanted_ < first + levels.count)
+    kept_.append(levels, kept_.count * total_ / wanted_ - first);
+}
+
+std::vector<double> busiest_steps(const Program& program, const Mapping& mapping,
+                                  const Target& target) {
+  const NeuronIndex index(program, mapping);
+  const auto axons = find_axons(program, mapping, index);
+  const CostModel& costs = target.costs;
+  const bool sends_input = !program.input.constant || !costs.host_sums_constant_input;
+  std::vector<double> steps;
+  for (std::size_t c = 0; c < axons.size(); ++c) {
+    double seconds =
+        costs.barrier_seconds + static_cast<double>(mapping.cores[c].neurons) *
+                                    (costs.seconds.neuron_update + costs.seconds.spike);
+    for (const Axon& axon : axons[c]) {
+      if (sends_input || index.sender(axon.neuron) != mapping.cores.size())
+        seconds += axon.synapses * costs.seconds.synaptic_event + costs.seconds.packet;
+    }
+    steps.push_back(seconds);
+  }
+  return steps;
+}
 
 Cost estimate_cost(const Program& program, const Mapping& mapping, const Target& target,
                    const Samples<std::int32_t>& input) {
@@ -180,17 +216,16 @@ std::vector<Cost> estimate_cost_by_steps(const Program& program, const Mapping& 
 }
 
 std::optional<std::string> overrun_warning(const Cost& cost, const Program& program,
-                                           const Mapping& mapping, const Target& target) {
-  const auto& tick = target.costs.tick_seconds;
+                                           const Mapping& mapping) {
+  const auto& tick = mapping.tick_seconds;
   if (!tick || cost.worst_step_seconds <= *tick) return std::nullopt;
-  const Core& core = mapping.cores[cost.slowest_core];
-  const auto neurons = static_cast<std::size_t>(0.8 * static_cast<double>(core.neurons) * *tick /
-                                                cost.worst_step_seconds);
+  const Core& core =
+      mapping.cores[std::ranges::max_element(cost.worst_by_core) - cost.worst_by_core.begin()];
   return fmt::format(
-      "a core of {} would need an estimated {:.2g} ms for a step and overrun the chip's {:g} ms "
-      "tick, which changes results there; lengthen the tick{}",
-      quote(program.populations[core.population].name), 1e3 * cost.worst_step_seconds, 1e3 * *tick,
-      neurons > 0 ? fmt::format(", or compile with --neurons-per-core {}", neurons) : "");
+      "on this data a core of {} would need an estimated {:.2g} ms for a step, and overrun the "
+      "tick "
+      "of {:g} ms; compile with --calibrate on data like this",
+      quote(program.populations[core.population].name), 1e3 * cost.worst_step_seconds, 1e3 * *tick);
 }
 
 }  // namespace lifc

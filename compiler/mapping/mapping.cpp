@@ -114,15 +114,17 @@ void check_slots(const Mapping& mapping, const Target& target) {
   }
 }
 
-Mapping map_to_cores(const Program& program, const Target& target, const MappingOptions& options) {
+Mapping map_to_cores(const Program& program, const Target& target, const MappingOptions& options,
+                     std::vector<std::size_t> max_neurons) {
   const CoreLimits& limits = target.limits;
   const std::size_t neurons_per_core =
       std::min(options.neurons_per_core.value_or(limits.neurons), limits.neurons);
-  std::vector<std::size_t> max_neurons(program.populations.size(), neurons_per_core);
+  max_neurons.resize(program.populations.size(), neurons_per_core);
   while (true) {
-    Mapping mapping;
+    Mapping mapping{.tick_seconds =
+                        options.tick_seconds ? options.tick_seconds : target.costs.tick_seconds};
     for (std::size_t p = 0; p < max_neurons.size(); ++p)
-      partition(program, p, target, max_neurons[p], mapping.cores);
+      partition(program, p, target, std::min(max_neurons[p], neurons_per_core), mapping.cores);
     if (options.max_chips &&
         (mapping.cores.size() - 1) / limits.slots.size() >= *options.max_chips) {
       refuse_size(target, mapping, neurons_per_core, *options.max_chips);

@@ -15,12 +15,15 @@ struct MappingOptions {
   std::optional<std::size_t> max_chips;
   /// Lowers the target's own limit, which shortens each core's work in a step.
   std::optional<std::size_t> neurons_per_core;
+  /// Replaces the default of a target whose steps follow a timer.
+  std::optional<double> tick_seconds;
 };
 
 /// Partitions the populations onto cores within the target's limits, and places the cores. Throws,
 /// naming the resource, the need and the limit, if the program does not fit.
+/// `max_neurons` may lower the neurons per core of each population.
 Mapping map_to_cores(const Program& program, const Target& target,
-                     const MappingOptions& options = {});
+                     const MappingOptions& options = {}, std::vector<std::size_t> max_neurons = {});
 
 /// Throws if populations of these sizes need too many chips, whatever their synapses are.
 void check_neurons_fit(const std::vector<std::size_t>& sizes, const Target& target,

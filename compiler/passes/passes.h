@@ -24,6 +24,10 @@ void fuse_junctions(Network& network, Notes& notes);
 /// Makes every gain 1.
 void fold_gains(Network& network, Notes& notes);
 
+/// Where the output is only a factor times the potentials of a node that does not fire, as a mean
+/// over time is, reads it from that node, which then need not send them. Requires folded gains.
+void fold_output_factors(Network& network);
+
 /// Whether a stock neuron cannot send the population's several spikes a step. It does that through
 /// copies with rising thresholds, and a reset to zero would reach only those that fire.
 bool loses_spike_counts(const FloatPopulation& population);

@@ -96,7 +96,8 @@ Candidate make_candidate(const Groundwork& ground, const Recipe& recipe) {
       .layer_bits = options.layer_bits,
       .start_steps = retime(network, target),
       .calibration = recipe.refines && ground.data.fitted > 0 ? &ground.data : nullptr,
-      .threads = options.threads};
+      .threads = options.threads,
+      .whole_products = recipe.whole_products};
   const auto quantize_for = [&](const Profile& ranges, Notes& remarks) {
     return quantize(network, target, ranges, formats, remarks);
   };

@@ -29,6 +29,8 @@ struct Recipe {
   std::size_t decay_groups = 0;
   /// Whether decays are tuned and weights fitted, where that wins, or all are rounded to nearest.
   bool refines = true;
+  /// See `QuantizeOptions`.
+  bool whole_products = false;
 
   bool operator==(const Recipe&) const = default;
 };

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "compiler/mapping/mapping.h"
+#include "compiler/mapping/tick.h"
 #include "compiler/passes/passes.h"
 #include "compiler/pipeline/selection.h"
 #include "compiler/proof/safety.h"
@@ -31,6 +31,14 @@ void check_options(const Network& network, const Target& target, const CompileOp
   check_range("--decay-bits", options.decay_bits.value_or(1), 1, target.formats.voltage.decay_bits);
   check_range("--input-bits", options.input_bits.value_or(1), 1, 15);
   check_range("--decay-groups", options.decay_groups.value_or(1), 1, 256);
+  if (const auto tick = options.mapping.tick_seconds) {
+    if (!target.costs.tick_seconds)
+      throw Error(fmt::format("the steps of target '{}' follow no timer", target.name),
+                  "leave out --tick");
+    if (!(*tick >= 1e-6 && *tick <= 1))
+      throw Error(fmt::format("--tick cannot be {}", *tick),
+                  "give seconds from 1e-6 to 1, such as 0.002");
+  }
   if (const auto& range = options.input_range; range && !(range->low < range->high)) {
     throw Error(fmt::format("--input-range is empty: {} to {}", range->low, range->high),
                 "give the least value first, such as 0:1");
@@ -80,6 +88,7 @@ bool asks_for_less(const Target& target, const CompileOptions& options) {
 Network canonical_form(Network network, std::size_t steps, Notes& notes) {
   fuse_junctions(network, notes);
   fold_gains(network, notes);
+  fold_output_factors(network);
   prune(network, steps);
   validate(network);
   return network;
@@ -113,7 +122,7 @@ Compilation compile(const Network& network, const Target& target, const CompileO
   result.safety = assess_safety(result.program, result.levels, options.threads, notes);
 
   options.on_stage("mapping");
-  result.mapping = map_to_cores(result.program, target, options.mapping);
+  result.mapping = map_within_tick(result.program, target, options.mapping, result.levels, notes);
   validate(result.mapping, result.program);
   std::set<std::string> seen;
   std::erase_if(notes, [&](const std::string& note) { return !seen.insert(note).second; });

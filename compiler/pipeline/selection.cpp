@@ -140,6 +140,29 @@ void climb(const Groundwork& ground, const Recipe& usual, const SelfChecker& che
   if (!note.empty()) best.candidate.notes.push_back(note);
 }
 
+/// Takes scales at which it does not matter what a chip shifts, if they cost no accuracy.
+void prefer_whole_products(const Groundwork& ground, const SelfChecker& checker, Judged& best) {
+  // Below this shift, whole products would leave a weight fewer than four bits.
+  constexpr int least_hopeful_shift = -5;
+  const auto rounding = [](const Judged& one) {
+    return std::ranges::count_if(one.candidate.program.projections, rounds_its_sum);
+  };
+  const auto is_hopeless = [](const Projection& projection) {
+    return projection.shift < least_hopeful_shift && rounds_its_sum(projection);
+  };
+  if (rounding(best) == 0 || std::ranges::any_of(best.candidate.program.projections, is_hopeless))
+    return;
+  Recipe recipe = best.candidate.recipe;
+  recipe.whole_products = true;
+  Judged other = judged(ground, recipe, checker);
+  const bool keeps_classes = other.check.loss.agreeing() >= best.check.loss.agreeing();
+  const bool keeps_values = other.error() <= 1.1 * best.error() ||
+                            (other.is_faithful() && other.error() <= best.error() + 0.005);
+  if (rounding(other) > 0 || !keeps_classes || !keeps_values) return;
+  other.candidate.notes = std::move(best.candidate.notes);
+  best = std::move(other);
+}
+
 }  // namespace
 
 Selection select_candidate(const Network& model, const Groundwork& ground) {
@@ -162,6 +185,8 @@ Selection select_candidate(const Network& model, const Groundwork& ground) {
   if (options.calibration && has_grounds && checker->responds() &&
       !asks_for_less(ground.target, options))
     climb(ground, usual, *checker, best);
+  if (ground.target.formats.weights.may_shift_products && !options.plain_rounding)
+    prefer_whole_products(ground, *checker, best);
   return {std::move(best.candidate), std::move(best.check)};
 }
 

@@ -8,9 +8,6 @@
 namespace lifc {
 namespace {
 
-/// As many as an estimate of the cost uses.
-constexpr std::size_t cost_samples = 64;
-
 Samples<float> step_of(const Samples<float>& raster, std::size_t step) {
   auto rows = Samples<float>::zeros(raster.count, 1, raster.width);
   for (std::size_t k = 0; k < raster.count; ++k) {
@@ -50,17 +47,6 @@ class Prefixes {
   std::vector<double> row_;
 };
 
-/// Appends the samples of `levels` that are among `wanted` evenly spaced ones of `total`.
-void keep_spaced(const Samples<std::int32_t>& levels, std::size_t first, std::size_t wanted,
-                 std::size_t total, Samples<std::int32_t>& kept) {
-  if (first == 0) kept = levels.slice(0, 0);
-  while (kept.count < wanted) {
-    const std::size_t index = kept.count * total / wanted - first;
-    if (index >= levels.count) break;
-    kept.append(levels, index);
-  }
-}
-
 }  // namespace
 
 Sweep sweep_latency(const ProgramFile& file, const Target& target, Dataset& data,
@@ -76,15 +62,14 @@ Sweep sweep_latency(const ProgramFile& file, const Target& target, Dataset& data
       data.name());
   const Readout& readout = runner.readout();
   const std::size_t batch_size = data.batch_size(2 * readout.values_per_step());
-  const std::size_t wanted = std::min({cost_samples, batch_size, data.count()});
-  Samples<std::int32_t> spaced;
+  CostSamples spaced(program, data.count());
   std::vector<std::size_t> agreeing(program.steps);
   std::vector<Score> scores(program.steps);
   GroupingCheck grouping(readout);
   while (!data.at_end()) {
     const Batch batch = data.next(batch_size);
     const Samples<std::int32_t> levels = runner.quantize(batch.input);
-    keep_spaced(levels, batch.first, wanted, data.count(), spaced);
+    spaced.add(levels, batch.first);
     const Outputs whole = runner.run(levels);
     grouping.add(batch, whole);
     Prefixes prefixes(readout, trace, levels.lengths);
@@ -99,7 +84,8 @@ Sweep sweep_latency(const ProgramFile& file, const Target& target, Dataset& data
   }
   grouping.finish();
 
-  const std::vector<Cost> costs = estimate_cost_by_steps(program, file.mapping, target, spaced);
+  const std::vector<Cost> costs =
+      estimate_cost_by_steps(program, file.mapping, target, spaced.kept());
   Sweep sweep{.warnings = runner.warnings(), .quantizer = runner.quantizer()};
   for (std::size_t step = 0; step < program.steps; ++step) {
     if (step > 0 && readout.is_raster()) scores[step].add_earlier_steps(scores[step - 1]);

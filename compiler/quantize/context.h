@@ -18,6 +18,7 @@ struct QuantizeContext {
   const Profile& profile;
   /// Whether weights are fitted to data, which lets them be clipped.
   bool fits_weights = false;
+  bool whole_products = false;
   /// Per projection.
   std::vector<WeightGrid> grids;
   /// Per population: the indices of the projections onto it, and whether it sends graded values.

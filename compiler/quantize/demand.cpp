@@ -2,6 +2,7 @@
 #include "compiler/quantize/map_weights.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 namespace lifc {
@@ -84,9 +85,12 @@ Demand demand_of(const QuantizeContext& context, std::size_t index) {
   const WeightFormat& format = context.target.formats.weights;
   const Activity& source = context.profile.of(projection.source);
   const bool fixed = context.has_fixed_shift(projection);
+  const int whole_shift = -std::countr_zero(static_cast<unsigned>(context.grids[index].step));
   const std::vector<double> zeros(target_count(projection.weights));
   Demand demand{context.grids[index],
-                fixed ? 0 : format.min_shift,
+                fixed                    ? 0
+                : context.whole_products ? whole_shift
+                                         : format.min_shift,
                 fixed ? 0 : format.max_shift - context.grids[index].low_bits,
                 zeros,
                 zeros,

@@ -18,7 +18,12 @@ namespace {
 
 QuantizeContext make_context(const Network& network, const Target& target, const Profile& profile,
                              const QuantizeOptions& options) {
-  QuantizeContext context{network, target, options.input, profile, options.calibration != nullptr};
+  QuantizeContext context{network,
+                          target,
+                          options.input,
+                          profile,
+                          options.calibration != nullptr,
+                          options.whole_products};
   context.incoming.resize(network.populations.size());
   context.graded.resize(network.populations.size());
   for (std::size_t k = 0; k < network.projections.size(); ++k) {

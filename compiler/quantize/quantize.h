@@ -26,6 +26,8 @@ struct QuantizeOptions {
   /// With samples to fit weights to. Without them each weight is rounded to nearest.
   const Calibration* calibration = nullptr;
   std::size_t threads = 1;
+  /// Whether spikes and the input get only shifts that leave every product whole.
+  bool whole_products = false;
 };
 
 /// Turns a network that was lowered for the target into a program in the target's formats.

@@ -14,15 +14,14 @@ Html cost_section(const Findings& findings) {
   if (!findings.measured)
     return html("{}{}", needs_data("count the spikes that time and energy depend on"), source);
   const Cost& cost = findings.measured->cost;
+  const std::optional<double> tick = findings.file.mapping.tick_seconds;
   Html estimates = tile("Energy per sample",
                         html("≈ {}", keyed("cost.estimated_joules", with_prefix(cost.joules, "J"))),
                         "estimated, without idle power");
   estimates += tile("Work per step", "≈ " + with_prefix(cost.step_seconds, "s"),
                     "estimated, on the busiest core");
   estimates += tile("In the worst step", "≈ " + with_prefix(cost.worst_step_seconds, "s"),
-                    model.tick_seconds
-                        ? "estimated, against a tick of " + with_prefix(*model.tick_seconds, "s")
-                        : "estimated");
+                    tick ? "estimated, against a tick of " + with_prefix(*tick, "s") : "estimated");
   Table table("operation", {{"Operation", "text"},
                             {"Simulated, per sample"},
                             {"Assumed energy each"},
@@ -39,8 +38,9 @@ Html cost_section(const Findings& findings) {
   row("Packets", "cost.packets", cost.packets, model.joules.packet);
   row("Hops on the mesh", "cost.hops", cost.hops, model.joules.hop);
   Html remarks = html("The counts are means over {}.", amount(cost.samples, "sample"));
-  if (model.host_sums_constant_input && findings.measured->verification.some_levels.constant)
-    remarks += " The host sums the constant input, so it counts as no events.";
+  if (cost.host_synaptic_events > 0)
+    remarks.add(" The host sums the constant input, which stands for {} more events.",
+                rounded(cost.host_synaptic_events));
   return html("<div class=\"tiles\">{}</div>{}{}{}", estimates, table.finish(), caption(remarks),
               source);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/mapping/cost.h"
 #include "compiler/pipeline/responsiveness.h"
 #include "compiler/pipeline/runner.h"
 #include "runtime/reference/reference.h"
@@ -42,9 +43,11 @@ Verification verify(const Network& network, const Program& program, Dataset& dat
   const FloatRunner floating(network, options.reading, options.threads);
   FixedRunner fixed(program, options.reading, engine, data.name());
   Recording all_spikes = fixed.readout().recording();
+  Recording shown = all_spikes;
   std::size_t values_per_step = program.input.size();
   for (std::size_t p = 0; p < all_spikes.size(); ++p) {
     all_spikes[p].messages = true;
+    shown[p].messages |= options.device != nullptr && options.device->shows(program.populations[p]);
     values_per_step += program.populations[p].size;
   }
   const std::size_t exact_batch =
@@ -55,6 +58,7 @@ Verification verify(const Network& network, const Program& program, Dataset& dat
       .samples = data.count(), .loss = Loss(readout), .classifies = classifies(readout, data)};
   Responsiveness responsiveness = responsiveness_of(program, options.reading, engine);
   GroupingCheck grouping(readout);
+  CostSamples spaced(program, data.count());
   if (options.device != nullptr) result.device.emplace();
   while (!data.at_end()) {
     const std::size_t unchecked = options.exact_samples - result.engine.samples;
@@ -63,13 +67,18 @@ Verification verify(const Network& network, const Program& program, Dataset& dat
                                 : data.batch_size(fixed.readout().values_per_step()));
     const Samples<std::int32_t> levels = fixed.quantize(batch.input);
     if (levels.count > result.some_levels.count) result.some_levels = levels;
+    spaced.add(levels, batch.first);
     if (unchecked > 0) {
-      const Trace expected = run_reference(program, levels, all_spikes);
+      Trace expected = run_reference(program, levels, all_spikes);
       const Trace fast = engine(levels, all_spikes);
       add(result.engine, batch, expected, fast);
       result.engine.mismatches += total_overflows(expected) != total_overflows(fast) ? 1 : 0;
-      if (result.device)
-        add(*result.device, batch, expected, options.device->run(levels, all_spikes));
+      if (result.device) {
+        for (std::size_t p = 0; p < shown.size(); ++p) {
+          if (!shown[p].messages) expected[p].messages = {};
+        }
+        add(*result.device, batch, expected, options.device->run(levels, shown));
+      }
     }
     options.on_batch(batch, levels);
     const Outputs in_float = floating.run(batch.input);
@@ -81,6 +90,7 @@ Verification verify(const Network& network, const Program& program, Dataset& dat
     grouping.add(batch, in_float);
   }
   grouping.finish();
+  result.cost_levels = spaced.kept();
   result.unresponsive = responsiveness.fault();
   result.quantizer = fixed.quantizer();
   result.overflows = fixed.overflows();

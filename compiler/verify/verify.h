@@ -56,6 +56,8 @@ struct Verification {
   std::vector<std::string> warnings;
   /// The quantized input of a few samples, from which cost can be estimated.
   Samples<std::int32_t> some_levels;
+  /// What `CostSamples` keeps.
+  Samples<std::int32_t> cost_levels;
 
   /// What fixed point takes from the accuracy or R², if there are labels or targets.
   std::optional<double> drop() const;

@@ -27,6 +27,9 @@ class Device {
   /// overflows.
   virtual Trace run(const Samples<std::int32_t>& input, const Recording& recording) = 0;
 
+  /// Whether a recording may ask for the messages of a population that is not the output.
+  virtual bool shows(const Population& /*population*/) const { return true; }
+
   /// What the device has measured of its own work so far, by snake_case name.
   virtual std::map<std::string, double> measurements() const { return {}; }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 #include "runtime/program/program.h"
@@ -27,6 +28,9 @@ struct Core {
 struct Mapping {
   /// In order of population and first neuron. Together they hold every neuron once.
   std::vector<Core> cores;
+  /// Where steps follow a timer: its period, and an estimate of the most that a core needs of it.
+  std::optional<double> tick_seconds;
+  std::optional<double> longest_step_seconds;
 
   std::size_t chips() const;
 

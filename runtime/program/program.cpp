@@ -29,6 +29,17 @@ bool has_copies(const Program& program, std::size_t population) {
   return false;
 }
 
+bool rounds_its_sum(const Projection& projection) {
+  for (std::size_t i = 0; projection.shift < 0 && i < target_count(projection.weights); ++i) {
+    std::size_t fractions = 0;
+    for_each_synapse(projection.weights, i, [&](std::size_t, std::int64_t weight) {
+      fractions += weight % (std::int64_t{1} << -projection.shift) != 0 ? 1 : 0;
+    });
+    if (fractions > 1) return true;
+  }
+  return false;
+}
+
 std::size_t neuron_steps(const Program& program) {
   std::size_t neurons = 0;
   for (const Population& population : program.populations) neurons += population.size;

@@ -150,6 +150,9 @@ struct Program {
 /// own step t - lag. A valid program has no negative lag.
 std::int64_t lag_steps(const Program& program, const Projection& projection);
 
+/// Returns whether shifting each of a projection's products, and not their sum, could change it.
+bool rounds_its_sum(const Projection& projection);
+
 /// Returns whether several of a population's neurons stand for one of the model's.
 bool has_copies(const Program& program, std::size_t population);
 

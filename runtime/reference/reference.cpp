@@ -79,8 +79,13 @@ Value step_neuron(const Population& population, std::size_t i, Value sum, Neuron
 /// One sample's run.
 class Run {
  public:
-  Run(const Program& program, const Samples<std::int32_t>& input, std::size_t sample)
-      : program_(program), input_(input), sample_(sample), incoming_(program.populations.size()) {
+  Run(const Program& program, const Samples<std::int32_t>& input, std::size_t sample,
+      Shifting shifting)
+      : program_(program),
+        input_(input),
+        sample_(sample),
+        shifting_(shifting),
+        incoming_(program.populations.size()) {
     std::vector<std::size_t> longest_delay(program.populations.size());
     for (const Projection& projection : program.projections) {
       incoming_[projection.target].push_back(&projection);
@@ -132,9 +137,11 @@ class Run {
     const std::size_t step = now - start - projection.delay_steps;
     const auto messages = source == from_input ? input_.at(sample_, step)
                                                : sent_[source].at(0, step % sent_[source].steps);
+    const bool drops_bits = shifting_ == Shifting::each_product && projection.shift < 0;
+    const Value kept_bits = drops_bits ? -(Value{1} << -projection.shift) : -1;
     std::uint64_t sum = 0;  // Unsigned, so that it may wrap.
     for_each_synapse(projection.weights, neuron, [&](std::size_t from, Value weight) {
-      sum += static_cast<std::uint64_t>(weight * messages[from]);
+      sum += static_cast<std::uint64_t>(weight * messages[from] & kept_bits);
     });
     return wrap_to_bits(shift_floor(wrap_to_bits(static_cast<Value>(sum), 32), projection.shift),
                         32);
@@ -147,6 +154,7 @@ class Run {
   const Program& program_;
   const Samples<std::int32_t>& input_;
   std::size_t sample_;
+  Shifting shifting_;
   std::vector<std::vector<const Projection*>> incoming_;
   std::vector<std::vector<Neuron>> neurons_;
   /// Each population's latest messages, in a ring over its own steps.
@@ -156,11 +164,11 @@ class Run {
 }  // namespace
 
 Trace run_reference(const Program& program, const Samples<std::int32_t>& input,
-                    const Recording& recording) {
+                    const Recording& recording, Shifting shifting) {
   Trace trace = blank_trace(program, input, recording);
   const std::size_t end = program.steps + latency_steps(program);
   for (std::size_t sample = 0; sample < input.count; ++sample) {
-    Run run(program, input, sample);
+    Run run(program, input, sample, shifting);
     for (std::size_t now = 0; now < end; ++now) {
       throw_if_interrupted();
       for (std::size_t p = 0; p < program.populations.size(); ++p) run.step(p, now, trace[p]);

@@ -132,6 +132,9 @@ lifc::Tuning load(const Tuning& message) {
 
 lifc::Mapping load(const Mapping& message) {
   lifc::Mapping mapping;
+  if (message.has_tick_seconds()) mapping.tick_seconds = message.tick_seconds();
+  if (message.has_longest_step_seconds())
+    mapping.longest_step_seconds = message.longest_step_seconds();
   for (const Core& core : message.cores()) {
     mapping.cores.push_back({core.chip(), core.slot(), core.population(), core.first_neuron(),
                              core.neurons(), core.synapses(), core.memory_bytes(),

@@ -140,6 +140,8 @@ void store(const lifc::Tuning& tuning, Tuning& message) {
 }
 
 void store(const lifc::Mapping& mapping, Mapping& message) {
+  if (mapping.tick_seconds) message.set_tick_seconds(*mapping.tick_seconds);
+  if (mapping.longest_step_seconds) message.set_longest_step_seconds(*mapping.longest_step_seconds);
   for (const lifc::Core& core : mapping.cores) {
     Core& stored = *message.add_cores();
     stored.set_chip(core.chip);

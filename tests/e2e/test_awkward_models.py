@@ -153,5 +153,7 @@ def test_the_keyword_network_agrees_with_snntorch(target, monkeypatch):
     train, test = (baselines.inputs("keywords", split, 900) for split in ("train", "test"))
     graph = to_nir(baselines.load("keywords"), train[:8, :10])
     program = lifc.compile(graph, target, 200, train[:256])
+    if target == "spinnaker2":
+        assert program.info.longest_step_seconds < program.info.tick_seconds == 1e-3
     expected = baselines.run("keywords", test).sum(axis=1).argmax(axis=1)
     assert len(test) == 900 and (program.run(test).argmax(axis=1) == expected).mean() >= 0.975

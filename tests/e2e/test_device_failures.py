@@ -15,17 +15,16 @@ def verify(compiled, tiny):
 
 
 def edit_script(compiled, line, replacement):
-    script = compiled / "loihi2/run.py"
-    text = script.read_text(encoding="utf-8")
-    assert text.count(line) == 1
-    script.write_text(text.replace(line, replacement), encoding="utf-8")
+    texts = {path: path.read_text(encoding="utf-8") for path in compiled.glob("loihi2/*.py")}
+    (script,) = (path for path, text in texts.items() if line in text)
+    script.write_text(texts[script].replace(line, replacement), encoding="utf-8")
 
 
 def start_inside_lava(compiled, folder, statement, *arguments):
     """Starts lifc, and has one of Lava's processes run `statement` once the test has looked."""
     reached, seen = folder / "reached", folder / "seen"
     lines = [
-        f"import time; Path({str(reached)!r}).touch()",
+        f"import time; from pathlib import Path; Path({str(reached)!r}).touch()",
         f"while not Path({str(seen)!r}).exists(): time.sleep(0.05)",
         statement,
     ]
@@ -82,7 +81,7 @@ def test_an_exception_inside_lava_is_reported(lava, compiled, verify, tmp_path):
     [("raise KeyError('planted')", "planted"), ("os._exit(1)", "ended early")],
 )
 def test_run_py_reports_a_failed_process(statement, cause, lava, compiled, tiny, tmp_path):
-    edit_script(compiled, "on_step(model.time_step)", statement)
+    edit_script(compiled, "on_step(model.time_step)", f"import os; {statement}")
     done = run([lava, compiled / "loihi2/run.py", tiny.input, tmp_path / "out.npy"], status=3)
     assert cause in done.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["compiled"]

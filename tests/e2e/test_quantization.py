@@ -117,8 +117,8 @@ def test_explain_names_the_planted_cause(cause, reset, options, tmp_path):
 def test_explain_agrees_with_the_rasters(compiled_example, tmp_path):
     directory = compiled_example("zero")
     data = (*TEST_IMAGES, "--limit", 200)
-    found = lifc_json("verify", directory, *data, "--sample", 7)["explanation"]
-    firsts = []
+    found = lifc_json("verify", directory, *data, "--explain")["explanation"]
+    firsts, k = [], found["sample"]["sample"]
     for order, layer in enumerate(found["layers"]):
         rasters = []
         for source in (directory / "model.nir", directory):
@@ -129,7 +129,7 @@ def test_explain_agrees_with_the_rasters(compiled_example, tmp_path):
         assert layer["differing_share"] == pytest.approx((a ^ b).sum() / (a | b).sum())
         assert layer["fixed_silent"] == (~b.any(axis=(0, 1))).sum()
         assert layer["fixed_saturated"] == b.all(axis=(0, 1)).sum()
-        firsts += [(step, order, layer["node"], i) for step, i in np.argwhere(a[7] ^ b[7])]
+        firsts += [(step, order, layer["node"], i) for step, i in np.argwhere(a[k] ^ b[k])]
     counts = b.sum(axis=1)
     ties = (counts == counts.max(axis=1, keepdims=True)).sum(axis=1) > 1
     assert found["ties"]["fixed_share"] == pytest.approx(ties.mean())

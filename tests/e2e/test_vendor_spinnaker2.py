@@ -9,8 +9,9 @@ from pathlib import Path
 import nir
 import numpy as np
 import pytest
+from graphs import chain, li, lif
 from processes import Watched, wait_until
-from support import CASES, EXAMPLE_MODELS, lifc, lifc_json, refusal, run, snapshot
+from support import CASES, DATA, EXAMPLE_MODELS, lifc, lifc_json, refusal, run, snapshot
 
 STAND_IN = Path(__file__).parent / "stand_ins/sdk"
 SDK = {
@@ -111,7 +112,10 @@ def test_every_example_is_lowered_and_keeps_its_classes(
     directory = compiled_example(name, "spinnaker2")
     data = tmp_path / "in.npy"
     np.save(data, np.load(twenty_images)[:2])
-    assert "note: " in script(directory, data, tmp_path / "sdk.npy")
+    found = lifc_json("inspect", directory)
+    assert found["routes"]["sdk"]["runs"]
+    assert found["longest_step_seconds"] < found["tick_seconds"] == 1e-3
+    assert "note: " in script(directory, data, tmp_path / "sdk.npy", "--board", "b")
     lifc("run", directory, "--input", data, "-o", tmp_path / "lifc.npy")
     expected = np.load(tmp_path / "lifc.npy")
     np.testing.assert_allclose(np.load(tmp_path / "sdk.npy"), expected, atol=1e-3, strict=True)
@@ -202,6 +206,9 @@ def test_a_long_delay_compiles_and_is_refused_before_a_board_is_claimed(tmp_path
     arguments = ("verify", directory, "--input", data)
     assert reason in refusal(*arguments, "--device", "spinnaker2:b", env=env)
     assert reason in lifc_json(*arguments)["vendor_prediction"]["obstacle"]
+    routes = lifc_json("inspect", directory)["routes"]
+    assert routes["firmware"]["runs"] and not routes["sdk"]["runs"]
+    assert reason in routes["sdk"]["obstacle"] and "shorten" in routes["sdk"]["obstacle"]
     assert not (tmp_path / "log").exists() and not (tmp_path / "o.npy").exists()
 
 
@@ -248,7 +255,12 @@ def test_without_the_sdk_or_a_name_nothing_runs(small, tiny, tmp_path):
 
 @pytest.mark.parametrize(
     ("fault", "cause", "seconds"),
-    [("raise", "the board is locked", 600), ("die", "failed", 600), ("stall", "timed out", 2)],
+    [
+        ("raise", "the board is locked", 600),
+        ("die", "failed", 600),
+        ("stall", "timed out", 2),
+        ("slow", "missed its deadline", 600),
+    ],
 )
 def test_a_failing_board_exits_3_and_leaves_nothing(fault, cause, seconds, small, tiny, tmp_path):
     arguments = ("verify", small, "--input", tiny.input, "--device", "spinnaker2:b")
@@ -257,3 +269,58 @@ def test_a_failing_board_exits_3_and_leaves_nothing(fault, cause, seconds, small
         status, messages = watched.finish()
         assert status == 3 and cause in messages
         wait_until(lambda: not watched.leftovers(), 10)
+
+
+@pytest.mark.parametrize(("version", "claims"), [("0.8.0", 5), ("0.8.5", 1)])
+def test_a_board_is_reset_once_and_reused_where_the_sdk_allows(
+    version, claims, small, tiny, tmp_path
+):
+    logs = {"STAND_IN_LOG": tmp_path / "claims", "STAND_IN_RESETS": tmp_path / "resets"}
+    env = logs | {"STAND_IN_VERSION": version}
+    script(small, tiny.input, tmp_path / "o.npy", "--board", "b", env=env)
+    assert [len(path.read_text().splitlines()) for path in logs.values()] == [claims, 1]
+
+
+def test_the_stand_in_refuses_what_the_first_release_emitted(tmp_path):
+    run(["tar", "-xf", DATA / "releases/0.1.0.tar.gz", "-C", tmp_path])
+    files = (tmp_path / "spinnaker2", tmp_path / "input.npy", tmp_path / "o.npy")
+    assert "name is taken" in script(*files, "--board", "b", status=3)
+
+
+def test_the_check_runs_a_trial_of_each_assumption():
+    found = lifc_json("devices", "--check", "spinnaker2:b", env=SDK)["assumptions"]
+    assert [trial["holds"] for trial in found] == [True] * 4
+    slow = lifc(
+        "devices", "--check", "spinnaker2:b", env=SDK | {"STAND_IN_FAULT": "slow"}, status=1
+    )
+    assert "FAILS" in slow.stdout and "missed its deadline" in slow.stdout
+
+
+def compile_and_compare(folder, model, x):
+    nir.write(folder / "model.nir", model)
+    np.save(folder / "in.npy", x)
+    settings = ("--dt", 1, "--reset", "subtract", "--calibrate", "in.npy", "--target", "spinnaker2")
+    found = lifc_json("compile", "model.nir", *settings, "-o", "out", cwd=folder)
+    assert found["routes"]["sdk"]["runs"], found["routes"]["sdk"]["obstacle"]
+    np.save(folder / "in.npy", x[:2])
+    lifc("run", "out", "--input", "in.npy", "-o", "lifc.npy", cwd=folder)
+    script(folder / "out", folder / "in.npy", folder / "sdk.npy", "--board", "b")
+    expected = np.load(folder / "lifc.npy")
+    assert len(np.unique(expected)) > 4
+    np.testing.assert_allclose(np.load(folder / "sdk.npy"), expected, atol=0.02 * expected.std())
+
+
+def test_the_usual_network_for_spoken_digits_fits_one_chip(tmp_path):
+    random = np.random.RandomState(0)
+    fc1, fc2 = (nir.Linear(random.normal(0, 0.05, shape)) for shape in ((128, 700), (20, 128)))
+    counts = random.poisson(0.2, (16, 30, 700))
+    counts[:, 3, :5] = 21
+    compile_and_compare(tmp_path, chain(700, fc1=fc1, hidden=lif(128), fc2=fc2, out=li(20)), counts)
+
+
+def test_a_factor_after_the_readout_joins_the_decoder(tmp_path):
+    random = np.random.RandomState(0)
+    fc1, fc2 = (nir.Linear(random.normal(0.1, 0.3, shape)) for shape in ((16, 8), (4, 16)))
+    mean = nir.Scale(np.full(4, 1 / 20))
+    model = chain(8, fc1=fc1, hidden=lif(16), fc2=fc2, out=li(4), mean=mean)
+    compile_and_compare(tmp_path, model, random.rand(16, 20, 8) < 0.4)

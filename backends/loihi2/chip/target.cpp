@@ -1,8 +1,10 @@
 #include "backends/loihi2/chip/target.h"
 
+#include "backends/loihi2/chip/assumptions.h"
 #include "backends/loihi2/chip/check.h"
 #include "backends/loihi2/chip/convolution.h"
 #include "backends/loihi2/chip/emit.h"
+#include "backends/loihi2/chip/routes.h"
 
 // "Lava" is lava-nc/lava 0.10.0, under src/lava.
 
@@ -20,7 +22,9 @@ NumberFormats formats() {
                   .default_bits = 8,
                   .magnitude_bits = 8,
                   .min_shift = -8,
-                  .max_shift = 7},
+                  .max_shift = 7,
+                  // Lava's CPU model shifts the sum, and Loihi 1 each weight (nengo-loihi).
+                  .may_shift_products = true},
       // Lava, proc/lif/models.py. It declares a 16-bit drive, but its CPU model lets more pass.
       .drive = {-32768, 32767, Overflow::keep, 32},
       .drive_shift = 6,
@@ -63,15 +67,15 @@ std::size_t synapse_bytes(const Program& program, const CoreLoad& load) {
 
 CoreLimits limits() {
   CoreLimits limits{
-      // Intel's Loihi 2 technology brief.
-      .neurons = 8192,
+      // The percentages in the compiler's log of lava-dl's MNIST tutorial imply this, and the
+      // axons.
+      .neurons = 4096,
       // An assumption. The brief allows 128 KB, but the compiler logs in lava-dl's NetX tutorials
       // suggest about 36,000 8-bit weights.
       .memory_bytes = 36'000,
       .memory_needed = synapse_bytes,
       .routing = Routing::unicast,
-      // An assumption: no limit is published. Loihi 1 has 4,096; Loihi 2 divides its memory freely.
-      .routing_entries = 16'384};
+      .routing_entries = 16'000};
   // Four cores at each router of an 8 by 4 mesh (arXiv 2601.10035). Lava's mapper uses 120 of them
   // (magma/compiler/subcompilers/constants.py).
   for (int core = 0; core < 120; ++core) limits.slots.push_back({core / 16, core / 4 % 4});
@@ -108,8 +112,11 @@ const Target& target() {
            .max_delay_steps = 63},
       .limits = limits(),
       .costs = costs(),
+      .vendor_route = product_shifting(),
       .check = check,
-      .emit = emit};
+      .emit = emit,
+      .routes = routes,
+      .assumptions = assumptions()};
   return loihi2;
 }
 

@@ -71,6 +71,11 @@ class LavaDevice : public Device {
     return trace;
   }
 
+  /// A relay's state is gone after its step, so a probe finds nothing.
+  bool shows(const Population& population) const override {
+    return hardware_ == Hardware::cpu || population.firing;
+  }
+
  private:
   DeviceRequest request_;
   Hardware hardware_;

@@ -11,20 +11,14 @@ numbers. --chip runs it on a chip instead, through Intel's extension; that is un
 from __future__ import annotations
 
 import argparse
-import contextlib
 import gc
 import json
-import mmap
-import multiprocessing
 import os
-import pkgutil
-import resource
 import sys
 import tempfile
-import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,124 +28,34 @@ sys.path.insert(0, str(Path(__file__).parent))
 sys.dont_write_bytecode = True
 
 from array_files import load_input, staged_output  # noqa: E402
-from chip import Chip, ChipError  # noqa: E402
+from chip import Chip, ChipError, Outlet, join, probed_spikes  # noqa: E402
 from coding import InputError, as_samples, decoded, reads_potentials, to_levels  # noqa: E402
+from lava_runs import (  # noqa: E402
+    LavaError,
+    ModelMap,
+    import_lava,
+    make_recorder,
+    run_watched,
+    shared_zeros,
+)
 
 Array = NDArray[Any]
 Spec = dict[str, Any]
+Shape = tuple[int, ...]
 # By population and variable ("s" for messages, "u" or "v"): [samples, steps, neurons].
 Record = dict[tuple[int, str], Array]
 
 TABLE_FORMAT = 1
 # One Lava run holds its input and all spikes in memory; more samples take further runs.
 VALUES_PER_RUN = 1 << 25
-FIXED_POINT_MODELS = {
-    "Conv": "conv.models:PyConvModelFixed",
-    "DelayDense": "dense.models:PyDelayDenseModelBitAcc",
-    "DelaySparse": "sparse.models:PyDelaySparseModelBitAcc",
-    "Dense": "dense.models:PyDenseModelBitAcc",
-    "GradedReluVec": "graded.models:PyGradedReluVecModelFixed",
-    "LIFReset": "lif.models:PyLifResetModelBitAcc",
-    "Read": "io.sink:PyReadFixed",
-    "RingBuffer": "io.source:PySendModelFixed",
-    "Sparse": "sparse.models:PySparseModelBitAcc",
-}
 
 
-class LavaError(Exception):
-    """One of Lava's processes failed."""
+class Feed(NamedTuple):
+    """A port that a connection reads, from its index `first` on."""
 
-
-def import_lava() -> None:
-    """Imports Lava in the state in which it is exact."""
-    if int(np.__version__.split(".")[0]) >= 2:
-        raise ImportError(f"Lava miscomputes under numpy {np.__version__}; install numpy 1.26")
-    # With torch, Lava's Conv would compute in float32.
-    sys.modules.setdefault("torch", None)  # type: ignore[arg-type]
-    # Every channel between two processes takes file descriptors.
-    hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    with contextlib.suppress(ValueError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (hard_limit, hard_limit))
-    import lava.proc.dense.models  # noqa: F401
-
-
-def make_recorder(buffers: list[Array], on_step: Callable[[int], None]) -> tuple[Any, Any]:
-    """Returns a host process, and its model, whose port `in<k>` fills `buffers[k]`.
-
-    Lava's own sink needs a process per port, and hands its data back one value at a time.
-    """
-    from lava.magma.core.decorator import implements, requires
-    from lava.magma.core.model.py.model import PyLoihiProcessModel
-    from lava.magma.core.model.py.ports import PyInPort
-    from lava.magma.core.model.py.type import LavaPyType
-    from lava.magma.core.process.ports.ports import InPort
-    from lava.magma.core.process.process import AbstractProcess
-    from lava.magma.core.resources import CPU
-    from lava.magma.core.sync.protocols.loihi_protocol import LoihiProtocol
-
-    def create_ports(process: Any) -> None:
-        AbstractProcess.__init__(process)
-        for k, buffer in enumerate(buffers):
-            setattr(process, f"in{k}", InPort(shape=buffer.shape[1:]))
-
-    def run_spk(model: Any) -> None:
-        for k, buffer in enumerate(buffers):
-            buffer[model.time_step - 1] = getattr(model, f"in{k}").recv()
-        on_step(model.time_step)
-
-    process = type("Recorder", (AbstractProcess,), {"__init__": create_ports})
-    ports = {f"in{k}": LavaPyType(PyInPort.VEC_DENSE, np.int32) for k in range(len(buffers))}
-    model = type("RecorderModel", (PyLoihiProcessModel,), {**ports, "run_spk": run_spk})
-    return process(), implements(proc=process, protocol=LoihiProtocol)(requires(CPU)(model))
-
-
-class ModelMap(dict[Any, Any]):
-    """Gives the model of any process: its own entry, or else Lava's fixed-point model.
-
-    For a process that is not in this map, Lava executes every module near its class again in search
-    of models.
-    """
-
-    def __contains__(self, process: object) -> bool:
-        return True
-
-    def __missing__(self, process: object) -> Any:
-        return pkgutil.resolve_name("lava.proc." + FIXED_POINT_MODELS[type(process).__name__])
-
-
-def run_watched(process: Any, condition: Any) -> None:
-    """Runs a process's network. When a model fails, Lava itself hangs or hides the cause."""
-    actors = set(process.runtime._messaging_infrastructure.actors)
-    finished = threading.Event()
-    errors: list[Exception] = []
-
-    def run() -> None:
-        try:
-            process.run(condition=condition)
-            finished.set()
-        except Exception as error:
-            errors.append(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    try:
-        while not finished.wait(0.5):
-            ended = actors - set(multiprocessing.active_children())
-            for actor in actors:
-                if failure := actor.exception:
-                    raise LavaError(f"{failure[0]!r}\n{failure[1].strip()}")
-            if errors:
-                raise LavaError(repr(errors[0]))
-            if ended:
-                raise LavaError("one of its processes ended early; check the free memory")
-    finally:
-        if not finished.is_set():
-            for actor in actors & set(multiprocessing.active_children()):
-                actor.kill()
-
-
-def shared_zeros(steps: int, size: int) -> Array:
-    """Returns an array that Lava's forked processes can write."""
-    return np.frombuffer(mmap.mmap(-1, 4 * steps * size), dtype=np.int32).reshape(steps, size)
+    port: Any
+    first: int = 0
+    message_bits: int = 0
 
 
 class Network:
@@ -184,48 +88,94 @@ class Network:
         samples = as_samples(data, self.steps, self.input_size)
         return to_levels(samples, scale, spec["min"], spec["max"], allow_loss)
 
-    def make_population(self, spec: Spec) -> Any:
+    def make_population(self, spec: Spec, shape: Shape) -> Any:
         from lava.proc.graded.process import GradedReluVec
         from lava.proc.lif.process import LIFReset
 
         if spec["process"] == "GradedReluVec":
-            return GradedReluVec(shape=(spec["size"],), **spec["arguments"])
-        return LIFReset(
-            shape=(spec["size"],), bias_mant=self.table(spec["bias_mant"]), **spec["arguments"]
-        )
+            return GradedReluVec(shape=shape, **spec["arguments"])
+        bias = self.table(spec["bias_mant"]).reshape(shape)
+        return LIFReset(shape=shape, bias_mant=bias, **spec["arguments"])
 
-    def connect(self, spec: Spec, source: Any, target: Any) -> None:
-        """Joins an output port to an input port through one connection's process."""
+    def make_convolution(self, spec: Spec) -> Any:
+        from lava.proc.conv.process import Conv  # Slow to import, and seldom needed.
+
+        geometry = {name: tuple(values) for name, values in spec["geometry"].items()}
+        weights = self.table(spec["weights"]).astype(np.int32)
+        return Conv(weight=weights, **geometry, **spec["arguments"])
+
+    def make_matrix(self, spec: Spec, feed: Feed, targets: int) -> Any:
         from lava.proc.dense.process import DelayDense, Dense
         from lava.proc.sparse.process import DelaySparse, Sparse
         from lava.utils.weightutils import SignMode
         from scipy.sparse import csr_matrix
 
         weights = self.table(spec["weights"]).astype(np.int32)
-        arguments = spec["arguments"]
-        if spec["process"] == "Conv":
-            from lava.proc.conv.process import Conv  # Slow to import, and seldom needed.
-
-            geometry = {name: tuple(values) for name, values in spec["geometry"].items()}
-            conv = Conv(weight=weights, **geometry, **arguments)
-            source.reshape(conv.s_in.shape).connect(conv.s_in)
-            conv.a_out.flatten().connect(target)
-            return
-        arguments = {**arguments, "sign_mode": SignMode[spec["sign_mode"]]}
-        delay = spec["delay"]
+        arguments = {**spec["arguments"], "sign_mode": SignMode[spec["sign_mode"]]}
+        arguments["num_message_bits"] = max(arguments["num_message_bits"], feed.message_bits)
+        shape, delay = (targets, feed.port.size), spec["delay"]
         if spec["process"] == "Dense":
+            matrix = np.zeros(shape, np.int32)
+            matrix[:, feed.first : feed.first + weights.shape[1]] = weights.reshape(targets, -1)
             if delay:
-                arguments["delays"] = np.full(weights.shape, delay)
-            synapses = (DelayDense if delay else Dense)(weights=weights, **arguments)
-        else:
-            where = tuple(self.table(spec["synapses"]).T)
-            shape = (*target.shape, *source.shape)
-            if delay:
-                arguments["delays"] = csr_matrix((np.full(len(weights), delay), where), shape)
-            matrix = csr_matrix((weights, where), shape)
-            synapses = (DelaySparse if delay else Sparse)(weights=matrix, **arguments)
-        source.connect(synapses.s_in)
-        synapses.a_out.connect(target)
+                arguments["delays"] = np.full(shape, delay)
+            return (DelayDense if delay else Dense)(weights=matrix, **arguments)
+        where = tuple((self.table(spec["synapses"]) + (0, feed.first)).T)
+        if delay:
+            arguments["delays"] = csr_matrix((np.full(len(weights), delay), where), shape)
+        sparse = csr_matrix((weights, where), shape)
+        return (DelaySparse if delay else Sparse)(weights=sparse, **arguments)
+
+    def host_feeds(
+        self, stimuli: dict[str, Array], chip: Chip | None
+    ) -> tuple[dict[tuple[str, bool], Feed], list[Any]]:
+        """Returns the host's feeds, by name and whether convolutions read them, and its processes.
+
+        A chip has few adapters, so all that matrices read shares one port.
+        """
+        from lava.proc.io.source import RingBuffer
+
+        feeds, senders = {}, []
+        for convolves in (True, False):
+            readers = [
+                spec
+                for spec in self.spec["connections"]
+                if spec["source"] in stimuli and (spec["process"] == "Conv") == convolves
+            ]
+            if not readers:
+                continue
+            names = [name for name in stimuli if any(spec["source"] == name for spec in readers)]
+            data = np.concatenate([stimuli[name] for name in names])
+            if convolves:
+                data = data.reshape(*readers[0]["geometry"]["input_shape"], -1)
+            senders.append(RingBuffer(data=data))
+            bits = max(spec["arguments"]["num_message_bits"] for spec in readers)
+            port = chip.from_host(senders[-1].s_out, bits) if chip else senders[-1].s_out
+            for name, first in zip(names, (0, len(stimuli[names[0]])), strict=False):
+                feeds[name, convolves] = Feed(port, first, bits)
+        return feeds, senders
+
+    def build(self, feeds: dict[tuple[str, bool], Feed]) -> list[Any]:
+        """Returns the populations' processes, connected."""
+        connections: list[Spec] = self.spec["connections"]
+        # The chip's compiler divides a convolution's neurons by their (x, y, channel) shape.
+        shapes: dict[int | str, Shape] = {}
+        convolutions = {}
+        for k, spec in enumerate(connections):
+            if spec["process"] == "Conv":
+                conv = convolutions[k] = self.make_convolution(spec)
+                shapes |= {spec["source"]: conv.s_in.shape, spec["target"]: conv.a_out.shape}
+        neurons = [
+            self.make_population(spec, shapes.get(p, (spec["size"],)))
+            for p, spec in enumerate(self.populations)
+        ]
+        for k, spec in enumerate(connections):
+            source, target = spec["source"], neurons[spec["target"]].a_in
+            feed = feeds.get((source, k in convolutions)) or Feed(neurons[source].s_out)
+            synapses = convolutions.get(k) or self.make_matrix(spec, feed, target.size)
+            join(feed.port, synapses.s_in)
+            join(synapses.a_out, target)
+        return neurons
 
     def stimuli(self, levels: Array, total_steps: int) -> dict[str, Array]:
         """Returns what the host sends in each step: the samples, and the control lines."""
@@ -248,64 +198,101 @@ class Network:
         from lava.magma.core.run_conditions import RunSteps
         from lava.magma.core.run_configs import Loihi2SimCfg
         from lava.proc.io.sink import Read
-        from lava.proc.io.source import RingBuffer
 
         chip = Chip() if self.on_chip else None
         latency = max(spec["start_step"] for spec in self.populations)
         total_steps = (len(levels) - 1) * self.period + self.steps + latency
-        neurons = [self.make_population(spec) for spec in self.populations]
-        sources: dict[int | str, Any] = dict(enumerate(neurons))
-        stimuli = self.stimuli(levels, total_steps)
-        for spec in self.spec["connections"]:
-            if spec["source"] not in sources:
-                sources[spec["source"]] = RingBuffer(data=stimuli[spec["source"]])
-            port = sources[spec["source"]].s_out
-            if chip and spec["source"] in stimuli:
-                port = chip.from_host(port, spec)
-            self.connect(spec, port, neurons[spec["target"]].a_in)
+        feeds, hosted = self.host_feeds(self.stimuli(levels, total_steps), chip)
+        neurons = self.build(feeds)
+        if len(levels) > 1:
+            wanted = wanted | {(p, "s") for p in self.checked_populations()}
 
-        buffers = [shared_zeros(total_steps, spec["size"]) for spec in self.populations]
-        recorder, recorder_model = make_recorder(buffers, on_step)
-        record: Record = {}
-        for p, process in enumerate(neurons):
-            graded = self.populations[p]["process"] == "GradedReluVec"
-            port = chip.to_host(process.s_out, graded) if chip else process.s_out
-            port.connect(getattr(recorder, f"in{p}"))
-            record[p, "s"] = buffers[p]
-            if graded:
-                record[p, "v"] = buffers[p]  # A relay sends its whole potential.
-        variables = {
-            (p, name): getattr(neurons[p], name) for p, name in sorted(wanted - set(record))
-        }
-
-        models = ModelMap({recorder: recorder_model})
         if chip:
-            probes = {key: chip.probe(variable) for key, variable in variables.items()}
-            hosted = [recorder, *(sources[name] for name in stimuli if name in sources)]
+            parts = {
+                part["population"]: neurons[part["population"]]
+                for part in self.spec["output"]["parts"]
+            }
+            outlets = chip.to_host(parts)
+        else:
+            outlets = [
+                Outlet(process.s_out, {p: process.s_out.size}) for p, process in enumerate(neurons)
+            ]
+        # An outlet may be a step late.
+        run_steps = total_steps + max((outlet.lag for outlet in outlets), default=0)
+        buffers = [shared_zeros(run_steps, outlet.port.size) for outlet in outlets]
+        record: Record = {}
+        anchor, models = neurons[0], ModelMap()
+        if outlets:
+            anchor, model = make_recorder(buffers, on_step)
+            models[anchor] = model
+            hosted.append(anchor)
+        for k, outlet in enumerate(outlets):
+            join(outlet.port, getattr(anchor, f"in{k}"))
+            for p, sent in outlet.split(buffers[k][outlet.lag :][:total_steps]):
+                record[p, "s"] = sent
+                if self.is_relay(p):
+                    record[p, "v"] = sent  # A relay sends its whole potential.
+
+        probed = self.probed_variables(wanted - set(record), set(record))
+        if chip:
+            probes = {(p, name): chip.probe(getattr(neurons[p], name)) for p, name in probed}
             config = chip.configuration({process: models[process] for process in hosted})
         else:
-            probes = {key: Read(buffer=total_steps) for key in variables}
-            for key, variable in variables.items():
-                probes[key].connect_var(variable)
+            probes = {key: Read(buffer=run_steps) for key in probed}
+            for (p, name), probe in probes.items():
+                probe.connect_var(getattr(neurons[p], name))
             config = Loihi2SimCfg(select_tag="fixed_pt", exception_proc_model_map=models)
         gc.freeze()  # Otherwise each forked process copies all that its collector visits.
-        recorder.create_runtime(run_cfg=config)
+        anchor.create_runtime(run_cfg=config)
         gc.unfreeze()
-        run_watched(recorder, RunSteps(num_steps=total_steps))
+        run_watched(anchor, RunSteps(num_steps=run_steps))
         try:
             for key, probe in probes.items():
-                record[key] = (
-                    chip.read(probe, total_steps) if chip else probe.data.get().T.astype(np.int32)
-                )
+                # Both kinds list all steps of one neuron, then of the next.
+                series = np.asarray(probe.time_series if chip else probe.data.get())
+                record[key] = series.reshape(-1, run_steps).T[:total_steps].astype(np.int32)
                 on_step(total_steps)
         finally:
-            recorder.stop()
+            anchor.stop()
+        for p in {p for p, name in probed if name == "v"}:
+            if (p, "s") not in record:
+                spec = self.populations[p]
+                bias = self.table(spec["bias_mant"])
+                record[p, "s"] = probed_spikes(
+                    spec["arguments"], bias, record[p, "u"], record[p, "v"]
+                )
+            record[p, "v"][record[p, "s"] != 0] = 0  # The chip leaves a mark there.
         return record
+
+    def is_relay(self, population: int) -> bool:
+        return bool(self.populations[population]["process"] == "GradedReluVec")
+
+    def probed_variables(
+        self, wanted: set[tuple[int, str]], known: set[tuple[int, str]]
+    ) -> list[tuple[int, str]]:
+        """Spikes that no outlet gives are found from the current and the potential."""
+        for p, _ in wanted:
+            if self.is_relay(p):
+                raise ChipError(
+                    f"{self.populations[p]['name']!r} is a relay, which a chip cannot show"
+                )
+        return sorted(
+            {(p, name) for p, asked in wanted for name in (asked if (p, "s") in known else "uv")}
+        )
+
+    def checked_populations(self) -> list[int]:
+        """Returns those whose late spikes could reach the next sample. A pulse empties a relay."""
+        return [
+            p
+            for p, spec in enumerate(self.populations)
+            if spec["quiet_steps"] and not (self.on_chip and self.is_relay(p))
+        ]
 
     def clean_samples(self, record: Record, count: int) -> int:
         """Returns how many samples began with no spike of an earlier one still in flight."""
         for k in range(1, count):
-            for p, spec in enumerate(self.populations):
+            for p in self.checked_populations():
+                spec = self.populations[p]
                 begin = k * self.period + spec["start_step"]
                 if record[p, "s"][begin - spec["quiet_steps"] : begin].any():
                     return k

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 #include <map>
 #include <stdexcept>
 
@@ -10,6 +11,7 @@
 #include "backends/spinnaker2/format/bytes.h"
 #include "backends/spinnaker2/format/firmware_sources.h"
 #include "backends/spinnaker2/format/format.h"
+#include "backends/spinnaker2/sdk/network.h"
 #include "backends/spinnaker2/sdk/tables.h"
 #include "backends/target/links.h"
 #include "runtime/base/error.h"
@@ -115,12 +117,20 @@ std::string tables(const Program& program, const Mapping& mapping, const std::st
 
 }  // namespace
 
+std::size_t machine_bytes(const Program& program, const Mapping& mapping) {
+  LifcNetwork network{};
+  std::memcpy(&network, tables(program, mapping, "").data(), sizeof network);
+  return std::size_t{network.table_bytes} + network.state_bytes;
+}
+
 std::vector<EmittedFile> emit(const Program& program, const Mapping& mapping,
                               const std::string& id) {
   std::vector<EmittedFile> files = firmware_sources();
   for (EmittedFile& file : files) file.path = "firmware/" + file.path;
   files.push_back({tables_path, tables(program, mapping, id)});
-  std::ranges::move(sdk::emit(program, id), std::back_inserter(files));
+  std::ranges::move(
+      sdk::emit(program, mapping.tick_seconds.value_or(sdk::default_tick_seconds), id),
+      std::back_inserter(files));
   return files;
 }
 

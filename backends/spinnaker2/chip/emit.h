@@ -12,4 +12,7 @@ namespace lifc::spinnaker2 {
 std::vector<EmittedFile> emit(const Program& program, const Mapping& mapping,
                               const std::string& id);
 
+/// Returns the memory that the firmware needs for all tables and state.
+std::size_t machine_bytes(const Program& program, const Mapping& mapping);
+
 }  // namespace lifc::spinnaker2

@@ -3,6 +3,7 @@
 #include "backends/spinnaker2/chip/check.h"
 #include "backends/spinnaker2/chip/emit.h"
 #include "backends/spinnaker2/chip/memory.h"
+#include "backends/spinnaker2/chip/routes.h"
 #include "backends/spinnaker2/sdk/predict.h"
 
 // "The workshop" is aihpi/workshop-spinnaker2, which holds the vendor's tutorials and measurements.
@@ -46,17 +47,15 @@ CoreLimits limits() {
 }
 
 CostModel costs() {
-  return {.joules = {.synaptic_event = 0.23e-9, .neuron_update = 1.7e-9},
-          // 12,000 events per millisecond at 300 MHz (the workshop). 50 cycles for a neuron's
-          // update is an assumption.
-          .seconds = {.synaptic_event = 1e-3 / 12'000, .neuron_update = 50 / 300e6},
-          // The SDK's default (the workshop).
-          .tick_seconds = 1e-3,
-          // As on the route through the SDK.
-          .host_sums_constant_input = true,
-          .source =
-              "energies of an 8-core test chip (Hoeppner et al., 2021), and the SDK's 12,000 "
-              "synaptic events per core and millisecond"};
+  return {
+      .joules = {.synaptic_event = 0.23e-9, .neuron_update = 1.7e-9},
+      .seconds = {.synaptic_event = sdk::event_seconds, .neuron_update = sdk::neuron_seconds},
+      .tick_seconds = sdk::default_tick_seconds,
+      // As on the route through the SDK.
+      .host_sums_constant_input = true,
+      .source =
+          "energies of an 8-core test chip (Hoeppner et al., 2021), and a core's reported 12,000 "
+          "synaptic events and 1,024 neurons in a millisecond"};
 }
 
 }  // namespace
@@ -69,7 +68,9 @@ const Target& target() {
                                  .costs = costs(),
                                  .vendor_route = sdk::stock_route(),
                                  .check = check,
-                                 .emit = emit};
+                                 .emit = emit,
+                                 .routes = routes,
+                                 .assumptions = assumptions()};
   return spinnaker2;
 }
 

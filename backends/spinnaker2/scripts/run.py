@@ -12,13 +12,11 @@ network; sdk/ holds the numbers.
 from __future__ import annotations
 
 import argparse
+import functools
 import json
-import re
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -27,41 +25,11 @@ sys.dont_write_bytecode = True  # Leaves the compiled directory as it is.
 from array_files import load_input, staged_output  # noqa: E402
 from coding import InputError  # noqa: E402
 from custom_neuron import lifc_integer  # noqa: E402
+from sdk_board import Board, SdkError, Session  # noqa: E402
 from sdk_network import SdkNetwork  # noqa: E402
 from sdk_tables import Array, Record, Tables  # noqa: E402
 
 CORES_PER_CHIP = 148
-# A core that overruns its tick changes the results. It holds at most 15,000 synapses, and is
-# reported to handle 12,000 events a millisecond; this is twice the time that all of them take.
-TICK_SECONDS = 2.5e-3
-
-
-class SdkError(Exception):
-    """py-spinnaker2 is missing, or it or the board failed."""
-
-
-@dataclass(frozen=True)
-class Board:
-    """A board that the user named. Without a name the SDK would claim the first that is free."""
-
-    machine: str
-    # Of a 48-chip board within its machine; None for a single chip.
-    index: int | None
-
-    @staticmethod
-    def parse(text: str) -> Board:
-        match = re.fullmatch(r"([^/\s]+)(?:/([0-9]{1,6}))?", text)
-        if match is None:
-            raise InputError(
-                f"{text!r} names no board; write NAME for a single chip, "
-                "or NAME/INDEX for a 48-chip board"
-            )
-        return Board(match[1], None if match[2] is None else int(match[2]))
-
-    def claim(self, hardware: Any) -> Any:
-        if self.index is None:
-            return hardware.SpiNNaker2Chip(machine_name=self.machine)
-        return hardware.SpiNNcloud48NodeBoard(machine_name=self.machine, board_id=self.index)
 
 
 def notes(network: SdkNetwork, board: Board | None) -> Iterator[str]:
@@ -106,19 +74,23 @@ def run(
         ) from error
     for note in notes(network, board):
         print(f"note: {note}", file=sys.stderr)
-    for sample in levels:
-        try:
-            built, neurons = network.build(snn, sample, wanted)
-            # Up to version 0.8.0, a board object serves one run.
-            backend = brian2_sim.Brian2Backend() if board is None else board.claim(hardware)
-            backend.run(built, network.ticks, sys_tick_in_s=TICK_SECONDS)
-            del backend
-            record = network.read(neurons, wanted)
-        except InputError:
-            raise
-        except Exception as error:
-            raise SdkError(f"py-spinnaker2 failed: {type(error).__name__}: {error}") from error
-        yield record
+    claim = brian2_sim.Brian2Backend if board is None else functools.partial(board.claim, hardware)
+    try:
+        session = Session(claim, board is not None, network.ticks, tables.spec["tick_seconds"])
+        while not session.fits(network.build(snn, levels[0], wanted)[0]):
+            network.spread()
+        for sample in levels:
+            while True:
+                try:
+                    neurons = session.run(functools.partial(network.build, snn, sample, wanted))
+                    break
+                except MemoryError:
+                    network.spread()
+            yield network.read(neurons, wanted)
+    except (InputError, SdkError):
+        raise
+    except Exception as error:
+        raise SdkError(f"py-spinnaker2 failed: {type(error).__name__}: {error}") from error
 
 
 def serve(tables: Tables, folder: Path, board: Board | None, custom_neuron: Path | None) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,6 +12,9 @@ from custom_neuron import lifc_integer
 from sdk_tables import Array, Record, Spec, Tables
 
 MAX_WEIGHT = (1 << 20) - 1
+SOURCES_PER_CORE = 256
+# Up to version 0.8.0, no two networks of a process may share a name.
+_NAMES = (f"lifc{number}" for number in itertools.count())
 INT32 = np.iinfo(np.int32)
 
 # Rows of source, target, weight and delay. The SDK adds one step to the delay.
@@ -52,27 +56,32 @@ class SdkNetwork:
         self.projections: list[Spec] = tables.spec["projections"]
         self.bit_values = np.array(tables.spec["input"]["bit_values"])
         self.on_chip = {
-            k: self.connect(self.projections[k], spec["unit_exponent"])
+            k: self.connect(self.projections[k], spec["unit_exponent"], spec["input_bits"])
             for spec in self.populations
             for k in spec["projections"]
         }
         self.on_host = {
-            k: tables.synapses(self.projections[k])
-            for spec in self.populations
-            for drive in spec["drives"]
-            for k in drive["inputs"]
+            k: tables.synapses(projection)
+            for k, projection in enumerate(self.projections)
+            if projection["source"] == "input"
         }
 
-    def connect(self, projection: Spec, unit_exponent: int) -> Connections:
+    def spread(self) -> None:
+        """Halves the neurons per core, after the SDK has found them too many."""
+        if all(spec["neurons_per_core"] == 1 for spec in self.populations):
+            raise MemoryError("a neuron's synapses do not fit a core")
+        for spec in self.populations:
+            spec["neurons_per_core"] = (spec["neurons_per_core"] + 1) // 2
+
+    def connect(self, projection: Spec, unit_exponent: int, bits: int) -> Connections:
         source, target, weight = self.tables.synapses(projection)
         weight = weight * 2.0 ** (projection["shift"] - unit_exponent)
         if projection["source"] != "input":
             return connections(source, target, weight, projection["delay_steps"])
-        bits = len(self.bit_values)
         return connections(
             (source[:, None] * bits + np.arange(bits)).ravel(),
             np.repeat(target, bits),
-            np.outer(weight, self.bit_values).ravel(),
+            np.outer(weight, self.bit_values[:bits]).ravel(),
         )
 
     def drive_values(self, drive: Spec, size: int, levels: Array) -> Array:
@@ -116,13 +125,32 @@ class SdkNetwork:
             if self.projections[k]["source"] == "input":
                 lag = self.projections[k]["lag_steps"]
                 sent = levels[: len(levels) - lag]
-                bits = (sent[..., None] >> np.arange(len(self.bit_values))) & 1
+                bits = (sent[..., None] >> np.arange(spec["input_bits"])) & 1
                 trains = bits.reshape(len(sent), -1).T
                 yield [(np.flatnonzero(t) + origin + lag).tolist() for t in trains], self.on_chip[k]
+                if spec["input_bits"] < len(self.bit_values):
+                    yield self.host_sums(spec, k, sent, origin + lag)
+
+    def host_sums(
+        self, spec: Spec, k: int, sent: Array, origin: int
+    ) -> tuple[list[list[int]], Connections]:
+        """Returns sources that each bring one step's sums of the input's higher bits."""
+        source, target, weight = self.on_host[k]
+        gain = 2.0 ** (self.projections[k]["shift"] - spec["unit_exponent"])
+        high = sent & -(1 << spec["input_bits"])
+        trains: list[list[int]] = []
+        synapses: Connections = []
+        for step in np.flatnonzero(high.any(axis=1)).tolist():
+            count, rows = shared_out(
+                gain * np.bincount(target, weight * high[step, source], spec["size"])
+            )
+            synapses += [[row[0] + len(trains), *row[1:]] for row in rows]
+            trains += [[origin + step]] * count
+        return trains, synapses
 
     def build(self, snn: Any, levels: Array, wanted: set[tuple[int, str]]) -> tuple[Any, list[Any]]:
         """Returns the SDK's network for one sample, and its populations of neurons."""
-        network = snn.Network("lifc")
+        network = snn.Network(next(_NAMES))
         neurons = []
         for p, spec in enumerate(self.populations):
             asked = {name for population, name in wanted if population == p}
@@ -158,6 +186,7 @@ class SdkNetwork:
                         params=dict(enumerate(trains)),
                         name=f"source{p}_{n}",
                     )
+                    source.set_max_atoms_per_core(min(len(trains), SOURCES_PER_CORE))
                     network.add(source)
                     incoming.append((source, synapses))
             for source, synapses in incoming:

@@ -70,10 +70,6 @@ void choose_unit(const Program& program, const Population& population, SdkPopula
 void lower_to_integer(const Program& program, std::size_t population, SdkPopulation& lowered) {
   const Population& neurons = program.populations[population];
   const auto& firing = neurons.firing;
-  if (firing && firing->message == Message::count) {
-    throw Obstacle(fmt::format("{} sends several spikes a step, and the SDK's neurons send one",
-                               quote(neurons.name)));
-  }
   if (lowered.drives.size() > bias_slots) {
     throw Obstacle(fmt::format("{} has {} biases that start apart, and the custom neuron holds {}",
                                quote(neurons.name), lowered.drives.size(), bias_slots));

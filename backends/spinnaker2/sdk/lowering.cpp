@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "runtime/base/interrupt.h"
 #include "runtime/base/text.h"
@@ -13,7 +14,12 @@ namespace {
 
 /// The workshop fits 26 neurons with 784 two-byte synapses each on a core, at 24 bytes a source.
 /// That a source without a synapse on the core costs nothing is an assumption.
-constexpr std::size_t synapse_budget_bytes = std::size_t{58} * 1024;
+constexpr std::size_t budget_bytes = std::size_t{58} * 1024;
+/// Parameters and state share that memory.
+constexpr std::size_t stock_neuron_bytes = 48;
+constexpr std::size_t integer_neuron_bytes = 128;
+/// To plan for, in each step of what the host sums. The script spreads further if there are more.
+constexpr std::size_t sources_per_sum = 2;
 constexpr std::size_t source_bytes = 24;
 constexpr std::size_t synapse_bytes = 4;
 /// Of a board with 48 chips. The SDK runs on one board at a time.
@@ -25,15 +31,22 @@ void check_expressible(const Program& program) {
     const Population& source = program.populations[projection.source];
     if (!source.firing) {
       throw Obstacle(fmt::format("{} sends graded values, and the SDK's synapses carry only spikes",
-                                 quote(source.name)));
+                                 quote(source.name)),
+                     "let that node fire or be the output, or use the firmware");
     }
     if (projection.delay_steps < 1 || projection.delay_steps > max_delay_steps) {
       throw Obstacle(fmt::format("{} needs a delay of {}, and the SDK's synapses allow 1 to {}",
                                  quote(projection.name), counted(projection.delay_steps, "step"),
-                                 max_delay_steps));
+                                 max_delay_steps),
+                     "shorten the delay, or use the firmware");
     }
   }
   for (const Population& population : program.populations) {
+    if (population.firing && population.firing->message == Message::count) {
+      throw Obstacle(fmt::format("{} sends several spikes a step, and the SDK's neurons send one",
+                                 quote(population.name)),
+                     "train with one spike a step, or use the firmware");
+    }
     const auto& current = population.current;
     if (population.clearing || population.drive_shift != 0 ||
         (current && current->initial != std::vector<std::int32_t>(population.size))) {
@@ -58,50 +71,112 @@ std::size_t idle_ticks(const Program& program, std::size_t earliest, bool consta
   return constant_input && std::ranges::none_of(program.populations, needs_sources) ? 0 : 1;
 }
 
-/// Returns the synapse memory of the fullest core, or of the first that exceeds the budget.
-std::size_t fullest_core_bytes(const Program& program, const SdkPopulation& lowered,
-                               std::size_t size, std::size_t per_core) {
-  std::size_t clocks = 0;
-  for (const Drive& drive : lowered.drives) clocks += drive.sources;
+/// What a core may hold.
+struct Room {
+  std::size_t neuron_bytes = 0;
+  std::size_t neurons = 0;
+  double seconds = 0;
+};
+
+/// Returns the sizes of a population's groups of spike sources that reach all its neurons.
+std::vector<std::size_t> shared_sources(const Program& program, const SdkPopulation& lowered) {
+  std::vector<std::size_t> sizes;
+  for (const Drive& drive : lowered.drives) sizes.push_back(drive.sources);
+  for (const std::size_t k : lowered.projections) {
+    if (program.projections[k].source == from_input &&
+        lowered.input_bits < bit_values(program.input).size())
+      sizes.push_back(sources_per_sum * program.steps);
+  }
+  return sizes;
+}
+
+/// Whether every core has the memory, and the time even if all its synapses are active.
+bool fits(const Program& program, const SdkPopulation& lowered, std::size_t size,
+          std::size_t per_core, const Room& room) {
+  std::size_t shared = 0;
+  for (const std::size_t sources : shared_sources(program, lowered)) shared += sources;
   // For each source, the end of the last core that listens to it.
   std::vector<std::vector<std::size_t>> listener;
   for (const std::size_t k : lowered.projections) {
     listener.emplace_back(source_count(program.projections[k].weights));
   }
-  const std::size_t input_bits = bit_values(program.input).size();
-  std::size_t fullest = 0;
-  for (std::size_t first = 0; first < size && fullest <= synapse_budget_bytes; first += per_core) {
+  for (std::size_t first = 0; first < size; first += per_core) {
     throw_if_interrupted();
     const std::size_t end = std::min(first + per_core, size);
-    std::size_t bytes = clocks * (source_bytes + synapse_bytes * (end - first)) +
-                        lowered.feedback.size() * (source_bytes + synapse_bytes) * (end - first);
+    const std::size_t neurons = end - first;
+    std::size_t sources = shared + lowered.feedback.size() * neurons;
+    std::size_t synapses = (shared + lowered.feedback.size()) * neurons;
     for (std::size_t n = 0; n < listener.size(); ++n) {
       const Projection& projection = program.projections[lowered.projections[n]];
-      const std::size_t copies = projection.source == from_input ? input_bits : 1;
-      for (std::size_t i = first; i < end && bytes <= 4 * synapse_budget_bytes; ++i) {
+      const std::size_t copies = projection.source == from_input ? lowered.input_bits : 1;
+      for (std::size_t i = first; i < end && synapses * synapse_bytes <= budget_bytes; ++i) {
         for_each_synapse(projection.weights, i, [&](std::size_t j, int weight) {
           if (weight == 0) return;
-          bytes += copies * (synapse_bytes + (listener[n][j] == end ? 0 : source_bytes));
-          listener[n][j] = end;
+          synapses += copies;
+          sources += std::exchange(listener[n][j], end) == end ? 0 : copies;
         });
       }
     }
-    fullest = std::max(fullest, bytes);
+    if (sources * source_bytes + synapses * synapse_bytes + neurons * room.neuron_bytes >
+            budget_bytes ||
+        static_cast<double>(synapses) * event_seconds +
+                static_cast<double>(neurons) * neuron_seconds >
+            room.seconds) {
+      return false;
+    }
   }
-  return fullest;
+  return true;
 }
 
-std::size_t fit_neurons_per_core(const Program& program, const Population& population,
-                                 const SdkPopulation& lowered, std::size_t most) {
-  for (std::size_t count = std::min(population.size, most);; count -= (count + 7) / 8) {
-    const std::size_t bytes = fullest_core_bytes(program, lowered, population.size, count);
-    if (bytes <= synapse_budget_bytes) return count;
-    if (count > 1) continue;
-    throw Obstacle(
-        fmt::format("the synapses of one neuron of {} take at least {} bytes, and the SDK "
-                    "leaves about {} on a core",
-                    quote(population.name), bytes, synapse_budget_bytes));
+/// Returns 0 if not even one neuron fits.
+std::size_t fit_neurons_per_core(const Program& program, std::size_t size,
+                                 const SdkPopulation& lowered, const Room& room) {
+  std::size_t count = std::min(size, room.neurons);
+  while (count > 0 && !fits(program, lowered, size, count, room)) count -= (count + 7) / 8;
+  return count;
+}
+
+/// Each population of spike sources gets cores of its own.
+std::size_t cores_of(const Program& program, std::size_t size, const SdkPopulation& lowered) {
+  std::vector<std::size_t> sources = shared_sources(program, lowered);
+  for (const std::size_t k : lowered.projections) {
+    if (program.projections[k].source == from_input)
+      sources.push_back(program.input.size() * lowered.input_bits);
   }
+  std::size_t cores = (size - 1) / lowered.neurons_per_core + 1;
+  for (const std::size_t count : sources)
+    cores += (count + max_neurons_per_core - 1) / max_neurons_per_core;
+  return cores;
+}
+
+/// Leaves the chip as many of the input's bits as let a core hold more than one neuron.
+void fit_cores(const Program& program, const Population& population, const Room& room,
+               SdkPopulation& lowered, std::vector<std::string>& notes) {
+  const std::size_t all_bits = bit_values(program.input).size();
+  const bool reads_input = std::ranges::any_of(lowered.projections, [&](std::size_t k) {
+    return program.projections[k].source == from_input;
+  });
+  std::size_t best_bits = all_bits;
+  for (std::size_t fewer = 0; fewer <= (reads_input ? all_bits : 0); ++fewer) {
+    lowered.input_bits = all_bits - fewer;
+    const std::size_t count = fit_neurons_per_core(program, population.size, lowered, room);
+    if (count <= lowered.neurons_per_core) continue;
+    lowered.neurons_per_core = count;
+    best_bits = lowered.input_bits;
+    if (count >= std::min<std::size_t>(population.size, 2)) break;
+  }
+  lowered.input_bits = best_bits;
+  if (lowered.neurons_per_core == 0) {
+    throw Obstacle(fmt::format("the synapses of one neuron of {} exceed the {} bytes that the SDK "
+                               "leaves on a core, or its tick",
+                               quote(population.name), budget_bytes),
+                   "give the neuron at most about 2,000 inputs, or use the firmware");
+  }
+  if (best_bits == all_bits) return;
+  notes.push_back(
+      fmt::format("the host computes what all but the lowest {} of an input value add to {}, since "
+                  "a core cannot hold more synapses",
+                  counted(best_bits, "bit"), quote(population.name)));
 }
 
 SdkPopulation gather_inputs(const Program& program, std::size_t p, bool constant_input) {
@@ -125,8 +200,13 @@ SdkPopulation gather_inputs(const Program& program, std::size_t p, bool constant
   return lowered;
 }
 
-SdkNetwork lower_or_throw(const Program& program, Neurons neurons, bool constant_input) {
+SdkNetwork lower_or_throw(const Program& program, Neurons neurons, bool constant_input,
+                          double tick_seconds) {
   check_expressible(program);
+  // The vendor halves the count for a custom model with larger parameters.
+  const Room room = neurons == Neurons::stock
+                        ? Room{stock_neuron_bytes, max_neurons_per_core, tick_seconds}
+                        : Room{integer_neuron_bytes, max_neurons_per_core / 2, tick_seconds};
   SdkNetwork network;
   if (constant_input) {
     network.notes.emplace_back(
@@ -147,16 +227,15 @@ SdkNetwork lower_or_throw(const Program& program, Neurons neurons, bool constant
     } else {
       lower_to_integer(program, p, lowered);
     }
-    // The vendor halves the count for a custom model with larger parameters.
-    lowered.neurons_per_core = fit_neurons_per_core(
-        program, population, lowered, max_neurons_per_core / (neurons == Neurons::stock ? 1 : 2));
-    network.cores += (population.size - 1) / lowered.neurons_per_core + 1;
+    fit_cores(program, population, room, lowered, network.notes);
+    network.cores += cores_of(program, population.size, lowered);
     network.ticks = std::max(network.ticks, lowered.start_tick + program.steps);
     network.populations.push_back(std::move(lowered));
   }
   if (network.cores <= max_cores) return network;
   throw Obstacle(fmt::format("the SDK's synapses need {} cores, and its largest board has {}",
-                             network.cores, max_cores));
+                             network.cores, max_cores),
+                 "use a smaller network");
 }
 
 }  // namespace
@@ -189,11 +268,12 @@ double largest_weight(const Program& program, const Projection& projection) {
   return std::ldexp(static_cast<double>(largest * std::abs(bit)), projection.shift);
 }
 
-SdkNetwork lower(const Program& program, Neurons neurons, bool constant_input) {
+SdkNetwork lower(const Program& program, Neurons neurons, bool constant_input,
+                 double tick_seconds) {
   try {
-    return lower_or_throw(program, neurons, constant_input);
+    return lower_or_throw(program, neurons, constant_input, tick_seconds);
   } catch (const Obstacle& obstacle) {
-    return {.obstacle = obstacle.what()};
+    return {obstacle.what(), obstacle.remedy};
   }
 }
 

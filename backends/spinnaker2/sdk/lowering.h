@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <stdexcept>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "backends/spinnaker2/sdk/network.h"
@@ -14,7 +15,10 @@ namespace lifc::spinnaker2::sdk {
 /// Ends a lowering. `lower` turns it into the network's obstacle.
 class Obstacle : public std::runtime_error {
  public:
-  using std::runtime_error::runtime_error;
+  explicit Obstacle(const std::string& cause, std::string advice = "the firmware runs it")
+      : std::runtime_error(cause), remedy(std::move(advice)) {}
+
+  std::string remedy;
 };
 
 /// Returns the drive that lasts from `first_step` to the end, after adding it if it is new.

@@ -18,6 +18,11 @@ inline constexpr double max_weight = (1 << 20) - 1;
 inline constexpr std::size_t max_delay_steps = 8;
 inline constexpr std::size_t max_neurons_per_core = 256;
 
+inline constexpr double default_tick_seconds = 1e-3;
+/// A core handles 12,000 events in a millisecond beside 1,024 neurons, and about 16,000 beside few.
+inline constexpr double event_seconds = 62e-9;
+inline constexpr double neuron_seconds = 244e-9;
+
 /// A drive that the host knows before a run. It is a parameter of the neurons, or else the weight
 /// from spike sources that fire in each step of it; several sources share a value too wide for one.
 struct Drive {
@@ -54,20 +59,23 @@ struct SdkPopulation {
   bool records_early_reset = false;
   std::vector<Drive> drives;
   std::vector<Feedback> feedback;
-  /// The projections onto it that become synapses. The input arrives as one spike source for each
-  /// bit of each value.
+  /// The projections onto it that become synapses.
   std::vector<std::size_t> projections;
+  /// The input arrives as one spike source for each of the lowest so many bits of each value. The
+  /// host sums what higher bits add, and sends that through sources that fire in one step each.
+  std::size_t input_bits = 0;
   std::size_t neurons_per_core = 0;
 };
 
 struct SdkNetwork {
   /// Why the SDK cannot run the program this way. If there is a reason, nothing else is set.
   std::string obstacle;
+  std::string remedy;
   /// What was lowered, and how.
   std::vector<std::string> notes;
   std::vector<SdkPopulation> populations;
   std::size_t ticks = 0;
-  /// Without the spike sources.
+  /// With those of the spike sources.
   std::size_t cores = 0;
 };
 
@@ -77,7 +85,8 @@ enum class Neurons {
 };
 
 /// Takes any valid program, and reports what it cannot lower as the obstacle.
-SdkNetwork lower(const Program& program, Neurons neurons, bool constant_input);
+SdkNetwork lower(const Program& program, Neurons neurons, bool constant_input,
+                 double tick_seconds = default_tick_seconds);
 
 /// Returns the value of each bit of an input level, in two's complement.
 std::vector<std::int64_t> bit_values(const Input& input);

@@ -45,7 +45,8 @@ std::vector<Bundle> expand_synapses(const Program& program, std::size_t p,
   for (const std::size_t k : lowered.projections) {
     const Projection& projection = program.projections[k];
     const bool input = projection.source == from_input;
-    const auto bits = input ? bit_values(program.input) : std::vector<std::int64_t>{1};
+    auto bits = input ? bit_values(program.input) : std::vector<std::int64_t>{1};
+    if (input) bits.resize(lowered.input_bits);
     Bundle bundle{projection.source, input
                                          ? static_cast<std::size_t>(lag_steps(program, projection))
                                          : projection.delay_steps};
@@ -153,6 +154,26 @@ std::vector<std::size_t> set_bits(std::span<const std::int32_t> levels, std::siz
   return fired;
 }
 
+/// Adds what the host sends for the input's higher bits.
+void add_host_sums(const Program& program, const SdkPopulation& lowered,
+                   const Samples<std::int32_t>& input, std::size_t sample, std::size_t own_step,
+                   std::vector<Arrivals>& arrivals) {
+  if (lowered.input_bits == bit_values(program.input).size()) return;
+  for (const std::size_t k : lowered.projections) {
+    const Projection& projection = program.projections[k];
+    const auto lag = static_cast<std::size_t>(lag_steps(program, projection));
+    if (projection.source != from_input || own_step < lag) continue;
+    const std::span<const std::int32_t> levels = input.at(sample, own_step - lag);
+    for (std::size_t i = 0; i < arrivals.size(); ++i) {
+      std::int64_t sum = 0;
+      for_each_synapse(projection.weights, i, [&](std::size_t j, std::int64_t weight) {
+        sum += weight * (levels[j] & -(1 << lowered.input_bits));
+      });
+      arrivals[i].add(nearest(std::ldexp(sum, projection.shift - lowered.unit_exponent)));
+    }
+  }
+}
+
 void record(PopulationTrace<std::int32_t>& trace, std::size_t sample, std::size_t step,
             const Population& population, const StockNeurons& neurons,
             const std::vector<std::size_t>& fired) {
@@ -170,7 +191,6 @@ using Wiring = std::vector<std::vector<Bundle>>;
 
 void run_sample(const Program& program, const SdkNetwork& network, const Wiring& wiring,
                 const Samples<std::int32_t>& input, std::size_t sample, Trace& trace) {
-  const std::size_t input_bits = bit_values(program.input).size();
   std::vector<StockNeurons> neurons;
   neurons.reserve(wiring.size());
   for (std::size_t p = 0; p < wiring.size(); ++p) {
@@ -188,12 +208,14 @@ void run_sample(const Program& program, const SdkNetwork& network, const Wiring&
       std::vector<Arrivals> arrivals(program.populations[p].size);
       for (const auto& [source, delay, rows] : wiring[p]) {
         if ((source == from_input ? own_step : tick) < delay) continue;
-        for (const std::size_t j : source == from_input
-                                       ? set_bits(input.at(sample, own_step - delay), input_bits)
-                                       : sent[source][(tick - delay) % ring]) {
+        for (const std::size_t j :
+             source == from_input
+                 ? set_bits(input.at(sample, own_step - delay), network.populations[p].input_bits)
+                 : sent[source][(tick - delay) % ring]) {
           for (const Synapse& synapse : rows[j]) arrivals[synapse.target].add(synapse.weight);
         }
       }
+      add_host_sums(program, network.populations[p], input, sample, own_step, arrivals);
       const auto& fired = sent[p][tick % ring] = neurons[p].step(own_step, std::move(arrivals));
       record(trace[p], sample, own_step, program.populations[p], neurons[p], fired);
     }

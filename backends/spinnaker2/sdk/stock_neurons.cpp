@@ -78,9 +78,6 @@ void lower_firing(const Population& population, const Firing& firing, SdkPopulat
     throw Obstacle(
         fmt::format("{} fires at rest, so a stock neuron would fire before its start", name));
   }
-  if (firing.message == Message::count) {
-    notes.push_back(fmt::format("{} is capped at one spike a step, which changes results", name));
-  }
   if (firing.reset == Reset::subtract_no_delay) {
     notes.push_back(
         fmt::format("{} gets the reset 'subtract', which differs where a potential stays above "

@@ -21,7 +21,8 @@ constexpr int table_format = 1;
 
 class Emitter {
  public:
-  explicit Emitter(const Program& program) : program_(program), files_(scripts()) {
+  Emitter(const Program& program, double tick_seconds)
+      : program_(program), tick_seconds_(tick_seconds), files_(scripts()) {
     // In a folder of its own, since the SDK has files of the same names.
     for (const EmittedFile& file : firmware_sources()) {
       if (!file.path.starts_with("neuron.")) continue;
@@ -34,6 +35,7 @@ class Emitter {
     Json json{{"format", table_format},
               {"program_id", id},
               {"steps", program_.steps},
+              {"tick_seconds", tick_seconds_},
               {"input",
                {{"size", input.size()},
                 {"levels_per_unit", per_neuron(input.levels_per_unit)},
@@ -77,6 +79,7 @@ class Emitter {
               {"reset", lowered.subtracts ? "reset_by_subtraction" : "reset_to_v_reset"},
               {"records_early_reset", lowered.records_early_reset},
               {"projections", lowered.projections},
+              {"input_bits", lowered.input_bits},
               {"drives", Json::array()},
               {"feedback", Json::array()}};
     for (const auto& [name, values] : lowered.parameters) {
@@ -99,7 +102,7 @@ class Emitter {
   Json plans(Neurons neurons) {
     Json both;
     for (const bool constant_input : {true, false}) {
-      const SdkNetwork network = lower(program_, neurons, constant_input);
+      const SdkNetwork network = lower(program_, neurons, constant_input, tick_seconds_);
       runnable_ = runnable_ || network.obstacle.empty();
       Json json{{"obstacle", network.obstacle},
                 {"notes", network.notes},
@@ -166,6 +169,7 @@ class Emitter {
   }
 
   const Program& program_;
+  double tick_seconds_;
   std::vector<EmittedFile> files_;
   std::map<std::vector<double>, std::string> neuron_tables_;
   /// Whether any plan needs the weights.
@@ -174,8 +178,8 @@ class Emitter {
 
 }  // namespace
 
-std::vector<EmittedFile> emit(const Program& program, const std::string& id) {
-  return Emitter(program).emit(id);
+std::vector<EmittedFile> emit(const Program& program, double tick_seconds, const std::string& id) {
+  return Emitter(program, tick_seconds).emit(id);
 }
 
 }  // namespace lifc::spinnaker2::sdk

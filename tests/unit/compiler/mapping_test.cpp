@@ -126,17 +126,17 @@ TEST(Cost, CountsTheWorkAndWarnsOfAnOverrun) {
     Target target = toy(routing);
     target.costs = {.joules = {.synaptic_event = 1, .spike = 1000},
                     .seconds = {.synaptic_event = 1e-4}};
-    const Mapping mapping = map_to_cores(program, target);
+    Mapping mapping = map_to_cores(program, target);
     const Cost cost = estimate_cost(program, mapping, target, input);
     EXPECT_EQ(cost.spikes, 2 * 25);
     EXPECT_EQ(cost.neuron_updates, 2 * 25);
     EXPECT_EQ(cost.synaptic_events, 2 * (3 * 5 + 5 * 20));
-    EXPECT_EQ(cost.packets, 2 * (3 + (routing == Routing::unicast ? 10 : 5)));
+    EXPECT_EQ(cost.packets, 2 * (3 + 10));
     EXPECT_EQ(cost.joules, 230 + 50'000);
     EXPECT_DOUBLE_EQ(cost.worst_step_seconds, 50e-4);
-    EXPECT_EQ(overrun_warning(cost, program, mapping, target), std::nullopt);
-    target.costs.tick_seconds = 4e-3;
-    EXPECT_THAT(overrun_warning(cost, program, mapping, target),
+    EXPECT_EQ(overrun_warning(cost, program, mapping), std::nullopt);
+    mapping.tick_seconds = 4e-3;
+    EXPECT_THAT(overrun_warning(cost, program, mapping),
                 Optional(AllOf(HasSubstr("'layer1'"), HasSubstr("5 ms"))));
     target.costs.host_sums_constant_input = true;
     EXPECT_EQ(estimate_cost(program, mapping, target, input).synaptic_events, 2 * 5 * 20);

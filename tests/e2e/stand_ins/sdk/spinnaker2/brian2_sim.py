@@ -11,4 +11,4 @@ class Brian2Backend:
     def run(self, net, time_steps, *, sys_tick_in_s=1e-3):
         assert not any(population.model in machine.CUSTOM_MODELS for population in net.populations)
         machine.log("simulator")
-        machine.run(net, time_steps, sys_tick_in_s)
+        machine.run(net, time_steps)

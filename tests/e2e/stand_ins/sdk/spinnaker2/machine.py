@@ -7,9 +7,18 @@ import numpy as np
 
 from spinnaker2.neuron_models import CUSTOM_MODELS
 
+# Tutorial 05 fits 26 neurons, with six parameters and 784 two-byte synapses each, on a core. A
+# source costs 24 bytes on each core that it reaches.
+SOURCE_BYTES = 24
+CORE_BYTES = 784 * (SOURCE_BYTES + 2 * 26) + 26 * 4 * 6
+# In a millisecond a core handles about 16,000 events beside few neurons, and 12,000 beside 1,024.
+EVENT_SECONDS = 1e-3 / 16_000
+NEURON_SECONDS = (1e-3 - 12_000 * EVENT_SECONDS) / 1024
+BOARD = {"was reset": False}
 
-def log(line):
-    with open(os.environ.get("STAND_IN_LOG", os.devnull), "a") as file:
+
+def log(line, variable="STAND_IN_LOG"):
+    with open(os.environ.get(variable, os.devnull), "a") as file:
         print(line, file=file)
 
 
@@ -58,24 +67,36 @@ def custom_neurons(population):
     return step
 
 
-def check_cores(network, population, tick_seconds):
-    """A source costs 24 bytes on each core that it reaches, and a 32-bit synapse 4."""
-    used, synapses = np.zeros((2, -(-population.size // population.per_core)))
+def neurons_by_core(population):
+    return np.bincount(np.arange(population.size) // population.per_core)
+
+
+def check_memory(network, population):
+    """Parameters and state share the memory of the synapses, which have 32 bits."""
+    custom = CUSTOM_MODELS.get(population.model)
+    words = len(custom.default_params if custom else population.params) + 3
+    used = 4 * words * neurons_by_core(population)
     for projection in network.projections:
         if projection.post is population:
             core = projection.target // population.per_core
             heard = np.unique(core * projection.pre.size + projection.source) // projection.pre.size
-            synapses += np.bincount(core, minlength=len(used))
-            used += 24 * np.bincount(heard, minlength=len(used))
-    assert synapses.max() <= 12e6 * tick_seconds, "a core could overrun its tick"
-    if (used + 4 * synapses).max() > 58 * 1024 or (
-        population.record and not population.record_on_dram
-    ):
+            used += 4 * np.bincount(core, minlength=len(used))
+            used += SOURCE_BYTES * np.bincount(heard, minlength=len(used))
+    if used.max() > CORE_BYTES or (population.record and not population.record_on_dram):
         raise MemoryError(population.name)
 
 
-def run(network, time_steps, tick_seconds):
+def place(network, cores):
+    """Each population gets cores of its own, spike sources too."""
     assert len({population.name for population in network.populations}) == len(network.populations)
+    assert sum(len(neurons_by_core(p)) for p in network.populations) <= cores, "too few cores"
+    for population in network.populations:
+        if population.model != "spike_list":
+            check_memory(network, population)
+
+
+def run(network, time_steps):
+    """Returns the seconds of the longest step of any core."""
     steppers = {}
     for population in network.populations:
         population.fired = np.zeros((time_steps, population.size), bool)
@@ -84,15 +105,21 @@ def run(network, time_steps, tick_seconds):
             for neuron, train in population.params.items():
                 population.fired[train, neuron] = True
         else:
-            check_cores(network, population, tick_seconds)
             make = custom_neurons if population.model in CUSTOM_MODELS else stock_neurons
             steppers[population] = make(population)
+    longest = 0
     for t in range(time_steps):
         sums = {population: np.zeros((2, population.size)) for population in steppers}
+        seconds = {p: NEURON_SECONDS * neurons_by_core(p) for p in steppers}
         for p in network.projections:
             sent = t - 1 - p.delay
-            arriving = p.weight * ((sent >= 0) & p.pre.fired[np.maximum(sent, 0), p.source])
+            active = (sent >= 0) & p.pre.fired[np.maximum(sent, 0), p.source]
+            seconds[p.post] += EVENT_SECONDS * np.bincount(
+                p.target // p.post.per_core, active, len(seconds[p.post])
+            )
             for total, sign in zip(sums[p.post], (1, -1), strict=True):
-                total += np.bincount(p.target, np.maximum(sign * arriving, 0), p.post.size)
+                total += np.bincount(p.target, np.maximum(sign * p.weight * active, 0), p.post.size)
         for population, step in steppers.items():
             population.fired[t], population.voltages[t] = step(*sums[population].astype(np.float32))
+            longest = max(longest, seconds[population].max())
+    return longest

@@ -1,5 +1,6 @@
 import numpy as np
 
+from spinnaker2 import __version__
 from spinnaker2.neuron_models import CUSTOM_MODELS
 
 LIF = {"threshold", "alpha_decay", "i_offset", "v_init", "v_reset", "reset"}
@@ -55,7 +56,11 @@ class Projection:
 
 
 class Network:
+    names = set()  # noqa: RUF012
+
     def __init__(self, name):
+        assert __version__ != "0.8.0" or name not in self.names, "the network's name is taken"
+        self.names.add(name)
         self.populations, self.projections = [], []
 
     def add(self, *parts):

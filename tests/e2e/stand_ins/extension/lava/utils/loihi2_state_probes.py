@@ -1,18 +1,22 @@
-from lava.proc.io.sink import Read
+import os
+import tempfile
 
-MOST_STEPS = 128
+import numpy as np
 
 
 class StateProbe:
+    """Lists all steps of one neuron, then of the next, as Fugu and lava-optimization read it."""
+
     def __init__(self, variable):
         self.variable = variable
+        # The neurons run in a forked process.
+        self.file = tempfile.TemporaryFile()  # noqa: SIM115
 
-    def attach(self):
-        self.reader = Read(buffer=MOST_STEPS)
-        self.reader.connect_var(self.variable)
+    def record(self, values):
+        os.write(self.file.fileno(), np.asarray(values, np.int32).tobytes())
 
     @property
     def time_series(self):
-        steps = self.reader.runtime.num_steps
-        assert steps <= MOST_STEPS
-        return self.reader.data.get()[:, :steps].ravel()
+        self.file.seek(0)
+        steps = np.fromfile(self.file, np.int32).reshape(-1, np.prod(self.variable.shape))
+        return steps.T.ravel()
