@@ -1,21 +1,24 @@
 lifc_library(passes passes USES network simulate target)
+lifc_library(lower lower USES passes)
 lifc_library(tuning tuning USES passes simulate engine)
 lifc_library(quantize quantize USES passes simulate PRIVATE Eigen3::Eigen)
 lifc_library(mapping mapping USES target engine)
-lifc_library(proof proof USES quantize engine)
-lifc_library(pipeline pipeline USES proof tuning quantize mapping nir data schema engine reference
-             loihi2 loihi2_device spinnaker2 spinnaker2_device spinnaker2_board)
-lifc_library(verify verify USES pipeline)
+lifc_library(proof proof USES quantize engine reference)
+lifc_library(evaluate evaluate USES simulate data engine reference)
+lifc_library(targets targets USES loihi2 loihi2_device spinnaker2 spinnaker2_device spinnaker2_board)
+lifc_library(pipeline pipeline USES lower proof tuning mapping evaluate schema)
+lifc_library(directory directory USES targets nir schema engine)
+lifc_library(verify verify USES pipeline directory)
 lifc_library(report report USES verify)
 lifc_embed(lifc_report lifc::report::style_sheets report report.css)
 
-lifc_library(cli cli USES report verify theory construct
-             PRIVATE Boost::program_options nlohmann_json::nlohmann_json)
+lifc_library(api api USES report theory construct)
+lifc_library(cli cli USES api PRIVATE Boost::program_options)
 target_compile_definitions(lifc_cli PRIVATE LIFC_VERSION="${PROJECT_VERSION}")
 add_executable(lifc ${empty_source})
 target_link_libraries(lifc PRIVATE lifc_cli)
 
-lifc_library(capi capi USES cli)
+lifc_library(capi capi USES api)
 target_compile_definitions(lifc_capi PRIVATE LIFC_VERSION="${PROJECT_VERSION}")
 
 # liblifc.so exports the C API and nothing else. It lies beside the worker that it starts.

@@ -1,4 +1,4 @@
-lifc_library(base base PRIVATE Threads::Threads utf8cpp)
+lifc_library(base base PRIVATE Threads::Threads utf8cpp nlohmann_json::nlohmann_json)
 lifc_library(program program USES base PRIVATE PkgConfig::Highway)
 lifc_library(trace trace USES program)
 lifc_library(reference reference USES trace)

@@ -1,7 +1,6 @@
-lifc_library(loihi2 chip USES target data reference PRIVATE nlohmann_json::nlohmann_json)
+lifc_library(loihi2 chip USES target reference)
 lifc_embed(lifc_loihi2 lifc::loihi2::scripts scripts run.py chip.py lava_runs.py
-           ../../target/scripts/coding.py
-           ../../target/scripts/array_files.py)
+           ${shared_scripts})
 
 lifc_library(loihi2_device device USES device PRIVATE nlohmann_json::nlohmann_json
              ${CMAKE_DL_LIBS})

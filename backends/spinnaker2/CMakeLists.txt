@@ -7,12 +7,11 @@ lifc_embed(lifc_spinnaker2_format lifc::spinnaker2::firmware_sources firmware ${
 lifc_library(spinnaker2 chip USES spinnaker2_format spinnaker2_sdk)
 
 # The route through py-spinnaker2.
-lifc_library(spinnaker2_sdk sdk USES spinnaker2_format data PRIVATE nlohmann_json::nlohmann_json)
+lifc_library(spinnaker2_sdk sdk USES spinnaker2_format)
 lifc_embed(lifc_spinnaker2_sdk lifc::spinnaker2::sdk::scripts scripts run.py sdk_network.py
-           sdk_board.py sdk_tables.py custom_neuron/lifc_integer.py custom_neuron/neuron_model_impl.c
-           custom_neuron/neuron_model_impl.h ../../target/scripts/coding.py
-           ../../target/scripts/array_files.py)
-lifc_library(spinnaker2_board sdk/device USES device PRIVATE nlohmann_json::nlohmann_json)
+           sdk_board.py sdk_synapses.py custom_neuron/lifc_integer.py custom_neuron/neuron_model_impl.c
+           custom_neuron/neuron_model_impl.h ${shared_scripts})
+lifc_library(spinnaker2_board sdk/device USES device)
 
 # The same runtime that `make` builds for the boards, for the device `host`.
 file(GLOB runtime_sources CONFIGURE_DEPENDS firmware/*.c)

@@ -9,9 +9,10 @@ NeuronIndex::NeuronIndex(const Program& program, const Mapping& mapping) {
     if (mapping.cores[c].first_neuron == 0) firsts_.push_back(senders_.size());
     senders_.insert(senders_.end(), mapping.cores[c].neurons, static_cast<std::uint32_t>(c));
   }
-  firsts_.push_back(senders_.size());
-  senders_.insert(senders_.end(), program.input.size(),
-                  static_cast<std::uint32_t>(mapping.cores.size()));
+  for (const Input& input : program.inputs) {
+    input_firsts_.push_back(senders_.size());
+    senders_.insert(senders_.end(), input.size(), static_cast<std::uint32_t>(mapping.cores.size()));
+  }
 }
 
 std::vector<std::vector<Axon>> find_axons(const Program& program, const Mapping& mapping,

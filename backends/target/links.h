@@ -28,15 +28,16 @@ class NeuronIndex {
   NeuronIndex(const Program& program, const Mapping& mapping);
 
   std::size_t size() const { return senders_.size(); }
-  /// The number of the first neuron of a population, or of `from_input`.
+  /// The number of the first neuron of a population, or value of an input.
   std::size_t first(std::size_t source) const {
-    return source == from_input ? firsts_.back() : firsts_[source];
+    return is_input(source) ? input_firsts_[input_index(source)] : firsts_[source];
   }
   /// The neuron's entry in `Links`.
   std::uint32_t sender(std::size_t neuron) const { return senders_[neuron]; }
 
  private:
   std::vector<std::size_t> firsts_;
+  std::vector<std::size_t> input_firsts_;
   std::vector<std::uint32_t> senders_;
 };
 

@@ -47,16 +47,9 @@ struct NumberFormats {
   std::int32_t graded_span = 0;
   /// Top bits of the state that the compiler leaves unused, where there is precision to spare.
   int spare_bits = 0;
-};
-
-/// A chip whose only stateful neuron is fixed: it has a current stage, fires once when its voltage
-/// is strictly above the threshold, resets to zero, and is cleared to zero with a period that is a
-/// power of two. A population shares one pair of decays and one threshold. Graded values come from
-/// relays, which have no memory and cannot send a negative value.
-struct StockNeuron {
-  /// How far a neuron's voltage bias can move its threshold either way, in the drive's units.
+  /// Of a stock neuron: how far its voltage bias can move its threshold either way, in the drive's
+  /// units, and the range of a relay's drive.
   std::int32_t max_threshold_offset = 0;
-  /// The range of a relay's drive.
   Bounds relay_drive;
 };
 
@@ -68,8 +61,13 @@ struct RigidConvolution {
 };
 
 struct Capabilities {
-  /// Absent if the chip runs every population that a `Program` can state.
-  std::optional<StockNeuron> stock_neuron;
+  /// What a network may use, to be lowered for the chip.
+  Features features = 0;
+  /// Whether its only stateful neuron is fixed: that has a current stage, fires once when its
+  /// voltage is strictly above the threshold, resets to zero, and is cleared to zero with a period
+  /// that is a power of two. A population shares one pair of decays and one threshold. Graded
+  /// values come from relays, which have no memory and cannot send a negative value.
+  bool stock_neuron = false;
   /// Absent if the chip runs every convolution.
   std::optional<RigidConvolution> rigid_convolution;
   /// The longest delay of a projection. The shortest is one step.

@@ -35,10 +35,11 @@ std::vector<std::int16_t> trial_weights(std::size_t count, int largest, int step
 Trial finish_trial(Program program) {
   const Population& last = program.populations.back();
   program.taps = {whole_tap(last.name, program.populations.size() - 1, last.size, true)};
-  auto input = Samples<std::int32_t>::zeros(2, program.steps, program.input.size());
+  program.outputs = {Output{}};
+  auto input = Samples<std::int32_t>::zeros(2, program.most_steps(), program.input_size());
   Random random(0);
   for (std::int32_t& level : input.values)
-    level = draw(random, program.input.min, program.input.max);
+    level = draw(random, program.inputs[0].min, program.inputs[0].max);
   return {std::move(program), std::move(input)};
 }
 

@@ -12,12 +12,15 @@
 
 namespace lifc::capi {
 
-MemoryArray borrow(const std::string& option, const lifc_array& array) {
+namespace {
+
+MemoryArray borrow(const api::Setting& setting, const lifc_array& array) {
   constexpr std::size_t most_axes = 32;
   constexpr std::array<std::pair<char, std::size_t>, 5> types{
       {{'f', 4}, {'f', 8}, {'u', 1}, {'i', 4}, {'i', 8}}};
-  const std::string name = option == "calibrate" ? "the calibration array"
-                                                 : fmt::format("the {} array", printable(option));
+  const std::string name = fmt::format(
+      "the {} array{}", setting.name == "calibrate" ? "calibration" : printable(setting.name),
+      setting.input ? " " + quote(*setting.input) : "");
   // C lets the field hold any number, which C++ may not read as the enumeration.
   unsigned type = 0;
   std::memcpy(&type, &array.type, sizeof type);
@@ -39,6 +42,35 @@ MemoryArray borrow(const std::string& option, const lifc_array& array) {
           std::move(shape)};
 }
 
+/// `key` is an option's name, and after a colon perhaps an input's.
+api::Setting setting_of(const std::string& key) {
+  const std::size_t colon = key.find(':');
+  return {key.substr(0, colon),
+          {},
+          colon == std::string::npos ? std::nullopt : std::optional(key.substr(colon + 1))};
+}
+
+void replace(lifc_options& options, api::Setting setting) {
+  std::erase_if(options.settings, [&](const api::Setting& old) {
+    return old.name == setting.name && old.input == setting.input;
+  });
+  options.settings.push_back(std::move(setting));
+}
+
+}  // namespace
+
+void set(lifc_options& options, const std::string& key, const char* value) {
+  api::Setting setting = setting_of(key);
+  if (value != nullptr) setting.value = value;
+  replace(options, std::move(setting));
+}
+
+void set(lifc_options& options, const std::string& key, const lifc_array* array) {
+  api::Setting setting = setting_of(key);
+  setting.value = borrow(setting, *required(array, "array"));
+  replace(options, std::move(setting));
+}
+
 }  // namespace lifc::capi
 
 using namespace lifc::capi;
@@ -52,22 +84,12 @@ lifc_status lifc_options_create(lifc_options** options) {
 }
 
 lifc_status lifc_options_set(lifc_options* options, const char* name, const char* value) {
-  return guarded([&] {
-    lifc::cli::CallOptions& call = required(options, "options")->call;
-    call.values[required(name, "name")] =
-        value != nullptr ? std::optional<std::string>(value) : std::nullopt;
-    call.arrays.erase(name);
-  });
+  return guarded([&] { set(*required(options, "options"), required(name, "name"), value); });
 }
 
 lifc_status lifc_options_set_array(lifc_options* options, const char* name,
                                    const lifc_array* array) {
-  return guarded([&] {
-    lifc::cli::CallOptions& call = required(options, "options")->call;
-    const std::string key = required(name, "name");
-    call.arrays.insert_or_assign(key, borrow(key, *required(array, "array")));
-    call.values.erase(key);
-  });
+  return guarded([&] { set(*required(options, "options"), required(name, "name"), array); });
 }
 
 void lifc_options_free(lifc_options* options) { delete options; }

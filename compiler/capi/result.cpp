@@ -1,11 +1,12 @@
 #include "compiler/capi/handles.h"
 
-lifc_result::lifc_result(lifc::cli::Result from)
+lifc_result::lifc_result(lifc::api::Result from)
     : result(std::move(from)),
       output{result.output.data(), LIFC_FLOAT32, result.output_shape.size(),
              result.output_shape.data()} {
-  result.json.set("warnings", result.warnings);
-  json = result.json.text();
+  result.json.set("warnings", lifc::Json::messages(result.warnings));
+  json = result.json.text(lifc::capi::spelling());
+  result.text = spelled(result.text, lifc::capi::spelling());
 }
 
 const char* lifc_result_json(const lifc_result* result) {

@@ -1,11 +1,11 @@
 #include "compiler/capi/guard.h"
 #include "compiler/capi/handles.h"
-#include "compiler/pipeline/step_runner.h"
+#include "compiler/evaluate/step_runner.h"
 
 using namespace lifc::capi;
 
 struct lifc_stepper {  // NOLINT(readability-identifier-naming): the C header names it.
-  std::shared_ptr<const LoadedProgram> loaded;
+  std::shared_ptr<const lifc::Compiled> loaded;
   lifc::StepRunner runner;
 };
 
@@ -14,7 +14,7 @@ lifc_status lifc_stepper_create(const lifc_program* program, const char* node,
   clear(stepper);
   return guarded_long([&] {
     lifc_stepper*& made = *required(stepper, "stepper");
-    const auto& loaded = required(program, "program")->loaded;
+    const auto& loaded = required(program, "program")->compiled;
     lifc::StepRunner runner(loaded->file().program, *loaded->engine(),
                             node != nullptr ? std::optional<std::string>(node) : std::nullopt);
     made =

@@ -5,13 +5,14 @@
 #include <span>
 
 #include "compiler/cli/dispatch.h"
-#include "compiler/pipeline/targets.h"
+#include "compiler/targets/targets.h"
 #include "runtime/base/error.h"
 #include "runtime/base/text.h"
 
 namespace lifc::cli {
 namespace {
 
+using namespace api;
 using Words = std::vector<std::string>;
 
 // Each asks lifc for the next word, and offers file names if it has none.
@@ -71,13 +72,11 @@ Words next_words(const Command& command, std::span<const std::string> before, bo
   }
   // bash makes a word of the = in --option=value.
   if (!before.empty() && before.back() == "=") before = before.first(before.size() - 1);
-  for (const OptionGroup& group : all_options(command)) {
-    for (const Option& option : group.options) {
-      const std::string word = "--" + option.long_name();
-      if (!option.value.empty() && !before.empty() && before.back() == word)
-        return values_of(option.long_name());
-      if (wants_option && std::ranges::count(before, word) == 0) words.push_back(word);
-    }
+  for (const Option& option : with_general_options(command).all_options()) {
+    const std::string word = fmt::format("--{}", option.name);
+    if (!option.value.empty() && !before.empty() && before.back() == word)
+      return values_of(std::string(option.name));
+    if (wants_option && std::ranges::count(before, word) == 0) words.push_back(word);
   }
   return words;
 }
@@ -88,8 +87,7 @@ Result complete_word(const std::string& lines, const std::string& start) {
     end = std::min(lines.find('\n', begin), lines.size());
     before.push_back(lines.substr(begin, end - begin));
   }
-  const Command program{.kinds = all_commands()};
-  Words words = next_words(program, std::span(before).subspan(before.empty() ? 0 : 1),
+  Words words = next_words(program(), std::span(before).subspan(before.empty() ? 0 : 1),
                            start.starts_with('-'));
   std::erase_if(words, [&](const std::string& word) { return !word.starts_with(start); });
   Result result{.json = {{"words", words}}};
@@ -97,13 +95,17 @@ Result complete_word(const std::string& lines, const std::string& start) {
   return result;
 }
 
-Result completion(const Arguments& arguments) {
-  if (const auto before = arguments.text("after")) {
-    arguments.require_no_operand();
-    const std::string start = arguments.text("start").value_or("");
-    return complete_word(*before, start.substr(start.starts_with('=') ? 1 : 0));
+constexpr Text after{"after", "LINES",
+                     "print the words that may follow these, which are one to a line"};
+constexpr Text start{"start", "=TEXT", "only those that start with TEXT"};
+
+Result completion(const Request& request) {
+  if (const auto before = request[after]) {
+    request.require_no_operand();
+    const std::string typed = request[start].value_or("");
+    return complete_word(*before, typed.substr(typed.starts_with('=') ? 1 : 0));
   }
-  const std::string& shell = arguments.operand("a shell: bash, zsh or fish");
+  const std::string& shell = request.operand("a shell: bash, zsh or fish");
   if (!scripts.contains(shell))
     throw Error(fmt::format("unknown shell {}", quote(shell)), "choose bash, zsh or fish");
   return {scripts.at(shell), {{"script", scripts.at(shell)}}};
@@ -114,10 +116,9 @@ Result completion(const Arguments& arguments) {
 Command completion_command() {
   return {"completion",
           "bash|zsh|fish",
+          {},
           "Print a script that completes commands, options and their values.",
-          {{"What the scripts ask",
-            {{"after", "LINES", "print the words that may follow these, which are one to a line"},
-             {"start", "=TEXT", "only those that start with TEXT"}}}},
+          {{"What the scripts ask", {after, start}}},
           completion};
 }
 

@@ -3,20 +3,19 @@
 #include <string>
 #include <vector>
 
-#include "compiler/cli/command.h"
+#include "compiler/api/command.h"
 
 namespace lifc::cli {
 
-const std::vector<Command>& all_commands();
+/// Returns lifc's commands, and `completion`, as the kinds of one.
+const api::Command& program();
 
-/// Throws an error that lists the choices. `context` is the words before, such as "lifc analyze".
-const Command& find_command(const std::vector<Command>& commands, const std::string& name,
-                            const std::string& context);
+/// Returns a command with the options that every command takes.
+api::Command with_general_options(api::Command command);
 
-/// Returns a command's options, with those that every command takes.
-std::vector<OptionGroup> all_options(const Command& command);
+api::Command completion_command();
 
 /// Runs a command line, without the program's name.
-Result dispatch(const std::vector<std::string>& words);
+api::Result dispatch(const std::vector<std::string>& words);
 
 }  // namespace lifc::cli

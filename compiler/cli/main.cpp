@@ -5,9 +5,8 @@
 #include <cstdio>
 #include <exception>
 
+#include "compiler/api/failure.h"
 #include "compiler/cli/dispatch.h"
-#include "compiler/cli/failure.h"
-#include "compiler/cli/progress.h"
 #include "runtime/base/interrupt.h"
 
 namespace lifc::cli {
@@ -39,38 +38,40 @@ void handle_signals() {
   std::signal(SIGCHLD, SIG_DFL);  // An inherited SIG_IGN would hide how children ended.
 }
 
-Result failure(int status, const std::string& message, const std::string& help) {
-  std::fputs(fmt::format("error: {}\n  help: {}\n", message, help).c_str(), stderr);
-  return {.json = {{"error", message}, {"help", help}}, .exit_status = status};
-}
-
-Result run_safely(const std::vector<std::string>& words) {
-  try {
-    return dispatch(words);
-  } catch (const std::exception&) {
-    const auto [kind, message, help] = current_failure();
-    if (kind == Failure::Kind::interrupted) return {};
-    if (kind == Failure::Kind::too_much_loss) return failure(too_much_loss, message, help);
-    return failure(kind == Failure::Kind::device ? device_failed : bad_input, message, help);
-  }
+/// Sets the exit status of a failure.
+api::Result run_safely(const std::vector<std::string>& words, int& status) try {
+  api::Result result = dispatch(words);
+  status = result.passed ? 0 : too_much_loss;
+  return result;
+} catch (const std::exception&) {
+  using enum api::Failure::Kind;
+  const auto [kind, message, help] = api::current_failure();
+  if (kind == interrupted) return {};
+  status = kind == too_much_loss ? cli::too_much_loss
+           : kind == device      ? device_failed
+                                 : cli::bad_input;
+  std::fputs(spelled(fmt::format("error: {}\n  help: {}\n", message, help), Spelling::flag).c_str(),
+             stderr);
+  const std::string named = first_option(message);
+  return {.json = {{"error", Json::Message{message}},
+                   {"help", Json::Message{help}},
+                   {"option", named.empty() ? Json() : Json(named)}}};
 }
 
 int run_program(const std::vector<std::string>& words) {
   handle_signals();
-  Progress::allow();
-  Result result = run_safely(words);
+  int status = 0;
+  api::Result result = run_safely(words, status);
   if (received_signal != 0) std::raise(received_signal);
   for (const std::string& warning : result.warnings)
-    std::fputs(("warning: " + warning + "\n").c_str(), stderr);
-  if (std::ranges::find(words, "--json") != words.end()) {
-    result.json.set("warnings", result.warnings);
-    result.text = result.json.text() + "\n";
-  }
-  if (std::fputs(result.text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
-    return failure(bad_input, "cannot write to standard output", "check the free space")
-        .exit_status;
-  }
-  return result.exit_status;
+    std::fputs(spelled("warning: " + warning + "\n", Spelling::flag).c_str(), stderr);
+  result.json.set("warnings", Json::messages(result.warnings));
+  const std::string text = std::ranges::count(words, "--json") > 0
+                               ? result.json.text() + "\n"
+                               : spelled(result.text, Spelling::flag);
+  if (std::fputs(text.c_str(), stdout) >= 0 && std::fflush(stdout) == 0) return status;
+  std::fputs("error: cannot write to standard output\n  help: check the free space\n", stderr);
+  return bad_input;
 }
 
 }  // namespace

@@ -11,15 +11,12 @@ namespace lifc::cli {
 /// work has taken a noticeable time, and is erased at the end.
 class Progress {
  public:
-  /// Lets every later one appear. A library leaves standard error to its caller.
-  static void allow();
-
   Progress();
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   ~Progress();
 
-  void show(std::string_view stage);
+  /// A `total` of 0 shows no bar.
   void show(std::string_view stage, std::size_t done, std::size_t total);
 
  private:

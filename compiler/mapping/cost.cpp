@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "compiler/mapping/mapping.h"
+#include "runtime/base/option.h"
 #include "runtime/base/text.h"
 #include "runtime/engine/engine.h"
 
@@ -30,14 +31,14 @@ void add_counts(const Cost& work, Cost& sum) {
 /// Adds up the work of each core in each step of the chip's clock.
 class Meter {
  public:
-  Meter(const Program& program, const Mapping& mapping, const Target& target)
+  Meter(const Program& program, const Mapping& mapping, const Target& target, std::size_t steps)
       : program_(program),
         mapping_(mapping),
         target_(target),
         index_(program, mapping),
         branches_(index_.size()),
         neuron_hops_(index_.size()),
-        work_(program.steps),
+        work_(steps),
         total_{.worst_by_core = std::vector<double>(mapping.cores.size())} {
     const auto axons = find_axons(program, mapping, index_);
     for (std::uint32_t c = 0; c < axons.size(); ++c) {
@@ -54,17 +55,17 @@ class Meter {
   void add_sample(const Samples<std::int32_t>& input, const Trace& trace) {
     const OperationCosts& seconds = target_.costs.seconds;
     const bool sends_input = !input.constant || !target_.costs.host_sums_constant_input;
-    const std::size_t chip_steps = program_.steps + latency_steps(program_);
+    const std::size_t chip_steps = work_.size() + latency_steps(program_);
     const double on_host = sends_input ? 0 : events_of(input.at(0, 0));
     for (Cost& work : work_) work.host_synaptic_events += on_host;
     for (std::size_t now = 0; now < chip_steps; ++now) {
       busy_.assign(mapping_.cores.size() + 1, 0.0);
-      if (sends_input && now < program_.steps)
-        send(index_.first(from_input), input.at(0, now), work_[now]);
+      if (sends_input && now < work_.size())
+        send(index_.first(from_input()), input.at(0, now), work_[now]);
       for (std::size_t c = 0; c < mapping_.cores.size(); ++c) {
         const Core& core = mapping_.cores[c];
         const std::size_t step = now - program_.populations[core.population].start_step;
-        if (step >= program_.steps) continue;  // Also before the start, where the difference wraps.
+        if (step >= work_.size()) continue;  // Also before the start, where the difference wraps.
         work_[step].neuron_updates += static_cast<double>(core.neurons);
         busy_[c] += static_cast<double>(core.neurons) * seconds.neuron_update;
         const double spikes = send(
@@ -118,7 +119,7 @@ class Meter {
   double events_of(std::span<const std::int32_t> input) const {
     double events = 0;
     for (std::size_t j = 0; j < input.size(); ++j) {
-      for (const Branch& branch : branches_[index_.first(from_input) + j])
+      for (const Branch& branch : branches_[index_.first(from_input()) + j])
         events += input[j] != 0 ? branch.synapses : 0;
     }
     return events;
@@ -155,18 +156,18 @@ class Meter {
   Cost total_;
 };
 
-std::size_t samples_to_simulate(const Program& program, std::size_t total) {
-  const std::size_t values = neuron_steps(program) + program.input.size() * program.steps;
+std::size_t samples_to_simulate(const Program& program, std::size_t steps, std::size_t total) {
+  const std::size_t values = (neuron_count(program) + program.input_size()) * steps;
   return std::clamp<std::size_t>(most_neuron_steps / values, 1, std::min(most_samples, total));
 }
 
 Meter measure(const Program& program, const Mapping& mapping, const Target& target,
               const Samples<std::int32_t>& input) {
   check_slots(mapping, target);
-  Meter meter(program, mapping, target);
+  Meter meter(program, mapping, target, input.steps);
   const Engine engine(program);
   const Recording messages(program.populations.size(), Watch{.messages = true});
-  const std::size_t samples = samples_to_simulate(program, input.count);
+  const std::size_t samples = samples_to_simulate(program, input.steps, input.count);
   for (std::size_t k = 0; k < samples; ++k) {
     const Samples<std::int32_t> sample = input.slice(k * input.count / samples, 1);
     meter.add_sample(sample, engine.run(sample, messages));
@@ -176,8 +177,8 @@ Meter measure(const Program& program, const Mapping& mapping, const Target& targ
 
 }  // namespace
 
-CostSamples::CostSamples(const Program& program, std::size_t total)
-    : total_(total), wanted_(samples_to_simulate(program, total)) {}
+CostSamples::CostSamples(const Program& program, std::size_t steps, std::size_t total)
+    : total_(total), wanted_(samples_to_simulate(program, steps, total)) {}
 
 void CostSamples::add(const Samples<std::int32_t>& levels, std::size_t first) {
   if (first == 0) kept_ = levels.slice(0, 0);
@@ -190,7 +191,7 @@ std::vector<double> busiest_steps(const Program& program, const Mapping& mapping
   const NeuronIndex index(program, mapping);
   const auto axons = find_axons(program, mapping, index);
   const CostModel& costs = target.costs;
-  const bool sends_input = !program.input.constant || !costs.host_sums_constant_input;
+  const bool sends_input = !program.has_constant_input() || !costs.host_sums_constant_input;
   std::vector<double> steps;
   for (std::size_t c = 0; c < axons.size(); ++c) {
     double seconds =
@@ -223,9 +224,9 @@ std::optional<std::string> overrun_warning(const Cost& cost, const Program& prog
       mapping.cores[std::ranges::max_element(cost.worst_by_core) - cost.worst_by_core.begin()];
   return fmt::format(
       "on this data a core of {} would need an estimated {:.2g} ms for a step, and overrun the "
-      "tick "
-      "of {:g} ms; compile with --calibrate on data like this",
-      quote(program.populations[core.population].name), 1e3 * cost.worst_step_seconds, 1e3 * *tick);
+      "tick of {:g} ms; compile with {} on data like this",
+      quote(program.populations[core.population].name), 1e3 * cost.worst_step_seconds, 1e3 * *tick,
+      option("calibrate"));
 }
 
 }  // namespace lifc

@@ -39,7 +39,7 @@ struct Cost {
 /// Keeps the samples that an estimate uses, of data that comes in batches.
 class CostSamples {
  public:
-  CostSamples(const Program& program, std::size_t total);
+  CostSamples(const Program& program, std::size_t steps, std::size_t total);
 
   /// `first` is the index of the batch's first sample.
   void add(const Samples<std::int32_t>& levels, std::size_t first);

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "runtime/base/error.h"
+#include "runtime/base/option.h"
 #include "runtime/base/text.h"
 
 namespace lifc {
@@ -52,7 +53,8 @@ void fit_multicast_tables(const Target& target, const Links& links, Mapping& map
     throw Error(
         fmt::format("chip {} needs {} routing entries; target {} has {}", fullest - entries.begin(),
                     *fullest, quote(target.name), target.limits.routing_entries),
-        "use fewer --weight-bits or more --neurons-per-core, so that fewer cores send");
+        fmt::format("use fewer {} or more {}, so that fewer cores send", option("weight-bits"),
+                    option("neurons-per-core")));
   }
   for (Core& core : mapping.cores) core.routing_entries = entries[core.chip];
 }
@@ -84,8 +86,9 @@ void fit_multicast_tables(const Target& target, const Links& links, Mapping& map
           "({} needed, {} available)",
           mapping.cores.size(), counted(max_chips, "chip"), quote(target.name), cores,
           scarcest.name, scarcest.need, cores * scarcest.per_core),
-      fmt::format("allow --max-chips {}, or use fewer --weight-bits",
-                  (mapping.cores.size() + limits.slots.size() - 1) / limits.slots.size()));
+      fmt::format("allow {} {}, or use fewer {}", option("max-chips"),
+                  (mapping.cores.size() + limits.slots.size() - 1) / limits.slots.size(),
+                  option("weight-bits")));
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "compiler/mapping/mapping.h"
 #include "runtime/base/error.h"
 #include "runtime/base/interrupt.h"
+#include "runtime/base/option.h"
 #include "runtime/base/text.h"
 
 namespace lifc {
@@ -71,13 +72,14 @@ bool fits(const Core& core, const CoreLimits& limits) {
 [[noreturn]] void refuse_neuron(const Program& program, const Target& target, const Core& alone) {
   const CoreLimits& limits = target.limits;
   const bool memory = alone.memory_bytes > limits.memory_bytes;
-  throw Error(fmt::format("neuron {} of {} alone needs {} {}; a core of target {} has {}",
-                          alone.first_neuron, quote(program.populations[alone.population].name),
-                          memory ? alone.memory_bytes : alone.routing_entries,
-                          memory ? "bytes of memory" : "routing entries", quote(target.name),
-                          memory ? limits.memory_bytes : limits.routing_entries),
-              memory ? "use fewer --weight-bits, or give the neuron fewer inputs"
-                     : "give the neuron fewer inputs");
+  throw Error(
+      fmt::format("neuron {} of {} alone needs {} {}; a core of target {} has {}",
+                  alone.first_neuron, quote(program.populations[alone.population].name),
+                  memory ? alone.memory_bytes : alone.routing_entries,
+                  memory ? "bytes of memory" : "routing entries", quote(target.name),
+                  memory ? limits.memory_bytes : limits.routing_entries),
+      memory ? fmt::format("use fewer {}, or give the neuron fewer inputs", option("weight-bits"))
+             : "give the neuron fewer inputs");
 }
 
 std::vector<Core> fill_cores(const Program& program, std::size_t population, const Target& target,

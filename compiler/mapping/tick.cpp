@@ -8,6 +8,7 @@
 
 #include "compiler/mapping/cost.h"
 #include "runtime/base/error.h"
+#include "runtime/base/option.h"
 
 namespace lifc {
 namespace {
@@ -90,8 +91,9 @@ Mapping map_within_tick(const Program& program, const Target& target, const Mapp
         fmt::format(
             "a step does not fit a tick of {:g} s, even with its work spread over more cores",
             wanted),
-        fmt::format("give --tick {:g}, or leave it out{}", tick,
-                    options.max_chips ? ", or allow more --max-chips" : ""));
+        fmt::format(
+            "give {} {:g}, or leave it out{}", option("tick"), tick,
+            options.max_chips ? fmt::format(", or allow more {}", option("max-chips")) : ""));
   }
   notes.push_back(
       fmt::format("the tick is {:g} ms, since more cores cannot make a step fit {:g} ms",

@@ -31,7 +31,7 @@ void edit_taps(Network& network, std::size_t population, Edit edit) {
 
 /// Returns whether the population's messages are voltages that some projection carries.
 inline bool sends_graded(const Network& network, std::size_t population) {
-  return population != from_input && !network.populations[population].firing &&
+  return !is_input(population) && !network.populations[population].firing &&
          std::ranges::any_of(network.projections, [&](const FloatProjection& projection) {
            return projection.source == population;
          });
@@ -63,13 +63,13 @@ inline std::size_t channel_size(const Network& network, std::size_t population) 
 
 /// Returns whether nothing of one step's voltage reaches the next.
 inline bool forgets_voltage(const FloatPopulation& population) {
-  return std::ranges::max(population.voltage_decay) == 0;
+  return std::ranges::max(population.voltage.keep) == 0;
 }
 
 /// Returns whether stock neurons can share a threshold only by each being scaled to it. Where the
 /// voltage has no memory, a voltage bias can move the threshold instead.
 inline bool needs_one_threshold(const FloatPopulation& population) {
-  return population.firing && !forgets_voltage(population) &&
+  return population.form.stock && population.firing && !forgets_voltage(population) &&
          std::ranges::max(population.firing->threshold) > 0;
 }
 

@@ -10,7 +10,7 @@ namespace {
 /// Measures each neuron's potential in units of its gain. Spikes are unchanged for positive gains.
 void divide_state(Network& network, std::size_t index) {
   FloatPopulation& population = network.populations[index];
-  for (auto* values : {&population.voltage_bias, &population.initial_voltage,
+  for (auto* values : {&population.voltage_bias, &population.voltage.initial,
                        &population.firing->threshold, &population.firing->reset_value}) {
     std::ranges::transform(*values, population.gain, values->begin(), std::divides());
   }

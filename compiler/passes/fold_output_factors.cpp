@@ -7,9 +7,9 @@
 
 namespace lifc {
 
-void fold_output_factors(Network& network) {
-  Tap& tap = network.taps[network.output.tap];
-  TapPart& part = tap.parts.front();
+namespace {
+
+void fold_into(TapPart& part, Network& network) {
   const std::size_t last = part.population;
   const FloatPopulation& junction = network.populations[last];
   const auto touches = [&](const FloatProjection& projection) {
@@ -36,6 +36,13 @@ void fold_output_factors(Network& network) {
   std::iota(kept.begin(), kept.end(), 0);
   std::erase(kept, last);
   select_populations(network, kept);
+}
+
+}  // namespace
+
+void fold_output_factors(Network& network) {
+  for (const Output& output : network.outputs)
+    fold_into(network.taps[output.tap].parts.front(), network);
 }
 
 }  // namespace lifc

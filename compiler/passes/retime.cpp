@@ -10,7 +10,7 @@ namespace lifc {
 namespace {
 
 std::size_t start_of(std::size_t source, const std::vector<std::size_t>& starts) {
-  return source == from_input ? 0 : starts[source];
+  return is_input(source) ? 0 : starts[source];
 }
 
 /// `cause[p]` is the projection that last pushed population p later; following it back from a

@@ -30,27 +30,6 @@ Split find_groups(const std::vector<std::size_t>& numbers, std::size_t size,
   return split;
 }
 
-template <class T>
-void keep_only(std::vector<T>& values, const Neurons& neurons) {
-  if (values.empty()) return;
-  for (std::size_t k = 0; k < neurons.size(); ++k) values[k] = values[neurons[k]];
-  values.resize(neurons.size());
-}
-
-FloatPopulation subset(FloatPopulation population, const Neurons& neurons) {
-  population.size = neurons.size();
-  for (auto& bias : population.biases) keep_only(bias.values, neurons);
-  for (auto* values : {&population.gain, &population.current_decay, &population.voltage_decay,
-                       &population.voltage_bias, &population.initial_voltage}) {
-    keep_only(*values, neurons);
-  }
-  if (population.firing) {
-    keep_only(population.firing->threshold, neurons);
-    keep_only(population.firing->reset_value, neurons);
-  }
-  return population;
-}
-
 /// Returns the channels of `size` neurons that make up `neurons`, or none unless they are whole.
 Neurons whole_channels(const Neurons& neurons, std::size_t size) {
   Neurons channels;
@@ -134,9 +113,9 @@ std::vector<TapPart> split_parts(const Tap& tap, const std::vector<Split>& split
     for (std::size_t g = 0; g < split.groups.size(); ++g) {
       TapPart& part = parts.emplace_back(whole);
       part.population = split.first_index + g;
-      keep_only(part.positions, split.groups[g]);
+      pick(part.positions, split.groups[g]);
       for (auto* values : {&part.gain, &part.offset, &part.spike_gain}) {
-        keep_only(*values, split.groups[g]);
+        pick(*values, split.groups[g]);
       }
     }
   }
@@ -154,7 +133,7 @@ void split_populations(Network& network, const std::vector<std::vector<std::size
     const auto& parts =
         splits.emplace_back(find_groups(groups[p], population.size, populations.size())).groups;
     for (std::size_t g = 0; g < parts.size(); ++g) {
-      populations.push_back(subset(population, parts[g]));
+      pick_neurons(populations.emplace_back(population), parts[g]);
       if (parts.size() > 1) populations.back().name += fmt::format("/{}", g);
     }
     if (parts.size() > 1) {
@@ -162,42 +141,17 @@ void split_populations(Network& network, const std::vector<std::vector<std::size
                                   parts.size(), reason));
     }
   }
-  Split input{from_input, {Neurons(network.input_size())}};
-  std::iota(input.groups[0].begin(), input.groups[0].end(), 0U);
   std::vector<FloatProjection> projections;
   for (FloatProjection& projection : network.projections) {
-    const Split& from = projection.source == from_input ? input : splits[projection.source];
+    const std::size_t source = projection.source;
+    const Split from =
+        is_input(source) ? find_groups({}, source_size(network, source), source) : splits[source];
     const Split& to = splits[projection.target];
     split_projection(std::move(projection), from, to, projections, notes);
   }
   for (Tap& tap : network.taps) tap.parts = split_parts(tap, splits);
   network.populations = std::move(populations);
   network.projections = std::move(projections);
-}
-
-void split_by_decay(Network& network, Notes& notes) {
-  std::vector<std::vector<std::size_t>> groups;
-  for (const FloatPopulation& population : network.populations) {
-    const auto decays = [&](std::size_t i) {
-      return std::pair(population.has_current() ? population.current_decay[i] : 0,
-                       population.voltage_decay[i]);
-    };
-    std::map<std::pair<float, float>, std::size_t> numbers;
-    for (std::size_t i = 0; i < population.size; ++i) numbers[decays(i)] = 0;
-    std::size_t next = 0;
-    for (auto& [pair, number] : numbers) number = next++;
-    auto& own = groups.emplace_back(population.size);
-    for (std::size_t i = 0; i < population.size; ++i) own[i] = numbers[decays(i)];
-  }
-  split_populations(network, groups, "one for each decay", notes);
-
-  groups.assign(network.populations.size(), {});
-  for (std::size_t p = 0; p < groups.size(); ++p) {
-    const auto& firing = network.populations[p].firing;
-    if (!firing) continue;
-    for (const float threshold : firing->threshold) groups[p].push_back(threshold == 0 ? 1 : 0);
-  }
-  split_populations(network, groups, "since only some of its thresholds are zero", notes);
 }
 
 }  // namespace lifc

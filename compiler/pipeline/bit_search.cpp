@@ -7,10 +7,11 @@
 #include <utility>
 #include <vector>
 
-#include "compiler/pipeline/runner.h"
-#include "compiler/pipeline/score.h"
+#include "compiler/evaluate/runner.h"
+#include "compiler/evaluate/score.h"
 #include "compiler/quantize/grid.h"
 #include "runtime/base/error.h"
+#include "runtime/base/option.h"
 #include "runtime/base/random.h"
 #include "runtime/base/text.h"
 
@@ -76,16 +77,14 @@ BitSearch search_bits(const Network& network, const Target& target, CompileOptio
                       const Batch& data, double max_drop) {
   if (data.input.count < fewest_samples) {
     throw Error(
-        fmt::format("--max-drop has only {} to fit and judge on",
+        fmt::format("{} has only {} to fit and judge on", option("max-drop"),
                     counted(data.input.count, data.labels.empty() ? "sample" : "labelled sample")),
         fmt::format("give at least {}, and thousands for a precise result", fewest_samples));
   }
   auto parts = split(data);
   const Batch& judged = parts.second;
   options.calibration = std::move(parts.first.input);
-  // Fewer bits may be what makes the network fit, so the limit holds only for the result.
-  const MappingOptions mapping =
-      std::exchange(options.mapping, {.neurons_per_core = options.mapping.neurons_per_core});
+  options.mapping.max_chips.reset();  // Fewer bits may be what makes the network fit.
   const auto report = std::exchange(options.on_stage, [](std::string_view) {});
   const FloatRunner runner(network, {}, options.threads);
   const Outputs float_outputs =
@@ -97,12 +96,12 @@ BitSearch search_bits(const Network& network, const Target& target, CompileOptio
 
   const auto attempt = [&](const std::map<std::string, int>& layer_bits) {
     options.layer_bits = layer_bits;
-    BitSearch result{compile(network, target, options), layer_bits, judged.input.count};
+    BitSearch result{quantize_model(network, target, options), layer_bits, judged.input.count};
     const Program& program = result.compilation.program;
     FixedRunner fixed(program, {}, engine_executor(program, options.threads), "");
     const std::vector<double> in_fixed =
         shares_lost(judged, outputs_of(judged.input, [&](auto some) {
-                      return fixed.run(clipped_levels(program.input, std::move(some)));
+                      return fixed.run(clipped_levels(program, std::move(some)));
                     }));
     double squares = 0;
     for (std::size_t k = 0; k < in_float.size(); ++k) {
@@ -125,12 +124,13 @@ BitSearch search_bits(const Network& network, const Target& target, CompileOptio
   for (const std::string& layer : layers) best.layer_bits[layer] = *options.weight_bits;
   if (best.drop > max_drop) {
     throw CheckError(
-        fmt::format("with {} weight bits, {} falls by {:.2f} points on the {} held-out "
-                    "samples; --max-drop allows {:g}",
+        fmt::format("with {} weight bits, {} falls by {:.2f} points on the {} held-out samples; {} "
+                    "allows {:g}",
                     *options.weight_bits, data.labels.empty() ? "R²" : "accuracy", 100 * best.drop,
-                    best.judged_samples, 100 * max_drop),
-        "allow more, or compile without --max-drop and find the cause with 'lifc verify "
-        "--explain'");
+                    best.judged_samples, option("max-drop"), 100 * max_drop),
+        fmt::format(
+            "allow more, or compile without {} and find the cause with 'lifc verify' with {}",
+            option("max-drop"), option("explain")));
   }
   for (const std::string& layer : layers) {
     for (int fewest = format.min_bits; fewest < best.layer_bits[layer];) {
@@ -145,7 +145,6 @@ BitSearch search_bits(const Network& network, const Target& target, CompileOptio
       }
     }
   }
-  best.compilation.mapping = map_to_cores(best.compilation.program, target, mapping);
   return best;
 }
 

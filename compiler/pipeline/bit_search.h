@@ -4,8 +4,8 @@
 #include <map>
 #include <string>
 
+#include "compiler/evaluate/dataset.h"
 #include "compiler/pipeline/compile.h"
-#include "compiler/pipeline/dataset.h"
 
 namespace lifc {
 
@@ -13,6 +13,7 @@ namespace lifc {
 inline constexpr std::size_t bit_search_samples = 10'240;
 
 struct BitSearch {
+  /// Not yet finished.
   Compilation compilation;
   /// By the name of a layer's projections.
   std::map<std::string, int> layer_bits;

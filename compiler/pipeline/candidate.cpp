@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/lower/lower.h"
 #include "compiler/passes/edit.h"
 #include "compiler/proof/safe_scales.h"
 #include "compiler/quantize/copies.h"
@@ -17,8 +18,7 @@ namespace {
 Network with_final_decays(const Groundwork& ground, Candidate& candidate) {
   const CompileOptions& options = ground.options;
   Network network = ground.network;
-  if (ground.target.capabilities.stock_neuron)
-    cluster_decays(network, candidate.recipe.decay_groups, options.steps, candidate.notes);
+  cluster_decays(network, candidate.recipe.decay_groups, options.steps, candidate.notes);
   candidate.tunings =
       choose_tunings(ground.network, network, ground.target,
                      {options.steps, options.decay_bits, candidate.recipe.refines, ground.drives},
@@ -29,34 +29,20 @@ Network with_final_decays(const Groundwork& ground, Candidate& candidate) {
   return network;
 }
 
-/// Rebuilds a network, whose decays are final, from what the target has.
-void legalise(Network& network, const Groundwork& ground, const Input& input, Notes& notes) {
-  const Target& target = ground.target;
-  if (target.capabilities.stock_neuron) {
-    lower_to_stock_neurons(network, notes);
-    split_by_decay(network, notes);
-    prune(network, ground.options.steps);
-  }
-  if (target.capabilities.rigid_convolution) {
-    relay_input_convolutions(network, target, input, notes);
-    expand_convolutions(network, target, retime(network, target), notes);
-  }
-  validate(network);
-}
-
 /// Returns what the network does with the data, if there is any use for that.
 std::optional<Profile> measure(Network& network, const Groundwork& ground, Notes& notes) {
   const Calibration& data = ground.data;
-  const bool is_stock = ground.target.capabilities.stock_neuron.has_value();
-  const bool needs_copies = is_stock && std::ranges::any_of(network.populations, sends_counts);
+  const bool needs_copies = std::ranges::any_of(network.populations, [](const auto& population) {
+    return population.form.stock && sends_counts(population);
+  });
   if (data.all.count == 0 || (!ground.options.calibration && !needs_copies)) return std::nullopt;
   const auto run = [&] {
     return measured_profile(network, data.all, data.fitted > 0 ? data.fitted : data.all.count,
                             ground.options.threads);
   };
   Profile measured = run();
-  if (is_stock && ground.options.calibration && split_by_range(network, measured, notes)) {
-    prune(network, ground.options.steps);
+  if (ground.options.calibration && split_by_range(network, measured, notes)) {
+    prune(network, ground.options.most_steps());
     return run();
   }
   return measured;
@@ -73,25 +59,25 @@ Candidate make_candidate(const Groundwork& ground, const Recipe& recipe) {
   Network network = with_final_decays(ground, candidate);
 
   options.on_stage("lowering");
-  legalise(network, ground, recipe.input, notes);
-  retime(network, target);  // Refuses before the slow work.
+  lower_to_stock_neurons(network, notes);
+  prune(network, options.most_steps());
+  lower_convolutions(network, target, recipe.inputs, notes);
+  validate(network);
 
   options.on_stage("finding ranges");
   std::optional<Profile> measured = measure(network, ground, notes);
-  const SpikeLimits limits = target.capabilities.stock_neuron
-                                 ? count_copies(network, measured ? &*measured : nullptr, notes)
-                                 : SpikeLimits(network.populations.size());
-  const Profile worst = worst_case_profile(network, recipe.input, options.steps, limits);
+  const SpikeLimits limits = count_copies(network, measured ? &*measured : nullptr, notes);
+  const Profile worst = worst_case_profile(network, recipe.inputs, options.steps, limits);
   const Profile profile =
       measured && options.calibration
           ? with_headroom(network, std::move(*measured), ground.data.all.count, worst, limits)
           : worst;
-  if (options.calibration) split_large_weights(network, target, recipe.input, profile, notes);
+  if (options.calibration) split_large_weights(network, target, recipe.inputs, profile, notes);
 
   options.on_stage("quantizing");
   const QuantizeOptions formats{
-      .steps = options.steps,
-      .input = recipe.input,
+      .steps = options.endless ? std::nullopt : std::optional(options.steps),
+      .inputs = recipe.inputs,
       .weight_bits = recipe.weight_bits,
       .layer_bits = options.layer_bits,
       .start_steps = retime(network, target),

@@ -13,7 +13,7 @@ namespace lifc {
 
 /// What all the candidates of one compile start from.
 struct Groundwork {
-  /// In canonical form, with the firing that the target has.
+  /// In canonical form, and tagged for the target.
   const Network& network;
   const Target& target;
   const CompileOptions& options;
@@ -24,7 +24,7 @@ struct Groundwork {
 
 /// The choices in which candidates differ.
 struct Recipe {
-  Input input;
+  std::vector<Input> inputs;
   int weight_bits = 0;
   std::size_t decay_groups = 0;
   /// Whether decays are tuned and weights fitted, where that wins, or all are rounded to nearest.

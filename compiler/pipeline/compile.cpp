@@ -5,42 +5,46 @@
 #include <algorithm>
 #include <set>
 
+#include "compiler/lower/lower.h"
 #include "compiler/mapping/tick.h"
-#include "compiler/passes/passes.h"
 #include "compiler/pipeline/selection.h"
 #include "compiler/proof/safety.h"
 #include "runtime/base/error.h"
 #include "runtime/base/limits.h"
+#include "runtime/base/option.h"
+#include "runtime/program/validate.h"
 
 namespace lifc {
 namespace {
 
-void check_range(const char* option, std::size_t value, std::size_t low, std::size_t high) {
+void check_range(const std::string& what, std::size_t value, std::size_t low, std::size_t high) {
   if (low <= value && value <= high) return;
-  throw Error(fmt::format("{} is {}", option, static_cast<std::ptrdiff_t>(value)),
+  throw Error(fmt::format("{} is {}", what, static_cast<std::ptrdiff_t>(value)),
               fmt::format("choose a value from {} to {}", low, high));
 }
 
 void check_options(const Network& network, const Target& target, const CompileOptions& options) {
   const WeightFormat& weights = target.formats.weights;
-  check_range("--steps", options.steps, 1, limits::steps);
-  check_range("--weight-bits", options.weight_bits.value_or(weights.default_bits), weights.min_bits,
-              weights.max_bits);
+  check_range(option("steps"), options.steps, 1, limits::steps);
+  check_range(option("weight-bits"), options.weight_bits.value_or(weights.default_bits),
+              weights.min_bits, weights.max_bits);
   for (const auto& [name, bits] : options.layer_bits)
     check_range("a layer's weight bits", bits, weights.min_bits, weights.max_bits);
-  check_range("--decay-bits", options.decay_bits.value_or(1), 1, target.formats.voltage.decay_bits);
-  check_range("--input-bits", options.input_bits.value_or(1), 1, 15);
-  check_range("--decay-groups", options.decay_groups.value_or(1), 1, 256);
+  check_range(option("decay-bits"), options.decay_bits.value_or(1), 1,
+              target.formats.voltage.decay_bits);
+  check_range(option("input-bits"), options.input_bits.value_or(1), 1, 15);
+  check_range(option("decay-groups"), options.decay_groups.value_or(1), 1, 256);
   if (const auto tick = options.mapping.tick_seconds) {
     if (!target.costs.tick_seconds)
       throw Error(fmt::format("the steps of target '{}' follow no timer", target.name),
-                  "leave out --tick");
+                  fmt::format("leave out {}", option("tick")));
     if (!(*tick >= 1e-6 && *tick <= 1))
-      throw Error(fmt::format("--tick cannot be {}", *tick),
+      throw Error(fmt::format("{} cannot be {}", option("tick"), *tick),
                   "give seconds from 1e-6 to 1, such as 0.002");
   }
-  if (const auto& range = options.input_range; range && !(range->low < range->high)) {
-    throw Error(fmt::format("--input-range is empty: {} to {}", range->low, range->high),
+  for (const auto& [k, range] : options.input_ranges) {
+    if (range.low < range.high) continue;
+    throw Error(fmt::format("{} is empty: {} to {}", option("input-range"), range.low, range.high),
                 "give the least value first, such as 0:1");
   }
   if (const auto& data = options.calibration;
@@ -49,20 +53,24 @@ void check_options(const Network& network, const Target& target, const CompileOp
     throw Error("the calibration data does not have the network's input size and steps",
                 "pass at least one sample like those that the network will run on");
   }
-  if (options.calibration) check_calibration(*options.calibration, options.input_range);
-  check_decoder(network.taps[network.output.tap], network.output.decoder);
+  if (options.calibration) check_calibration(network, *options.calibration, options.input_ranges);
+  for (const Output& output : network.outputs)
+    check_decoder(network.taps[output.tap], output.decoder);
 }
 
 Calibration prepare_data(const Network& network, const CompileOptions& options, Notes& notes) {
   if (!options.calibration) {
-    notes.push_back(fmt::format(
-        "without --calibrate, scales allow for the worst input{}, which costs precision",
-        options.input_range ? "" : " from 0 to 1 (see --input-range)"));
-    return probes(network, options.steps, options.input_range.value_or(InputRange{}));
+    notes.push_back(
+        fmt::format("without {}, scales allow for the worst input{}, which costs precision",
+                    option("calibrate"),
+                    options.input_ranges.size() == network.inputs.size()
+                        ? ""
+                        : fmt::format(" from 0 to 1 (see {})", option("input-range"))));
+    return probes(network, options.steps, options.input_ranges);
   }
   Notes left_out;
   const Samples<float> usual =
-      without_outliers(network, *options.calibration, options.input_range, left_out);
+      without_outliers(network, *options.calibration, options.input_ranges, left_out);
   if (left_out.empty()) return divide(network, usual, notes);
   // If the network answers to nothing else, the outliers are what it was made for.
   const std::size_t count = std::min(usual.count, most_compared(network, options.steps));
@@ -94,14 +102,15 @@ Network canonical_form(Network network, std::size_t steps, Notes& notes) {
   return network;
 }
 
-Compilation compile(const Network& network, const Target& target, const CompileOptions& options) {
+Compilation quantize_model(const Network& network, const Target& target,
+                           const CompileOptions& options) {
   validate(network);
   check_options(network, target, options);
-  Compilation result{.reduced_precision = asks_for_less(target, options)};
+  Compilation result{{.reduced_precision = asks_for_less(target, options)}};
   Notes& notes = result.notes;
-  Network canonical = canonical_form(network, options.steps, notes);
+  Network canonical = canonical_form(network, options.most_steps(), notes);
   const Calibration data = prepare_data(canonical, options, notes);
-  if (target.capabilities.stock_neuron) simplify_firing(canonical, notes);
+  choose_forms(canonical, target, notes);
   Groundwork ground{canonical, target, options, data};
   if (options.calibration)
     ground.drives =
@@ -117,16 +126,27 @@ Compilation compile(const Network& network, const Target& target, const CompileO
         measure_shares(canonical, choice, result.program, target, ground.drives);
   }
 
-  options.on_stage("bounding overflow");
-  if (options.calibration) result.levels = clipped_levels(result.program.input, data.all);
-  result.safety = assess_safety(result.program, result.levels, options.threads, notes);
+  if (options.calibration) result.levels = clipped_levels(result.program, data.all);
+  return result;
+}
 
+void finish(Compilation& compilation, const Target& target, const CompileOptions& options) {
+  const Program& program = compilation.program;
+  Notes& notes = compilation.notes;
+  validate(program);
+  target.check(program);
+  options.on_stage("bounding overflow");
+  compilation.safety = assess_safety(program, compilation.levels, options.threads, notes);
   options.on_stage("mapping");
-  result.mapping = map_within_tick(result.program, target, options.mapping, result.levels, notes);
-  validate(result.mapping, result.program);
+  compilation.mapping =
+      map_within_tick(program, target, options.mapping, compilation.levels, notes);
+  validate(compilation.mapping, program);
   std::set<std::string> seen;
   std::erase_if(notes, [&](const std::string& note) { return !seen.insert(note).second; });
-  return result;
+  options.on_stage("emitting");
+  compilation.target = target.name;
+  compilation.id = program_id(program, compilation.mapping);
+  compilation.emitted = target.emit(program, compilation.mapping, compilation.id);
 }
 
 }  // namespace lifc

@@ -9,15 +9,12 @@
 #include <vector>
 
 #include "backends/target/target.h"
+#include "compiler/evaluate/self_check.h"
 #include "compiler/mapping/mapping.h"
-#include "compiler/pipeline/self_check.h"
-#include "compiler/quantize/input_levels.h"
+#include "compiler/quantize/calibration.h"
 #include "models/network/network.h"
 #include "runtime/base/samples.h"
-#include "runtime/program/mapping.h"
-#include "runtime/program/program.h"
-#include "runtime/program/safety.h"
-#include "runtime/program/tuning.h"
+#include "runtime/schema/program_file.h"
 
 namespace lifc {
 
@@ -39,8 +36,8 @@ struct CompileOptions {
   bool no_overflow = false;
   /// Bits of the input's magnitude.
   std::optional<int> input_bits;
-  /// Taken from the calibration data if absent.
-  std::optional<InputRange> input_range;
+  /// Other inputs take theirs from the calibration data.
+  InputRanges input_ranges;
   /// Into how many populations a node's per-neuron decays may split it, on a target that shares
   /// them. Chosen by measured loss if absent.
   std::optional<std::size_t> decay_groups;
@@ -48,34 +45,36 @@ struct CompileOptions {
   std::size_t threads = 1;
   /// Called with the name of each stage as it starts.
   std::function<void(std::string_view)> on_stage = [](std::string_view) {};
+  /// Whether the program takes samples of any length. Its scales are still chosen for `steps`.
+  bool endless = false;
+
+  std::size_t most_steps() const { return endless ? limits::steps : steps; }
 };
 
 /// Returns whether the options ask for less than the default precision, and so expect a loss.
 bool asks_for_less(const Target& target, const CompileOptions& options);
 
-struct Compilation {
-  Program program;
-  Mapping mapping;
-  /// Where a rewrite was not exact, or had a cost.
-  std::vector<std::string> notes;
-  /// One for each node with memory or firing.
-  std::vector<Tuning> tunings;
-  /// One per population.
-  std::vector<Safety> safety;
+/// A program on its way to a compiled directory.
+struct Compilation : ProgramFile {
   /// The quantized calibration samples, if any.
   Samples<std::int32_t> levels;
   /// On calibration samples, or without them on noise if that is quick.
   std::optional<SelfCheck> check;
-  /// See `asks_for_less`.
-  bool reduced_precision = false;
+  std::vector<EmittedFile> emitted;
 };
 
 /// Returns the network with its linear nodes fused and its gains folded, which is exact and the
 /// same for every target. Tunings refer to this form.
 Network canonical_form(Network network, std::size_t steps, std::vector<std::string>& notes);
 
-/// Runs every pass in order. Throws if the target cannot run the network, but leaves it to the
-/// caller to act on the self-check.
-Compilation compile(const Network& network, const Target& target, const CompileOptions& options);
+/// Runs the passes from a float network to a program in the target's formats, with its notes and
+/// tunings. Throws if the target cannot run the network, but leaves it to the caller to act on the
+/// self-check.
+Compilation quantize_model(const Network& network, const Target& target,
+                           const CompileOptions& options);
+
+/// Checks the program against the target, bounds its overflow, maps it and emits it. It needs only
+/// the program, so an integer model enters here, and it changes no value of it.
+void finish(Compilation& compilation, const Target& target, const CompileOptions& options = {});
 
 }  // namespace lifc

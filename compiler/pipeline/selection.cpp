@@ -8,11 +8,13 @@
 #include <cmath>
 #include <utility>
 
+#include "compiler/evaluate/dataset.h"
+#include "compiler/evaluate/runner.h"
+#include "compiler/lower/lower.h"
 #include "compiler/mapping/mapping.h"
-#include "compiler/pipeline/dataset.h"
-#include "compiler/pipeline/runner.h"
 #include "compiler/quantize/grid.h"
 #include "runtime/base/error.h"
+#include "runtime/base/option.h"
 
 namespace lifc {
 namespace {
@@ -37,33 +39,47 @@ std::size_t choose_decay_groups(const Groundwork& ground) {
   constexpr std::size_t many = 16;
   const CompileOptions& options = ground.options;
   if (options.decay_groups) return *options.decay_groups;
-  if (!options.calibration || !ground.target.capabilities.stock_neuron) return few;
+  if (!options.calibration) return few;
   Network clustered = ground.network;
   Notes changes;
   cluster_decays(clustered, few, options.steps, changes);
   if (changes.empty()) return few;
   const Samples<float>& samples = ground.data.all;
   const auto classes = [&](const Network& network) {
-    return FloatRunner(network, {}, options.threads).run(samples).classes;
+    return FloatRunner(network, {.output = network.outputs.front().name}, options.threads)
+        .run(samples)
+        .classes;
   };
   return 50 * count_equal(classes(ground.network), classes(clustered)) >= 49 * samples.count ? few
                                                                                              : many;
 }
 
-Input input_levels(const Groundwork& ground, int bits) {
+/// Gives `bits` to each input that `earlier` levels, if there are any, do not hold exactly.
+std::vector<Input> input_levels(const Groundwork& ground, int bits,
+                                std::vector<Input> earlier = {}) {
   const CompileOptions& options = ground.options;
-  return choose_input_levels(ground.network, options.calibration ? &ground.data.all : nullptr,
-                             options.input_range, options.input_bits.value_or(bits));
+  const Network& network = ground.network;
+  std::vector<Input> inputs;
+  for (std::size_t k = 0; k < network.inputs.size(); ++k) {
+    const Samples<float> data =
+        ground.data.all.columns(first_column(network, from_input(k)), network.inputs[k].size());
+    const auto range =
+        options.input_ranges.contains(k) ? std::optional(options.input_ranges.at(k)) : std::nullopt;
+    inputs.push_back(!earlier.empty() && is_exact(earlier[k], data)
+                         ? earlier[k]
+                         : choose_input_levels(network, k, options.calibration ? &data : nullptr,
+                                               range, options.input_bits.value_or(bits)));
+  }
+  return inputs;
 }
 
 /// Raises what the options leave open.
 Recipe raised(Recipe recipe, const Rung& rung, const Groundwork& ground) {
   const CompileOptions& options = ground.options;
-  if (!is_exact(recipe.input, ground.data.all))
-    recipe.input = input_levels(ground, rung.input_bits);
+  recipe.inputs = input_levels(ground, rung.input_bits, recipe.inputs);
   if (rung.widest_weights && !options.weight_bits)
     recipe.weight_bits = widest_weights(ground.target.formats.weights);
-  if (ground.target.capabilities.stock_neuron && !options.decay_groups) {
+  if (!options.decay_groups) {
     Network clustered = ground.network;
     Notes changes;
     cluster_decays(clustered, recipe.decay_groups, options.steps, changes);
@@ -74,8 +90,10 @@ Recipe raised(Recipe recipe, const Rung& rung, const Groundwork& ground) {
 
 std::string raise_note(const Recipe& usual, const Recipe& used, double error) {
   std::vector<std::string> changes;
-  if (used.input != usual.input) {
-    const auto largest = static_cast<unsigned>(std::max(used.input.max, -used.input.min));
+  if (used.inputs != usual.inputs) {
+    unsigned largest = 0;
+    for (const Input& input : used.inputs)
+      largest = std::max<unsigned>(largest, std::max(input.max, -input.min));
     changes.push_back(fmt::format("{} input bits", std::bit_width(largest)));
   }
   if (used.weight_bits != usual.weight_bits)
@@ -83,9 +101,10 @@ std::string raise_note(const Recipe& usual, const Recipe& used, double error) {
   if (used.decay_groups != usual.decay_groups)
     changes.push_back(fmt::format("up to {} decay groups", used.decay_groups));
   return fmt::format(
-      "the default precision left the output off by {:.3g}%, so the program has {}; --input-bits, "
-      "--weight-bits and --decay-groups fix these",
-      100 * error, fmt::join(changes, " and "));
+      "the default precision left the output off by {:.3g}%, so the program has {}; {}, {} and {} "
+      "fix these",
+      100 * error, fmt::join(changes, " and "), option("input-bits"), option("weight-bits"),
+      option("decay-groups"));
 }
 
 struct Judged {

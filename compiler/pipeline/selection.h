@@ -2,8 +2,8 @@
 
 #include <optional>
 
+#include "compiler/evaluate/self_check.h"
 #include "compiler/pipeline/candidate.h"
-#include "compiler/pipeline/self_check.h"
 
 namespace lifc {
 

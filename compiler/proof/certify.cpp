@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "runtime/base/error.h"
+#include "runtime/base/option.h"
 #include "runtime/trace/decode.h"
 
 namespace lifc {
@@ -24,16 +25,16 @@ std::int64_t end_of(Range range, bool upper) { return upper ? range.high : range
 /// the decoder's operations is monotonic, rounding included, so its own arithmetic gives the bound.
 PopulationTrace<std::int32_t> extreme_trace(const Program& program, const TapPart& part,
                                             const LayerBounds& layer, bool upper) {
-  const bool potential =
-      reads_potentials(program.output.decoder) || !program.taps[program.output.tap].spiking;
+  const bool potential = reads_potentials(find_output(program.outputs).decoder) ||
+                         !program.taps[find_output(program.outputs).tap].spiking;
   const bool counts = !potential && program.populations[part.population].firing;
-  auto trace =
-      blank_trace<std::int32_t>({true, true, true}, 1, program.steps, layer.neurons.size(), true);
+  auto trace = blank_trace<std::int32_t>({true, true, true}, 1, program.most_steps(),
+                                         layer.neurons.size(), true);
   for (std::size_t i = 0; i < layer.neurons.size(); ++i) {
     const proof::NeuronBounds& neuron = layer.neurons[i];
     const bool upper_state = upper == (part.gain[i] >= 0);
     const bool upper_message = potential ? upper == (part.spike_gain[i] >= 0) : upper;
-    for (std::size_t t = 0; t < program.steps; ++t) {
+    for (std::size_t t = 0; t < program.most_steps(); ++t) {
       const StateRange& state = neuron.states[t];
       std::int64_t message = end_of(state.message, upper_message);
       if (counts && neuron.totals.back().high < exact_counts)
@@ -50,12 +51,12 @@ PopulationTrace<std::int32_t> extreme_trace(const Program& program, const TapPar
 /// Returns a lower or upper bound on each score that `predict` compares.
 std::vector<double> extreme_scores(const Program& program, const std::vector<LayerBounds>& layers,
                                    bool upper) {
-  const Tap& tap = program.taps[program.output.tap];
+  const Tap& tap = program.taps[find_output(program.outputs).tap];
   Trace trace(program.populations.size());
   for (const TapPart& part : tap.parts)
     trace[part.population] = extreme_trace(program, part, layers[part.population], upper);
-  const Samples<float> output =
-      vote(decode(tap, program.output.decoder, trace), program.output.classes.value_or(tap.size));
+  const Samples<float> output = vote(decode(tap, find_output(program.outputs).decoder, trace),
+                                     find_output(program.outputs).classes.value_or(tap.size));
   std::vector<double> scores(output.width);
   for (std::size_t step = 0; step < output.steps; ++step)
     std::ranges::transform(scores, output.at(0, step), scores.begin(), std::plus());
@@ -64,41 +65,47 @@ std::vector<double> extreme_scores(const Program& program, const std::vector<Lay
 
 /// The first step with a message is not monotonic in messages that can be negative.
 bool times_graded_messages(const Program& program) {
-  return program.output.decoder == Decoder::first_spike &&
-         std::ranges::any_of(program.taps[program.output.tap].parts, [&](const TapPart& part) {
-           return !program.populations[part.population].firing;
-         });
+  return find_output(program.outputs).decoder == Decoder::first_spike &&
+         std::ranges::any_of(
+             program.taps[find_output(program.outputs).tap].parts,
+             [&](const TapPart& part) { return !program.populations[part.population].firing; });
 }
 
 }  // namespace
 
-std::vector<Range> input_box(const Input& input, std::span<const float> sample, double radius) {
+std::vector<Range> input_box(const std::vector<Input>& inputs, std::span<const float> sample,
+                             double radius) {
   std::vector<Range> box;
-  box.reserve(sample.size());
-  const auto level = [&](double value) {
-    return static_cast<std::int64_t>(
-        std::clamp<double>(std::rint(value * input.scale_of(box.size())), input.min, input.max));
-  };
-  for (const double value : sample) {
-    // The sample and its neighbours are each rounded to float before they become levels.
-    const double reach = radius > 0 ? radius + 0x1p-22 * (std::abs(value) + radius) : 0;
-    box.push_back({level(value - reach), level(value + reach)});
+  for (const Input& input : inputs) {
+    for (std::size_t j = 0; j < input.size(); ++j) {
+      const auto level = [&](double x) {
+        return static_cast<std::int64_t>(
+            std::clamp<double>(std::rint(x * input.scale_of(j)), input.min, input.max));
+      };
+      // The sample and its neighbours are each rounded to float before they become levels.
+      const double value = sample[box.size()];
+      const double reach = radius > 0 ? radius + 0x1p-22 * (std::abs(value) + radius) : 0;
+      box.push_back({level(value - reach), level(value + reach)});
+    }
   }
   return box;
 }
 
 Certifier::Certifier(const Program& program) : program_(program), propagator_(program) {
-  const Tap& tap = program.taps[program.output.tap];
-  check_decoder(tap, program.output.decoder);
-  check_classes(tap.size, program.output.classes.value_or(1));
-  if (neuron_steps(program) <= most_neuron_steps) return;
-  throw Error(fmt::format("certify holds bounds for each neuron in each step, and this program has "
-                          "{} neuron-steps; the limit is {}",
-                          neuron_steps(program), most_neuron_steps),
-              "certify a compile with fewer --steps, or a smaller network");
+  const Tap& tap = program.taps[find_output(program.outputs).tap];
+  check_decoder(tap, find_output(program.outputs).decoder);
+  check_classes(tap.size, find_output(program.outputs).classes.value_or(1));
+  if ((neuron_count(program) * program.most_steps()) <= most_neuron_steps) return;
+  throw Error(
+      fmt::format("certify holds bounds for each neuron in each step, and this program has "
+                  "{} neuron-steps; the limit is {}",
+                  (neuron_count(program) * program.most_steps()), most_neuron_steps),
+      fmt::format("certify a compile with fewer {}, or a smaller network", option("steps")));
 }
 
-std::size_t Certifier::most_at_once() const { return most_neuron_steps / neuron_steps(program_); }
+std::size_t Certifier::most_at_once() const {
+  return most_neuron_steps / (neuron_count(program_) * program_.most_steps());
+}
 
 std::int64_t Certifier::certify(std::span<const Range> box) const {
   if (times_graded_messages(program_) && !std::ranges::all_of(box, &Range::is_point))

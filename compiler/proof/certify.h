@@ -13,7 +13,8 @@ inline constexpr std::int64_t unknown_class = -1;
 
 /// Returns, per value of a sample in the model's units, the levels that values within `radius` of
 /// it can become. Requires finite values, and a finite radius of at least 0.
-std::vector<Range> input_box(const Input& input, std::span<const float> sample, double radius);
+std::vector<Range> input_box(const std::vector<Input>& inputs, std::span<const float> sample,
+                             double radius);
 
 /// Proves that a program predicts one class for a whole box of constant inputs.
 class Certifier {

@@ -86,7 +86,7 @@ struct FilteredTrains::LinearForm {
 };
 
 FilteredTrains::FilteredTrains(const Population& population, const Incoming& incoming,
-                               const std::vector<Link>& links, std::size_t steps)
+                               const std::vector<BoundedInput>& links, std::size_t steps)
     : population_(population),
       incoming_(incoming),
       links_(links),
@@ -118,21 +118,21 @@ std::vector<RealRange> FilteredTrains::free_potentials(std::size_t neuron, const
   RoundingMargin margin;
   margin.add_term(form.reset);
   for (std::size_t k = 0; k < links_.size(); ++k) {
-    const Link& link = links_[k];
+    const BoundedInput& link = links_[k];
     const double gain = std::ldexp(unit, link.projection->shift);
     for_each_synapse(link.projection->weights, neuron, [&](std::size_t source, double weight) {
       if (weight == 0) return;
       const Filtered& train = filtered(k, source, form);
       margin.add_term(weight * gain * train.largest_message);
       for (std::size_t t = link.lag_steps; t < steps_; ++t)
-        potentials[t].add(weight * gain, train.values[t - link.lag_steps]);
+        potentials[t] += train.values[t - link.lag_steps] * (weight * gain);
     });
   }
 
   const std::int64_t start = clears_at(population_, 0) ? 0 : population_.voltage.initial[neuron];
   const auto& firing = population_.firing;
   const double owed = firing && firing->reset == Reset::subtract_delayed
-                          ? real(firing->threshold[neuron] * spikes_at(*firing, neuron, start))
+                          ? real(firing->threshold[neuron] * (*firing).spikes_at(neuron, start))
                           : 0;
   const std::vector<RealRange> currents =
       bias_currents(population_, neuron, links_, steps_, margin);
@@ -147,8 +147,8 @@ std::vector<RealRange> FilteredTrains::free_potentials(std::size_t neuron, const
       voltage = {real(kept.low), real(kept.high)};
     }
     const double added = population_.voltage_bias[neuron] - (t == 0 ? owed : 0);
-    voltage.add(1, {currents[t].low + added, currents[t].high + added});
-    potentials[t].add(1, {voltage.low - slack, voltage.high + slack});
+    voltage += {currents[t].low + added, currents[t].high + added};
+    potentials[t] += {voltage.low - slack, voltage.high + slack};
   }
   return potentials;
 }

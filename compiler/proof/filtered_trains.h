@@ -15,7 +15,7 @@ class FilteredTrains {
  public:
   /// The arguments must outlive it.
   FilteredTrains(const Population& population, const Incoming& incoming,
-                 const std::vector<Link>& links, std::size_t steps);
+                 const std::vector<BoundedInput>& links, std::size_t steps);
 
   /// Requires `bounds` from steps in which nothing can overflow or wrap. Leaves them as they are if
   /// the neuron is not linear up to a subtracting reset.
@@ -37,7 +37,7 @@ class FilteredTrains {
 
   const Population& population_;
   const Incoming& incoming_;
-  const std::vector<Link>& links_;
+  const std::vector<BoundedInput>& links_;
   std::size_t steps_;
   /// By link and source neuron, for the decays that were last asked for.
   std::vector<std::vector<Filtered>> cache_;

@@ -28,11 +28,11 @@ bool clears_later(const Population& population, std::size_t steps) {
 }
 
 std::vector<RealRange> bias_currents(const Population& population, std::size_t neuron,
-                                     const std::vector<Link>& links, std::size_t steps,
+                                     const std::vector<BoundedInput>& links, std::size_t steps,
                                      RoundingMargin& margin) {
   const double unit = std::exp2(population.drive_shift);
   double floored = 0;
-  for (const Link& link : links) floored += link.projection->shift < 0 ? unit : 0;
+  for (const BoundedInput& link : links) floored += link.projection->shift < 0 ? unit : 0;
   margin.add_term(floored);
   for (const auto& bias : population.biases) margin.add_term(unit * bias.values[neuron]);
   const auto& stage = population.current;
@@ -42,7 +42,7 @@ std::vector<RealRange> bias_currents(const Population& population, std::size_t n
   std::vector<RealRange> currents(steps);
   RealRange current{start, start};
   for (std::size_t t = 0; t < steps; ++t) {
-    const double bias = unit * real(bias_at(population, neuron, t));
+    const double bias = unit * real(bias_at<std::int64_t>(population, neuron, t));
     currents[t] = current = {decay * current.low + bias - floored - rounded,
                              decay * current.high + bias + rounded};
   }

@@ -26,7 +26,7 @@ struct LayerBounds {
 };
 
 /// A projection with the bounds of its source.
-struct Link {
+struct BoundedInput {
   const Projection* projection = nullptr;
   const LayerBounds* source = nullptr;
   std::size_t lag_steps = 0;
@@ -39,16 +39,6 @@ double largest_message(const NeuronBounds& bounds);
 
 /// Whether the population is cleared in any of these steps but the first.
 bool clears_later(const Population& population, std::size_t steps);
-
-struct RealRange {
-  double low = 0;
-  double high = 0;
-
-  void add(double factor, RealRange other) {
-    low += std::min(factor * other.low, factor * other.high);
-    high += std::max(factor * other.low, factor * other.high);
-  }
-};
 
 inline double real(std::int64_t value) { return static_cast<double>(value); }
 
@@ -80,7 +70,7 @@ class RoundingMargin {
 /// Returns, per step, the part of a neuron's current that no message causes: its initial value and
 /// biases, widened by what floored shifts and rounded decays can add. Requires no later clearing.
 std::vector<RealRange> bias_currents(const Population& population, std::size_t neuron,
-                                     const std::vector<Link>& links, std::size_t steps,
+                                     const std::vector<BoundedInput>& links, std::size_t steps,
                                      RoundingMargin& margin);
 
 }  // namespace lifc::proof

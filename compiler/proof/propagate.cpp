@@ -4,7 +4,7 @@
 
 #include "compiler/proof/filtered_trains.h"
 #include "compiler/proof/reset_windows.h"
-#include "compiler/proof/train_table.h"
+#include "compiler/proof/steady_trains.h"
 #include "runtime/base/error.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/text.h"
@@ -21,19 +21,19 @@ bool is_memoryless(const Population& population, const Incoming& incoming) {
 }
 
 /// Returns what the links bring to a neuron in each step.
-std::vector<Range> arrivals(const std::vector<Link>& links, std::size_t neuron, std::size_t steps,
-                            bool& wraps) {
+std::vector<Range> arrivals(const std::vector<BoundedInput>& links, std::size_t neuron,
+                            std::size_t steps, bool& wraps) {
   std::vector<Range> arriving(steps);
   for (const auto& [projection, source, lag] : links) {
     std::vector<RangeSum> sums(source->steady ? 1 : steps - lag);
     const std::vector<NeuronBounds>& senders = source->neurons;
     for_each_synapse(projection->weights, neuron, [&](std::size_t j, std::int64_t weight) {
       for (std::size_t t = 0; t < sums.size(); ++t)
-        sums[t].add(weight, senders[j].states[t].message);
+        sums[t] += interval_cast<__int128_t>(senders[j].states[t].message * weight);
     });
     Range term;
     for (std::size_t t = 0; t + lag < steps; ++t) {
-      if (t < sums.size()) term = sums[t].term(projection->shift, wraps);
+      if (t < sums.size()) term = term_of(sums[t], projection->shift, wraps);
       arriving[t + lag] = arriving[t + lag] + term;
     }
   }
@@ -41,9 +41,9 @@ std::vector<Range> arrivals(const std::vector<Link>& links, std::size_t neuron, 
 }
 
 LayerBounds bound_layer(const Population& population, const Incoming& incoming,
-                        const std::vector<Link>& links, std::size_t steps) {
+                        const std::vector<BoundedInput>& links, std::size_t steps) {
   const bool steady_drive = std::ranges::all_of(
-      links, [](const Link& link) { return link.source->steady && link.lag_steps == 0; });
+      links, [](const BoundedInput& link) { return link.source->steady && link.lag_steps == 0; });
   LayerBounds layer{.steady = steady_drive && is_memoryless(population, incoming)};
   FilteredTrains filtered(population, incoming, links, steps);
   ResetWindows windows(population, incoming, links, steps);
@@ -79,10 +79,12 @@ LayerBounds bound_layer(const Population& population, const Incoming& incoming,
 
 Propagator::Propagator(const Program& program)
     : program_(program), incoming_(incoming_projections(program)) {
+  // The bounds below rest on the linearity of these neurons.
+  require_features(program, feature::integer_lif | feature::several_inputs, "certify");
   std::vector<bool> placed(incoming_.size());
   const auto missing_source = [&](std::size_t p) -> const Projection* {
     for (const Projection* projection : incoming_[p].others) {
-      if (projection->source != from_input && !placed[projection->source]) return projection;
+      if (!is_input(projection->source) && !placed[projection->source]) return projection;
     }
     return nullptr;
   };
@@ -114,17 +116,23 @@ Propagator::Propagator(const Program& program)
 }
 
 std::vector<LayerBounds> Propagator::propagate(std::span<const Range> box) const {
-  LayerBounds input{.steady = true};
-  for (const Range levels : box) input.neurons.push_back({.states = {{.message = levels}}});
+  std::vector<LayerBounds> inputs;
+  for (const Input& input : program_.inputs) {
+    LayerBounds& own = inputs.emplace_back(LayerBounds{.steady = true});
+    for (const Range levels : box.first(input.size()))
+      own.neurons.push_back({.states = {{.message = levels}}});
+    box = box.subspan(input.size());
+  }
   std::vector<LayerBounds> layers(order_.size());
   for (const std::size_t p : order_) {
-    std::vector<Link> links;
+    std::vector<BoundedInput> links;
     for (const Projection* projection : incoming_[p].others) {
       links.push_back({projection,
-                       projection->source == from_input ? &input : &layers[projection->source],
+                       is_input(projection->source) ? &inputs[input_index(projection->source)]
+                                                    : &layers[projection->source],
                        static_cast<std::size_t>(lag_steps(program_, *projection))});
     }
-    layers[p] = bound_layer(program_.populations[p], incoming_[p], links, program_.steps);
+    layers[p] = bound_layer(program_.populations[p], incoming_[p], links, program_.most_steps());
   }
   return layers;
 }

@@ -31,8 +31,8 @@ std::vector<RealRange> empty_windows(std::size_t steps) {
   return {steps * steps, {infinity, -infinity}};
 }
 
-std::vector<RealRange> source_windows(const Link& link, std::size_t source, std::size_t steps,
-                                      double alpha, double beta) {
+std::vector<RealRange> source_windows(const BoundedInput& link, std::size_t source,
+                                      std::size_t steps, double alpha, double beta) {
   const NeuronBounds& neuron = link.source->neurons[source];
   std::vector<RealRange> windows = empty_windows(steps);
   std::vector<RealRange> currents(steps);
@@ -58,7 +58,7 @@ void join(std::optional<Range>& counts, Range more) {
 }  // namespace
 
 ResetWindows::ResetWindows(const Population& population, const Incoming& incoming,
-                           const std::vector<Link>& links, std::size_t steps)
+                           const std::vector<BoundedInput>& links, std::size_t steps)
     : population_(population), links_(links), steps_(steps) {
   const auto& firing = population.firing;
   if (!firing || firing->reset != Reset::zero || firing->message != Message::spike ||
@@ -67,13 +67,13 @@ ResetWindows::ResetWindows(const Population& population, const Incoming& incomin
   }
   std::size_t sources = 0;
   bool listed = false;
-  for (const Link& link : links) {
+  for (const BoundedInput& link : links) {
     sources += link.source->neurons.size();
     for (const NeuronBounds& source : link.source->neurons) listed |= source.trains.size() > 1;
   }
   applies_ = listed && sources * steps * steps <= most_windows;
   if (!applies_) return;
-  for (const Link& link : links) cache_.emplace_back(link.source->neurons.size());
+  for (const BoundedInput& link : links) cache_.emplace_back(link.source->neurons.size());
 }
 
 /// Returns bounds that the potential lies strictly within, at the end of a window without spikes.
@@ -92,7 +92,7 @@ ResetWindows::Windows ResetWindows::potentials(std::size_t neuron) {
   include_sums(inflow, beta, windows);
 
   for (std::size_t k = 0; k < links_.size(); ++k) {
-    const Link& link = links_[k];
+    const BoundedInput& link = links_[k];
     const double gain = std::ldexp(unit, link.projection->shift);
     for_each_synapse(link.projection->weights, neuron, [&](std::size_t source, double weight) {
       if (weight == 0) return;
@@ -102,7 +102,7 @@ ResetWindows::Windows ResetWindows::potentials(std::size_t neuron) {
       margin.add_term(weight * gain * largest_message(link.source->neurons[source]));
       for (std::size_t first = 0; first < steps_; ++first) {
         for (std::size_t w = first * steps_ + first; w < (first + 1) * steps_; ++w)
-          windows[w].add(weight * gain, cached.windows[w]);
+          windows[w] += cached.windows[w] * (weight * gain);
       }
     });
   }
@@ -114,7 +114,7 @@ ResetWindows::Windows ResetWindows::potentials(std::size_t neuron) {
                              : population_.voltage.initial[neuron];
     for (std::size_t last = first; last < steps_; ++last) {
       start *= beta;
-      windows[first * steps_ + last].add(1, {start - slack, start + slack});
+      windows[first * steps_ + last] += {start - slack, start + slack};
     }
   }
   return windows;

@@ -15,7 +15,7 @@ class ResetWindows {
  public:
   /// The arguments must outlive it.
   ResetWindows(const Population& population, const Incoming& incoming,
-               const std::vector<Link>& links, std::size_t steps);
+               const std::vector<BoundedInput>& links, std::size_t steps);
 
   /// Whether the population resets to a value, reads listed trains, and has few enough windows.
   bool applies() const { return applies_; }
@@ -35,7 +35,7 @@ class ResetWindows {
   Windows potentials(std::size_t neuron);
 
   const Population& population_;
-  const std::vector<Link>& links_;
+  const std::vector<BoundedInput>& links_;
   std::size_t steps_;
   bool applies_ = false;
   /// By link and source neuron, for the decays that were last asked for.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "runtime/base/error.h"
+#include "runtime/base/option.h"
 #include "runtime/base/text.h"
 #include "runtime/program/ranges.h"
 #include "runtime/program/validate.h"
@@ -12,8 +13,8 @@
 namespace lifc {
 namespace {
 
-void widen(std::vector<Interval>& ranges, double factor) {
-  for (Interval& range : ranges) range = {range.low * factor, range.high * factor};
+void widen(std::vector<RealRange>& ranges, double factor) {
+  for (RealRange& range : ranges) range = {range.low * factor, range.high * factor};
 }
 
 void copy_means(const Activity& from, Activity& to) {
@@ -22,10 +23,11 @@ void copy_means(const Activity& from, Activity& to) {
 }
 
 [[noreturn]] void refuse(const Population& population, std::string_view reason) {
-  throw Error(
-      fmt::format("--no-overflow finds no safe scale for {}: {}", quote(population.name), reason),
-      "narrow --input-range, use fewer --steps or --input-bits, or leave the option out "
-      "and rely on the calibrated headroom");
+  throw Error(fmt::format("{} finds no safe scale for {}: {}", option("no-overflow"),
+                          quote(population.name), reason),
+              fmt::format("narrow {}, use fewer {} or {}, or leave the option out and rely on the "
+                          "calibrated headroom",
+                          option("input-range"), option("steps"), option("input-bits")));
 }
 
 /// Shrinking far enough proves anything safe, by rounding every weight to zero.
@@ -46,7 +48,8 @@ void refuse_if_cut_off(const Program& safe, const Program& usual) {
 Program quantize_without_overflow(Profile worst, const Profile& typical, const Quantizer& quantize,
                                   std::vector<std::string>& notes) {
   constexpr int most_attempts = 8;
-  copy_means(typical.input, worst.input);
+  for (std::size_t k = 0; k < worst.inputs.size(); ++k)
+    copy_means(typical.inputs[k], worst.inputs[k]);
   for (std::size_t p = 0; p < worst.populations.size(); ++p)
     copy_means(typical.populations[p], worst.populations[p]);
   for (int attempt = 1;; ++attempt) {

@@ -6,6 +6,7 @@
 
 #include "compiler/proof/headroom.h"
 #include "runtime/base/error.h"
+#include "runtime/base/option.h"
 #include "runtime/base/text.h"
 #include "runtime/program/ranges.h"
 
@@ -20,12 +21,13 @@ std::vector<Safety> assess_safety(const Program& program, const Samples<std::int
       if (has_fixed_range(program, projection->source)) {
         throw Error(fmt::format("messages within their range could wrap the 32-bit sum of {}",
                                 quote(projection->name)),
-                    "use fewer --input-bits or --weight-bits, or --no-overflow");
+                    fmt::format("use fewer {} or {}, or {}", option("input-bits"),
+                                option("weight-bits"), option("no-overflow")));
       }
-      notes.push_back(fmt::format(
-          "the sum of {} is not proven to fit 32 bits if its source far exceeds its expected "
-          "range, and a run would not count that as an overflow; see --no-overflow",
-          quote(projection->name)));
+      notes.push_back(
+          fmt::format("the sum of {} is not proven to fit 32 bits if its source far exceeds its "
+                      "expected range, and a run would not count that as an overflow; see {}",
+                      quote(projection->name), option("no-overflow")));
     }
   }
   if (levels.count > 0 && !std::ranges::all_of(safety, &Safety::proven))

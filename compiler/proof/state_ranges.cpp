@@ -91,12 +91,12 @@ RangeObserver::RangeObserver(const Program& program, const std::vector<bool>& wa
   for (std::size_t p = 0; p < watched.size(); ++p) {
     if (!watched[p]) continue;
     recording_[p] = {.voltages = true, .currents = true};
-    sample_values_ += program.steps * program.populations[p].size;
+    step_values_ += program.populations[p].size;
   }
 }
 
 void RangeObserver::add(const Samples<std::int32_t>& levels, std::size_t threads) {
-  const std::size_t batch = std::max<std::size_t>(batch_values / sample_values_, 1);
+  const std::size_t batch = std::max<std::size_t>(batch_values / (step_values_ * levels.steps), 1);
   std::mutex mutex;
   parallel_ranges(levels.count, threads, [&](std::size_t begin, std::size_t end) {
     for (std::size_t first = begin; first < end; first += batch) {

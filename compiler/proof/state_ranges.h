@@ -42,7 +42,7 @@ class RangeObserver {
   Program probed_;
   Engine engine_;
   Recording recording_;
-  std::size_t sample_values_ = 1;
+  std::size_t step_values_ = 1;
   std::vector<StateRanges> ranges_;
 };
 

@@ -8,6 +8,7 @@
 
 #include "compiler/quantize/influence.h"
 #include "runtime/base/error.h"
+#include "runtime/base/option.h"
 #include "runtime/base/random.h"
 #include "runtime/base/text.h"
 
@@ -42,13 +43,12 @@ Samples<float> extremes_of(const Samples<float>& samples) {
   return extremes;
 }
 
-}  // namespace
-
-void check_calibration(const Samples<float>& samples, std::optional<InputRange> range) {
+void check_input(const Samples<float>& samples, const RealRange* range, const std::string& name) {
   const std::size_t active = samples.values.size() - std::ranges::count(samples.values, 0.0F);
   if (active == 0) {
-    throw Error("the calibration data is all zero, so it shows nothing of the network's ranges",
-                "give --calibrate typical input, and check the step that saved it");
+    throw Error(name + " is all zero, so it shows nothing of the network's ranges",
+                fmt::format("give {} typical input, and check the step that saved it",
+                            option("calibrate")));
   }
   if (!range) return;
   const std::size_t outside = std::ranges::count_if(samples.values, [&](double value) {
@@ -57,14 +57,37 @@ void check_calibration(const Samples<float>& samples, std::optional<InputRange> 
   if (2 * outside <= active) return;
   const auto [least, most] = std::ranges::minmax(samples.values);
   throw Error(
-      fmt::format("the calibration data spans {:.4g} to {:.4g}, and {}% of its values other "
-                  "than 0 lie outside --input-range {:g}:{:g}",
-                  least, most, 100 * outside / active, range->low, range->high),
-      "scale the data as in training with --input-scale, or widen or leave out the range");
+      fmt::format(
+          "{} spans {:.4g} to {:.4g}, and {}% of its values other than 0 lie outside {} {:g}:{:g}",
+          name, least, most, 100 * outside / active, option("input-range"), range->low,
+          range->high),
+      fmt::format("scale the data as in training with {}, or widen or leave out the range",
+                  option("input-scale")));
+}
+
+/// Returns the range that is given for each value of a step.
+std::vector<std::optional<RealRange>> by_column(const Network& network, const InputRanges& ranges) {
+  std::vector<std::optional<RealRange>> columns(network.input_size());
+  for (const auto& [k, range] : ranges)
+    std::fill_n(&columns[first_column(network, from_input(k))], network.inputs[k].size(), range);
+  return columns;
+}
+
+}  // namespace
+
+void check_calibration(const Network& network, const Samples<float>& samples,
+                       const InputRanges& ranges) {
+  for (std::size_t k = 0; k < network.inputs.size(); ++k) {
+    const FloatInput& input = network.inputs[k];
+    check_input(
+        samples.columns(first_column(network, from_input(k)), input.size()),
+        ranges.contains(k) ? &ranges.at(k) : nullptr,
+        "the calibration data" + (network.inputs.size() > 1 ? " of " + quote(input.name) : ""));
+  }
 }
 
 Samples<float> without_outliers(const Network& network, const Samples<float>& samples,
-                                std::optional<InputRange> range, Notes& notes) {
+                                const InputRanges& ranges, Notes& notes) {
   if (samples.count < 4) return samples;
   const Samples<float> extremes = extremes_of(samples);
   std::vector<double> usual(samples.width);
@@ -89,10 +112,12 @@ Samples<float> without_outliers(const Network& network, const Samples<float>& sa
   const double usual_value = std::ranges::max(usual);
   Samples<float> kept = samples.slice(0, 0);
   kept.values.reserve(samples.values.size());
+  const auto given = by_column(network, ranges);
   std::size_t worst = 0;
   double worst_effect = 0;
   for (std::size_t k = 0; k < samples.count; ++k) {
     const float value = extremes.at(k, 0)[loudest[k]];
+    const std::optional<RealRange>& range = given[loudest[k]];
     // A rare input with large weights is no outlier, if its values are like the others'.
     const double own_usual = usual[loudest[k]] > 0 ? usual[loudest[k]] : usual_value;
     const bool is_outlier = limit > 0 && effects[k] > limit &&
@@ -107,16 +132,16 @@ Samples<float> without_outliers(const Network& network, const Samples<float>& sa
   if (kept.count == samples.count) return kept;
   notes.push_back(fmt::format(
       "calibration leaves out {} with a value far beyond the others', such as {:.4g} on input {}; "
-      "if such values are real, cover them with --input-range and more --input-bits",
+      "if such values are real, cover them with {} and more {}",
       counted(samples.count - kept.count, "sample"), extremes.at(worst, 0)[loudest[worst]],
-      loudest[worst]));
+      loudest[worst], option("input-range"), option("input-bits")));
   return kept;
 }
 
 std::size_t most_compared(const Network& network, std::size_t steps) {
-  std::size_t values =
-      network.output.decoder == Decoder::none ? steps * network.taps[network.output.tap].size : 0;
-  for (const FloatPopulation& population : network.populations) values += population.size;
+  std::size_t values = neuron_count(network);
+  for (const Output& output : network.outputs)
+    values += output.decoder == Decoder::none ? steps * network.taps[output.tap].size : 0;
   return std::max<std::size_t>((std::size_t{1} << 23) / values, 4);
 }
 
@@ -143,12 +168,11 @@ Calibration divide(const Network& network, const Samples<float>& samples, Notes&
   return result;
 }
 
-Calibration probes(const Network& network, std::size_t steps, InputRange range) {
+Calibration probes(const Network& network, std::size_t steps, const InputRanges& ranges) {
   constexpr std::size_t most = 32;
   constexpr std::size_t most_work = std::size_t{1} << 30;
   const std::size_t width = network.input_size();
-  std::size_t work = 64 * width;
-  for (const FloatPopulation& population : network.populations) work += 16 * population.size;
+  std::size_t work = 64 * width + 16 * neuron_count(network);
   for (const FloatProjection& projection : network.projections) {
     const auto* conv = std::get_if<ConvWeights<float>>(&projection.weights);
     work += conv != nullptr ? conv->geometry.targets() * conv->geometry.kernel_size()
@@ -157,12 +181,14 @@ Calibration probes(const Network& network, std::size_t steps, InputRange range) 
   const std::size_t count =
       std::min({most, most_work / work / steps, most_compared(network, steps)});
   auto noise = Samples<float>::zeros(count, steps, width);
+  const auto given = by_column(network, ranges);
   Random random(0);
   for (std::size_t k = 0; k < count; ++k) {
     // The samples grow sparser, and every other one is static.
     const double density = 1 - static_cast<double>(k) / static_cast<double>(count);
     for (std::size_t step = 0; step < steps; ++step) {
       for (std::size_t j = 0; j < width; ++j) {
+        const RealRange range = given[j].value_or(unit_range);
         const double value = random.chance(density) ? random.real(range.low, range.high) : 0;
         noise.at(k, step)[j] =
             k % 2 == 0 && step > 0 ? noise.at(k, 0)[j] : static_cast<float>(value);

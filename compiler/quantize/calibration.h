@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <optional>
 
 #include "compiler/passes/passes.h"
@@ -20,20 +21,24 @@ struct Calibration {
   Samples<float> judged;
 };
 
-/// Throws if the data is all zero, or lies mostly outside `range`.
-void check_calibration(const Samples<float>& samples, std::optional<InputRange> range);
+/// By the index of an input, the range that the user gave it.
+using InputRanges = std::map<std::size_t, RealRange>;
+
+/// Throws if an input's data is all zero, or lies mostly outside its range.
+void check_calibration(const Network& network, const Samples<float>& samples,
+                       const InputRanges& ranges);
 
 /// Returns the samples without the few that hold a value far beyond what all the others do, unless
-/// `range` covers it. The network is in canonical form.
+/// a range covers it. The network is in canonical form.
 Samples<float> without_outliers(const Network& network, const Samples<float>& samples,
-                                std::optional<InputRange> range, Notes& notes);
+                                const InputRanges& ranges, Notes& notes);
 
 /// Holds some samples back, by a seeded draw.
 Calibration divide(const Network& network, const Samples<float>& samples, Notes& notes);
 
 /// Returns seeded noise within the range, to judge by where the user gave no data. It has no
 /// samples if they would take too long.
-Calibration probes(const Network& network, std::size_t steps, InputRange range);
+Calibration probes(const Network& network, std::size_t steps, const InputRanges& ranges);
 
 /// Returns of how many samples every node's sums and the output fit in modest memory.
 std::size_t most_compared(const Network& network, std::size_t steps);

@@ -5,21 +5,18 @@
 
 namespace lifc {
 
-bool QuantizeContext::scales_to_threshold(std::size_t population) const {
-  return target.capabilities.stock_neuron && needs_one_threshold(network.populations[population]);
-}
-
 std::uint32_t QuantizeContext::copies_of(std::size_t population, std::size_t neuron) const {
-  if (!target.capabilities.stock_neuron || !sends_counts(network.populations[population])) return 1;
+  if (!is_stock(population) || !sends_counts(network.populations[population])) return 1;
   return static_cast<std::uint32_t>(profile.populations[population].messages[neuron].high);
 }
 
 bool QuantizeContext::has_fixed_shift(const FloatProjection& projection) const {
-  return target.capabilities.rigid_convolution && is_convolution(projection.weights);
+  return network.populations[projection.target].form.rigid_kernels &&
+         is_convolution(projection.weights);
 }
 
 double QuantizeContext::message_limit(std::size_t source, std::size_t neuron) const {
-  const Interval& range = profile.of(source).messages[neuron];
+  const RealRange& range = profile.of(source).messages[neuron];
   if (!is_graded(source)) return range.magnitude();
   return 2 * (is_relay(source) ? range.high - range.low : range.magnitude());
 }

@@ -14,7 +14,7 @@ namespace lifc {
 struct QuantizeContext {
   const Network& network;
   const Target& target;
-  const Input& input;
+  const std::vector<Input>& inputs;
   const Profile& profile;
   /// Whether weights are fitted to data, which lets them be clipped.
   bool fits_weights = false;
@@ -25,18 +25,15 @@ struct QuantizeContext {
   std::vector<std::vector<std::size_t>> incoming;
   std::vector<bool> graded;
 
-  bool is_graded(std::size_t source) const { return source != from_input && graded[source]; }
-  bool is_relay(std::size_t source) const {
-    return is_graded(source) && target.capabilities.stock_neuron;
-  }
+  bool is_stock(std::size_t population) const { return network.populations[population].form.stock; }
+  bool is_graded(std::size_t source) const { return !is_input(source) && graded[source]; }
+  bool is_relay(std::size_t source) const { return is_graded(source) && is_stock(source); }
   /// Returns the levels per unit of a message that is not graded.
   double levels_of(std::size_t source, std::size_t neuron) const {
-    return source == from_input ? input.scale_of(neuron) : 1;
+    return is_input(source) ? inputs[input_index(source)].scale_of(neuron) : 1;
   }
   /// Returns how many stock neurons stand for one of the population's; see copies.h.
   std::uint32_t copies_of(std::size_t population, std::size_t neuron) const;
-  /// Whether the target makes it a population that `needs_one_threshold`.
-  bool scales_to_threshold(std::size_t population) const;
   bool has_fixed_shift(const FloatProjection& projection) const;
 
   /// Returns the largest magnitude, in the model's units, for which a neuron's messages are proven

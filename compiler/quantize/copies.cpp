@@ -9,6 +9,7 @@
 #include "runtime/base/error.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/limits.h"
+#include "runtime/base/option.h"
 #include "runtime/base/text.h"
 
 namespace lifc {
@@ -20,12 +21,6 @@ using Originals = std::vector<std::uint32_t>;
 constexpr std::uint32_t most_copies = 256;
 /// Where nothing shows how many spikes a neuron sends.
 constexpr std::uint32_t guessed_copies = 8;
-
-template <class T>
-void repeat(std::vector<T>& values, const Originals& originals) {
-  for (std::size_t k = values.size(); k < originals.size(); ++k)
-    values.push_back(T(values[originals[k]]));
-}
 
 std::vector<std::uint32_t> copies_for(const FloatPopulation& population, const Activity& seen,
                                       bool shares_kernels) {
@@ -106,7 +101,7 @@ SpikeLimits count_copies(const Network& network, const Profile* measured, Notes&
   std::vector<double> factors(limits.size(), 1.0);
   for (std::size_t p = 0; p < limits.size(); ++p) {
     const FloatPopulation& population = network.populations[p];
-    if (!sends_counts(population)) continue;
+    if (!population.form.stock || !sends_counts(population)) continue;
     limits[p] = measured != nullptr
                     ? copies_for(population, measured->populations[p], channel_size(network, p) > 1)
                     : std::vector(population.size, guessed_copies);
@@ -123,21 +118,21 @@ SpikeLimits count_copies(const Network& network, const Profile* measured, Notes&
   for (const FloatProjection& projection : network.projections) {
     weights += static_cast<double>(stored_values(projection.weights).size()) *
                factors[projection.target] *
-               (projection.source == from_input ? 1 : factors[projection.source]);
+               (is_input(projection.source) ? 1 : factors[projection.source]);
     if (weights <= limits::weights) continue;
     throw Error(fmt::format("with the copies that send several spikes a step, {} takes the network "
                             "above the limit of {} weights",
                             quote(projection.name), limits::weights),
-                "check --input-scale, train with fewer spikes a step, or choose another target");
+                fmt::format("check {}, train with fewer spikes a step, or choose another target",
+                            option("input-scale")));
   }
   return limits;
 }
 
 Originals originals_of(const QuantizeContext& context, std::size_t population) {
-  Originals originals(population == from_input ? context.input.size()
-                                               : context.network.populations[population].size);
+  Originals originals(source_size(context.network, population));
   std::iota(originals.begin(), originals.end(), 0U);
-  if (population == from_input) return originals;
+  if (is_input(population)) return originals;
   std::size_t begin = 0;
   for (std::uint32_t copy = 2; begin < originals.size(); ++copy) {
     for (const std::size_t end = originals.size(); begin < end; ++begin) {
@@ -148,18 +143,9 @@ Originals originals_of(const QuantizeContext& context, std::size_t population) {
   return originals;
 }
 
-void copy_neurons(Population& population, const Originals& originals) {
-  population.size = originals.size();
-  for (auto& bias : population.biases) repeat(bias.values, originals);
-  for (Stage* stage : {&population.current.value(), &population.voltage}) {
-    repeat(stage->keep, originals);
-    repeat(stage->initial, originals);
-  }
-}
-
 void connect_copies(const QuantizeContext& context, Program& program) {
   const auto has_copies = [&](std::size_t p) {
-    return p != from_input && program.populations[p].size > context.network.populations[p].size;
+    return !is_input(p) && program.populations[p].size > context.network.populations[p].size;
   };
   for (Projection& projection : program.projections) {
     if (!has_copies(projection.source) && !has_copies(projection.target)) continue;
@@ -172,8 +158,8 @@ void connect_copies(const QuantizeContext& context, Program& program) {
     for (TapPart& part : tap.parts) {
       // Every copy's spikes count, and the first holds the potential.
       const Originals originals = originals_of(context, part.population);
-      repeat(part.positions, originals);
-      repeat(part.spike_gain, originals);
+      pick(part.positions, originals);
+      pick(part.spike_gain, originals);
       part.gain.resize(originals.size());
       part.offset.resize(originals.size());
     }

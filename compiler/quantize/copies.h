@@ -23,9 +23,6 @@ SpikeLimits count_copies(const Network& network, const Profile* measured, Notes&
 /// then those with a second copy, and so on.
 std::vector<std::uint32_t> originals_of(const QuantizeContext& context, std::size_t population);
 
-/// Repeats the biases and stages of a population that does not fire yet.
-void copy_neurons(Population& population, const std::vector<std::uint32_t>& originals);
-
 /// Extends the projections and taps of a program to the copies that its populations have.
 void connect_copies(const QuantizeContext& context, Program& program);
 

@@ -44,8 +44,8 @@ struct Block {
     const RoundingJob& job = *columns[column].job;
     const std::size_t at = feature_row * job.unit.size() + source;
     const auto unit = static_cast<float>(job.unit[source]);
-    exact(static_cast<Index>(row), static_cast<Index>(column)) = unit * job.features->exact[at];
-    seen(static_cast<Index>(row), static_cast<Index>(column)) = unit * job.features->seen[at];
+    exact(static_cast<Index>(row), static_cast<Index>(column)) = unit * job.traces->exact[at];
+    seen(static_cast<Index>(row), static_cast<Index>(column)) = unit * job.traces->seen[at];
   }
 
   double& weight(Index neuron, std::size_t column) {
@@ -112,7 +112,7 @@ void round_columns(const std::vector<Column>& columns, const std::vector<std::si
     Block block{{columns.data() + first, columns.data() + (b + 1) * columns.size() / blocks},
                 neurons};
     block.resize(rows);
-    const std::size_t stride = columns[0].job->features->rows / rows;
+    const std::size_t stride = columns[0].job->traces->rows / rows;
     for (std::size_t row = 0; row < rows; ++row) {
       // Rows take a sample's steps in turn, so a fixed stride could meet only its first step.
       const std::size_t taken = row * stride + row % stride;
@@ -133,8 +133,8 @@ void round_sparse(const std::vector<RoundingJob*>& jobs) {
   const double fan_in = std::min<double>(synapses / static_cast<double>(neurons), block_columns);
   const auto affordable =
       static_cast<std::size_t>(most_sparse_operations / (synapses * (fan_in + 100)));
-  const std::size_t rows = std::min({jobs[0]->features->rows, affordable, most_sparse_rows});
-  if (rows < std::min<std::size_t>(jobs[0]->features->rows, 64)) return;
+  const std::size_t rows = std::min({jobs[0]->traces->rows, affordable, most_sparse_rows});
+  if (rows < std::min<std::size_t>(jobs[0]->traces->rows, 64)) return;
   for (std::size_t i = 0; i < neurons; ++i) {
     std::vector<Column> columns;
     std::vector<std::size_t> sources;
@@ -153,7 +153,7 @@ void round_sparse(const std::vector<RoundingJob*>& jobs) {
 void round_convolution(RoundingJob& job) {
   const ConvGeometry g = std::get<ConvWeights<double>>(job.weights).geometry;
   const std::size_t positions = g.rows.output * g.columns.output;
-  const std::size_t all_patches = job.features->rows * positions;
+  const std::size_t all_patches = job.traces->rows * positions;
   const std::size_t patches = std::min(all_patches, most_patches / (1 + g.kernel_size() / 512));
   const std::size_t taps = g.rows.kernel * g.columns.kernel;
   const std::size_t outputs = g.out_channels / g.groups;
@@ -175,7 +175,7 @@ void round_convolution(RoundingJob& job) {
               g.columns.position(position % g.columns.output, k % g.columns.kernel);
           if (y >= g.rows.input || x >= g.columns.input) continue;
           const std::size_t channel = group * (g.in_channels / g.groups) + k / taps;
-          block.set(patch, c, patch * job.features->rows / patches,
+          block.set(patch, c, patch * job.traces->rows / patches,
                     (channel * g.rows.input + y) * g.columns.input + x);
         }
       }
@@ -207,7 +207,7 @@ void round_with_feedback(std::vector<RoundingJob>& jobs) {
   round_sparse(sparse);
   if (columns.empty()) return;
   round_columns(columns, sources, target_count(columns[0].job->weights),
-                columns[0].job->features->rows);
+                columns[0].job->traces->rows);
 }
 
 }  // namespace lifc

@@ -1,4 +1,5 @@
 #include "compiler/quantize/exact_scales.h"
+#include "compiler/passes/edit.h"
 
 #include <algorithm>
 #include <cmath>
@@ -24,8 +25,8 @@ bool leaks(const FloatPopulation& neurons, std::size_t i, const NumberFormats& f
   const auto keeps_part = [](double decay, const StageFormat& format) {
     return decay > 0 && std::ldexp(decay, format.decay_bits) < format.max_keep;
   };
-  return keeps_part(neurons.voltage_decay[i], formats.voltage) ||
-         (neurons.has_current() && keeps_part(neurons.current_decay[i], formats.current));
+  return keeps_part(neurons.voltage.keep[i], formats.voltage) ||
+         (neurons.current && keeps_part(neurons.current->keep[i], formats.current));
 }
 
 /// Consecutive neurons that share a scale.
@@ -96,7 +97,7 @@ std::optional<ExactScales> find_exact_scales(const QuantizeContext& context, std
                                              const std::vector<double>& caps, std::size_t run) {
   const FloatPopulation& neurons = context.network.populations[population];
   if (projections.empty() || context.graded[population]) return std::nullopt;
-  const bool one_threshold = context.scales_to_threshold(population);
+  const bool one_threshold = needs_one_threshold(context.network.populations[population]);
   if (one_threshold) {
     const auto [least, most] = std::ranges::minmax(neurons.firing->threshold);
     if (least != most) return std::nullopt;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "models/network/network.h"
@@ -7,7 +8,7 @@
 namespace lifc {
 
 /// Adds to each target's entry the squares of what sources of the magnitudes `peaks` send it.
-void add_squared_drives(const Weights<float>& weights, const std::vector<double>& peaks,
+void add_squared_drives(const Weights<float>& weights, std::span<const double> peaks,
                         std::vector<double>& squares);
 
 /// Returns how much one unit of each input moves the neurons that read it, relative to all that

@@ -21,7 +21,7 @@ bool on_grid(const std::vector<float>& values, double levels_per_unit) {
 }
 
 /// Later data will pass the calibration's extremes, unless those are a natural end such as 1.
-InputRange widen(InputRange seen, bool whole_numbers, double max_level) {
+RealRange widen(RealRange seen, bool whole_numbers, double max_level) {
   if (whole_numbers) {
     if (std::max(seen.high, -seen.low) == 1) return seen;
     const auto grow = [&](double end) { return std::max(end, std::min(4 * end, max_level)); };
@@ -31,16 +31,16 @@ InputRange widen(InputRange seen, bool whole_numbers, double max_level) {
   return {-grow(-seen.low), grow(seen.high)};
 }
 
-Input one_scale(const std::vector<std::size_t>& shape, const Samples<float>* calibration,
-                std::optional<InputRange> range, double max_level) {
+Input one_scale(const FloatInput& input, const Samples<float>* calibration,
+                std::optional<RealRange> range, double max_level) {
   const bool whole_numbers = calibration != nullptr && on_grid(calibration->values, 1);
   if (!range && calibration != nullptr) {
     const auto [least, most] = std::ranges::minmax(calibration->values);
-    const InputRange seen{std::min(least, 0.0F), std::max(most, 0.0F)};
+    const RealRange seen{std::min(least, 0.0F), std::max(most, 0.0F)};
     if (seen.low < seen.high) range = widen(seen, whole_numbers, max_level);
   }
-  const double low = std::min(range.value_or(InputRange{}).low, 0.0);
-  const double high = std::max(range.value_or(InputRange{}).high, 0.0);
+  const double low = std::min(range.value_or(unit_range).low, 0.0);
+  const double high = std::max(range.value_or(unit_range).high, 0.0);
   const double finest = max_level / std::max(high, -low);
   double levels_per_unit = finest;
   if (whole_numbers && finest >= 1) {
@@ -54,16 +54,17 @@ Input one_scale(const std::vector<std::size_t>& shape, const Samples<float>* cal
       }
     }
   }
-  return {.shape = shape,
+  return {.shape = input.shape,
           .levels_per_unit = {levels_per_unit},
           .min = static_cast<std::int32_t>(std::floor(low * levels_per_unit + 1e-6)),
           .max = static_cast<std::int32_t>(std::ceil(high * levels_per_unit - 1e-6)),
-          .constant = calibration != nullptr && calibration->constant};
+          .constant = calibration != nullptr && calibration->constant,
+          .name = input.name};
 }
 
 /// Consecutive inputs that must share a scale.
 struct Channel {
-  InputRange seen{0, 0};
+  RealRange seen{0, 0};
   bool whole_numbers = true;
   /// Sums over its inputs: of their mean squares, and of their squared influences.
   double energy = 0;
@@ -75,8 +76,9 @@ struct Channel {
   double reach = 0;
 };
 
-std::vector<Channel> measure_channels(const Network& network, const Samples<float>& data,
-                                      std::size_t run, double max_level) {
+std::vector<Channel> measure_channels(const Network& network, std::size_t first,
+                                      const Samples<float>& data, std::size_t run,
+                                      double max_level) {
   std::vector<Channel> channels(data.width / run);
   const double weight = static_cast<double>(data.width) / static_cast<double>(data.values.size());
   for (const float* value = data.values.data(); value != data.values.data() + data.values.size();) {
@@ -89,15 +91,16 @@ std::vector<Channel> measure_channels(const Network& network, const Samples<floa
       }
     }
   }
-  std::vector<double> peaks;
+  std::vector<double> peaks(first);
   for (Channel& channel : channels) {
-    const InputRange range = widen(channel.seen, channel.whole_numbers, max_level);
+    const RealRange range = widen(channel.seen, channel.whole_numbers, max_level);
     channel.peak = std::max(range.high, -range.low);
     peaks.insert(peaks.end(), run, channel.peak);
   }
+  peaks.resize(network.input_size());
   const std::vector<double> influence = input_influence(network, peaks);
-  for (std::size_t j = 0; j < influence.size(); ++j) {
-    Channel& channel = channels[j / run];
+  for (std::size_t j = first; j < first + data.width; ++j) {
+    Channel& channel = channels[(j - first) / run];
     channel.influence = std::max(channel.influence, influence[j]);
     channel.squared_influence += influence[j] * influence[j];
   }
@@ -148,14 +151,15 @@ bool is_exact(const Input& input, const Samples<float>& samples) {
   return input.has_one_scale() && on_grid(samples.values, input.scale_of(0));
 }
 
-Input choose_input_levels(const Network& network, const Samples<float>* calibration,
-                          std::optional<InputRange> range, int bits) {
+Input choose_input_levels(const Network& network, std::size_t k, const Samples<float>* calibration,
+                          std::optional<RealRange> range, int bits) {
   const double max_level = std::exp2(bits) - 1;
-  Input input = one_scale(network.input_shape, calibration, range, max_level);
+  Input input = one_scale(network.inputs[k], calibration, range, max_level);
   if (calibration == nullptr || range || is_exact(input, *calibration)) return input;
 
-  const std::size_t run = channel_size(network, from_input);
-  std::vector<Channel> channels = measure_channels(network, *calibration, run, max_level);
+  const std::size_t run = channel_size(network, from_input(k));
+  std::vector<Channel> channels =
+      measure_channels(network, first_column(network, from_input(k)), *calibration, run, max_level);
   balance_reaches(channels);
   const double common = max_level / input.scale_of(0);
   if (rounding_noise(channels, max_level, [&](const Channel&) { return common; }) <=

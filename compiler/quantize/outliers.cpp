@@ -98,14 +98,16 @@ struct Sources {
   std::vector<double> levels;
   std::vector<double> energy;
 
-  Sources(const FloatProjection& projection, const Input& input, const Activity& activity) {
+  Sources(const FloatProjection& projection, const std::vector<Input>& inputs,
+          const Activity& activity) {
     const auto* conv = std::get_if<ConvWeights<float>>(&projection.weights);
     const std::size_t size = activity.mean_square.size();
     const std::size_t run = conv != nullptr ? size / conv->geometry.in_channels : 1;
     levels.resize(size);
     energy.resize(size);
     for (std::size_t j = 0; j < size; ++j) {
-      levels[j] = projection.source == from_input ? input.scale_of(j) : 1;
+      levels[j] =
+          is_input(projection.source) ? inputs[input_index(projection.source)].scale_of(j) : 1;
       energy[j - j % run] += activity.mean_square[j] * levels[j] * levels[j];
     }
   }
@@ -161,7 +163,7 @@ bool split_by_range(Network& network, const Profile& measured, Notes& notes) {
   return splits;
 }
 
-void split_large_weights(Network& network, const Target& target, const Input& input,
+void split_large_weights(Network& network, const Target& target, const std::vector<Input>& inputs,
                          const Profile& profile, Notes& notes) {
   // So much of the drive's range is to spare before the other weights' sums grow coarse.
   const double spare =
@@ -170,7 +172,7 @@ void split_large_weights(Network& network, const Target& target, const Input& in
     FloatProjection& projection = network.projections[k];
     if (sends_graded(network, projection.source)) continue;
     const Activity& source = profile.of(projection.source);
-    const Sources sources(projection, input, source);
+    const Sources sources(projection, inputs, source);
     const std::vector<double> cuts = find_cuts(projection.weights, sources);
     if (cuts.empty()) continue;
     const auto is_large = [&](std::size_t i, std::size_t j, double weight) {

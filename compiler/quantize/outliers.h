@@ -16,7 +16,7 @@ bool split_by_range(Network& network, const Profile& measured, Notes& notes);
 /// Moves weights that are far larger than those that carry most of a neuron's drive to a projection
 /// of their own, which gets its own shift. Those of idle sources are limited to what the neuron's
 /// range can take.
-void split_large_weights(Network& network, const Target& target, const Input& input,
+void split_large_weights(Network& network, const Target& target, const std::vector<Input>& inputs,
                          const Profile& profile, Notes& notes);
 
 }  // namespace lifc

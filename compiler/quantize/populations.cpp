@@ -7,7 +7,9 @@
 #include <cmath>
 #include <limits>
 
+#include "compiler/passes/edit.h"
 #include "compiler/quantize/copies.h"
+#include "runtime/base/option.h"
 #include "runtime/base/text.h"
 
 namespace lifc {
@@ -56,9 +58,9 @@ std::vector<TimedBias<std::int32_t>> round_biases(const BiasSchedule& schedule, 
 }
 
 /// A relay adds nothing and forgets everything; a value below zero stops there.
-void make_relay(Population& population, const StockNeuron& stock, std::int32_t limit) {
-  population.drive_bounds = stock.relay_drive;
-  population.drive_bounds.max = std::min(limit, stock.relay_drive.max);
+void make_relay(Population& population, const Bounds& drive, std::int32_t limit) {
+  population.drive_bounds = drive;
+  population.drive_bounds.max = std::min(limit, drive.max);
   population.voltage = {.keep = Integers(population.size),
                         .decay_bits = 0,
                         .bounds = {.min = 0, .register_bits = 32},
@@ -75,14 +77,13 @@ std::int32_t quiet_level(const QuantizeContext& context, const PopulationScales&
   // The stock neuron's decays are never quite 0 or 1, so it blurs a tie. On a lattice no potential
   // lies near one, and the threshold can step aside.
   const auto aside = scales.lattice.empty() ? 0 : static_cast<std::int32_t>(scales.lattice[i] / 2);
-  const bool is_offset = !context.scales_to_threshold(p);
+  const bool is_offset = !needs_one_threshold(context.network.populations[p]);
   if (model.firing->comparison == Comparison::gt && spikes == 1) {
     if (threshold == 0 || !is_offset) return level;
     return std::max(level + std::min(aside, tie_room), 1);
   }
   if (threshold > 0) return std::max(level - std::max(aside, 1), is_offset ? 1 : 0);
-  if (model.has_current() && model.current_decay[i] > 0) return -1;
-  if (model.voltage_decay[i] > 0) return -1;
+  if (model.current_keep(i) > 0 || model.voltage.keep[i] > 0) return -1;
   // What the voltage keeps of the last step's drive must not hide the tie.
   const double kept = std::ldexp(context.profile.populations[p].drive[i].low * scales.scale[i],
                                  -context.target.formats.voltage.decay_bits);
@@ -93,7 +94,6 @@ std::int32_t quiet_level(const QuantizeContext& context, const PopulationScales&
 void fire_as_stock(Population& population, const Integers& quiet_levels, std::int32_t unit) {
   const auto [least, most] = std::ranges::minmax(quiet_levels);
   const std::int32_t shared = (least + most) / 2;
-  population.voltage_bias.resize(quiet_levels.size());
   for (std::size_t i = 0; i < quiet_levels.size(); ++i)
     population.voltage_bias[i] = (shared - quiet_levels[i]) * unit;
   population.firing = {.threshold = Integers(quiet_levels.size(), shared * unit),
@@ -119,19 +119,21 @@ void note_coarse_thresholds(const FloatPopulation& model, const std::vector<doub
     coarse += levels > 0 && levels < coarse_threshold ? 1 : 0;
   }
   if (coarse == 0) return;
-  notes.push_back(fmt::format(
-      "{} of {} keep fewer than {} levels below their threshold, because their range is so much "
-      "wider; check --input-scale, and use --calibrate",
-      counted(coarse, "neuron"), quote(model.name), coarse_threshold));
+  notes.push_back(
+      fmt::format("{} of {} keep fewer than {} levels below their threshold, because their range "
+                  "is so much wider; check {}, and use {}",
+                  counted(coarse, "neuron"), quote(model.name), coarse_threshold,
+                  option("input-scale"), option("calibrate")));
 }
 
 }  // namespace
 
 Population round_population(const QuantizeContext& context, const Scales& scales, std::size_t index,
-                            BiasSchedule corrections, std::size_t steps, Notes& notes) {
+                            BiasSchedule corrections, std::optional<std::size_t> steps,
+                            Notes& notes) {
   const FloatPopulation& model = context.network.populations[index];
   const NumberFormats& formats = context.target.formats;
-  const auto& stock = context.target.capabilities.stock_neuron;
+  const bool stock = model.form.stock;
   const std::vector<double>& scale = scales.populations[index].scale;
 
   const auto schedule_at = [&](std::size_t step) -> std::vector<double>& {
@@ -159,19 +161,18 @@ Population round_population(const QuantizeContext& context, const Scales& scales
     graded_limit = std::max(graded_limit, 64 + nearest(scale[i] * context.message_limit(index, i)));
   }
   if (context.is_relay(index)) {
-    make_relay(population, *stock, graded_limit);
+    make_relay(population, formats.relay_drive, graded_limit);
     return population;
   }
 
   population.drive_bounds = formats.drive;
   population.drive_shift = formats.drive_shift;
-  if (model.has_current() || stock) {
-    population.current =
-        round_stage(formats.current,
-                    model.has_current() ? model.current_decay : std::vector<float>(model.size));
+  if (model.current || stock) {
+    population.current = round_stage(
+        formats.current, model.current ? model.current->keep : std::vector<float>(model.size));
   }
-  population.voltage = round_stage(formats.voltage, model.voltage_decay);
-  population.voltage.initial = scaled(model.initial_voltage, scale, formats.drive_shift);
+  population.voltage = round_stage(formats.voltage, model.voltage.keep);
+  population.voltage.initial = scaled(model.voltage.initial, scale, formats.drive_shift);
   if (model.firing) note_coarse_thresholds(model, scale, notes);
   if (stock) {
     const std::vector<std::uint32_t> originals = originals_of(context, index);
@@ -180,9 +181,9 @@ Population round_population(const QuantizeContext& context, const Scales& scales
       quiet_levels.push_back(quiet_level(context, scales.populations[index], index, originals[k],
                                          static_cast<std::uint32_t>(spikes)));
     }
-    copy_neurons(population, originals);
+    pick_neurons(population, originals);
     fire_as_stock(population, quiet_levels, 1 << formats.drive_shift);
-    population.clearing = Clearing{std::bit_ceil(steps), 0};
+    if (steps) population.clearing = Clearing{std::bit_ceil(*steps), 0};
   } else if (model.firing) {
     population.firing = round_firing(*model.firing, scale, formats.drive_shift);
   } else if (context.graded[index]) {

@@ -16,7 +16,8 @@ using BiasSchedule = std::map<std::size_t, std::vector<double>>;
 /// Returns the integer population, with its copies. `corrections` are added to the model's own
 /// biases.
 Population round_population(const QuantizeContext& context, const Scales& scales, std::size_t index,
-                            BiasSchedule corrections, std::size_t steps, Notes& notes);
+                            BiasSchedule corrections, std::optional<std::size_t> steps,
+                            Notes& notes);
 
 /// Changes a tap's part from the float population's units to the integer population's.
 void rescale_tap(TapPart& part, const Population& population, const PopulationScales& scales,

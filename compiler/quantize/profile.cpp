@@ -8,6 +8,7 @@
 #include "compiler/quantize/influence.h"
 #include "models/simulate/simulate.h"
 #include "runtime/base/error.h"
+#include "runtime/base/option.h"
 #include "runtime/base/parallel.h"
 #include "runtime/base/text.h"
 
@@ -17,7 +18,7 @@ namespace {
 /// Sums are formed in this many fixed parts, so that they do not depend on the thread count.
 constexpr std::size_t parts = 4;
 
-void include(std::vector<Interval>& ranges, std::span<const float> values) {
+void include(std::vector<RealRange>& ranges, std::span<const float> values) {
   for (std::size_t i = 0; i < values.size(); ++i) ranges[i].include(values[i]);
 }
 
@@ -56,7 +57,11 @@ void measure(const FloatSimulator& simulator, const Samples<float>& samples, std
   const std::size_t stored_steps = samples.constant ? 1 : samples.steps;
   for (std::size_t sample = begin; sample < end; ++sample) {
     for (std::size_t step = 0; step < stored_steps; ++step) {
-      add_messages(profile.input, samples.at(sample, step), weight(sample, stored_steps));
+      std::span<const float> rest = samples.at(sample, step);
+      for (Activity& input : profile.inputs) {
+        add_messages(input, rest.first(input.mean.size()), weight(sample, stored_steps));
+        rest = rest.subspan(input.mean.size());
+      }
     }
   }
 }
@@ -67,7 +72,7 @@ std::vector<std::vector<double>> neuron_units(const Network& network, const Prof
   for (const FloatPopulation& population : network.populations) units.emplace_back(population.size);
   for (const FloatProjection& projection : network.projections) {
     std::vector<double> peaks;
-    for (const Interval& range : measured.of(projection.source).messages)
+    for (const RealRange& range : measured.of(projection.source).messages)
       peaks.push_back(range.magnitude());
     add_squared_drives(projection.weights, peaks, units[projection.target]);
   }
@@ -76,7 +81,7 @@ std::vector<std::vector<double>> neuron_units(const Network& network, const Prof
     for (std::size_t i = 0; i < population.size; ++i) {
       double& unit = units[p][i];
       unit = std::sqrt(unit) + std::abs(population.voltage_bias[i]) +
-             std::abs(population.initial_voltage[i]);
+             std::abs(population.voltage.initial[i]);
       for (const auto& bias : population.biases) unit += std::abs(bias.values[i]);
     }
   }
@@ -85,7 +90,7 @@ std::vector<std::vector<double>> neuron_units(const Network& network, const Prof
 
 /// A neuron that the samples barely excite may yet do what its neighbours do, so in its own units
 /// each gets at least a third of their largest range.
-void add_headroom(std::vector<Interval>& ranges, const std::vector<Interval>& worst,
+void add_headroom(std::vector<RealRange>& ranges, const std::vector<RealRange>& worst,
                   const std::vector<double>& units, double headroom) {
   double largest = 0;
   for (std::size_t i = 0; i < ranges.size(); ++i) {
@@ -100,7 +105,8 @@ void add_headroom(std::vector<Interval>& ranges, const std::vector<Interval>& wo
 
 }  // namespace
 
-Profile::Profile(const Network& network) : input(network.input_size()) {
+Profile::Profile(const Network& network) {
+  for (const FloatInput& input : network.inputs) inputs.emplace_back(input.size());
   for (const FloatPopulation& population : network.populations) {
     populations.emplace_back(population.size);
   }
@@ -117,14 +123,18 @@ Profile measured_profile(const Network& network, const Samples<float>& samples,
     }
   });
   Profile profile = std::move(measured[0]);
-  for (std::size_t part = 1; part < parts; ++part) merge(profile.input, measured[part].input);
+  for (std::size_t k = 0; k < profile.inputs.size(); ++k) {
+    for (std::size_t part = 1; part < parts; ++part)
+      merge(profile.inputs[k], measured[part].inputs[k]);
+  }
   for (std::size_t p = 0; p < network.populations.size(); ++p) {
     Activity& activity = profile.populations[p];
     for (std::size_t part = 1; part < parts; ++part) merge(activity, measured[part].populations[p]);
     if (!std::ranges::all_of(activity.mean_square, [](double x) { return std::isfinite(x); })) {
       throw Error(fmt::format("the potentials of {} grow without bound on the calibration data",
                               quote(network.populations[p].name)),
-                  "check --dt and --input-scale, and the weights of the model's loops");
+                  fmt::format("check {} and {}, and the weights of the model's loops", option("dt"),
+                              option("input-scale")));
     }
   }
   return profile;
@@ -135,7 +145,8 @@ Profile with_headroom(const Network& network, Profile measured, std::size_t samp
   // Few samples show less of the tails.
   const double headroom = 1.5 + 4 / std::sqrt(static_cast<double>(samples));
   const auto units = neuron_units(network, measured);
-  measured.input.messages = worst.input.messages;
+  for (std::size_t k = 0; k < worst.inputs.size(); ++k)
+    measured.inputs[k].messages = worst.inputs[k].messages;
   for (std::size_t p = 0; p < network.populations.size(); ++p) {
     Activity& activity = measured.populations[p];
     const Activity& bound = worst.populations[p];

@@ -11,28 +11,13 @@
 
 namespace lifc {
 
-/// A range of values that includes zero.
-struct Interval {
-  double low = 0;
-  double high = 0;
-
-  void include(double value) {
-    low = std::min(low, value);
-    high = std::max(high, value);
-  }
-  void include(const Interval& other) {
-    include(other.low);
-    include(other.high);
-  }
-  double magnitude() const { return std::max(-low, high); }
-};
-
-/// What a population does, per neuron and in the model's units. The input has only messages.
+/// What a population does, per neuron and in the model's units. An input has only messages. Every
+/// range includes zero.
 struct Activity {
-  std::vector<Interval> drive;
-  std::vector<Interval> current;
-  std::vector<Interval> voltage;
-  std::vector<Interval> messages;
+  std::vector<RealRange> drive;
+  std::vector<RealRange> current;
+  std::vector<RealRange> voltage;
+  std::vector<RealRange> messages;
   /// Of the messages, over samples and steps.
   std::vector<double> mean;
   std::vector<double> mean_square;
@@ -42,13 +27,13 @@ struct Activity {
 };
 
 struct Profile {
-  Activity input;
+  std::vector<Activity> inputs;
   std::vector<Activity> populations;
 
   explicit Profile(const Network& network);
 
   const Activity& of(std::size_t source) const {
-    return source == from_input ? input : populations[source];
+    return is_input(source) ? inputs[input_index(source)] : populations[source];
   }
 };
 
@@ -56,8 +41,8 @@ struct Profile {
 using SpikeLimits = std::vector<std::vector<std::uint32_t>>;
 
 /// Returns ranges that hold for every input within the input's range. Means are zero.
-Profile worst_case_profile(const Network& network, const Input& input, std::size_t steps,
-                           const SpikeLimits& limits);
+Profile worst_case_profile(const Network& network, const std::vector<Input>& inputs,
+                           std::size_t steps, const SpikeLimits& limits);
 
 /// Returns the ranges that the samples reach, and the means over the first `averaged` of them.
 Profile measured_profile(const Network& network, const Samples<float>& samples,

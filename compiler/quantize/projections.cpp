@@ -85,7 +85,7 @@ std::vector<Projection> round_feedback(const FloatProjection& projection,
 class Rounder {
  public:
   Rounder(const QuantizeContext& context, const Scales& scales, std::size_t index,
-          const FeatureSet& features)
+          const TraceSet& traces)
       : context_(context),
         projection_(context.network.projections[index]),
         grid_(context.grids[index]),
@@ -98,7 +98,7 @@ class Rounder {
     for (std::size_t j = 0; j < levels_.size(); ++j) {
       levels_[j] = scales.message_scale(context, source, j);
       limits[j] = levels_[j] * context.message_limit(source, j);
-      if (source != from_input) zeros_[j] = scales.populations[source].zero[j];
+      if (!is_input(source)) zeros_[j] = scales.populations[source].zero[j];
     }
     exact_ = map_weights<double>(projection_.weights, [&](auto i, auto j, double w) {
       return w * target_scale_[i] / levels_[j];
@@ -106,16 +106,16 @@ class Rounder {
     shift_ = scales.shifts[index]
                  ? *scales.shifts[index]
                  : least_shift(exact_, grid_, context.target.formats.weights, limits);
-    const auto found = features.find({source, projection_.delay_steps});
-    if (found != features.end() && !is_one_to_one(exact_) && !is_exact_) features_ = &found->second;
+    const auto found = traces.find({source, projection_.delay_steps});
+    if (found != traces.end() && !is_one_to_one(exact_) && !is_exact_) traces_ = &found->second;
   }
 
-  bool takes_feedback() const { return features_ != nullptr; }
+  bool takes_feedback() const { return traces_ != nullptr; }
 
   RoundingJob job() const {
     const double step = std::ldexp(grid_.step, shift_);
     RoundingJob job{map_weights<double>(exact_, [&](auto, auto, double w) { return w / step; }),
-                    1.0 * grid_.min / grid_.step, 1.0 * grid_.max / grid_.step, features_, levels_};
+                    1.0 * grid_.min / grid_.step, 1.0 * grid_.max / grid_.step, traces_, levels_};
     for (double& unit : job.unit) unit *= step;
     return job;
   }
@@ -145,8 +145,8 @@ class Rounder {
       for_each_synapse(exact_, i,
                        [&](std::size_t j, double w) { error += w * levels_[j] * mean[j]; });
       for_each_synapse(rounded, i, [&](std::size_t j, double w) {
-        error -= w * unit * levels_[j] *
-                 (mean[j] + (features_ != nullptr ? features_->mean_shift[j] : 0));
+        error -=
+            w * unit * levels_[j] * (mean[j] + (traces_ != nullptr ? traces_->mean_shift[j] : 0));
         offset -= w * unit * zeros_[j];
       });
       result.mean_error.push_back(is_exact_ ? 0 : error);
@@ -173,18 +173,18 @@ class Rounder {
   /// In the drive's units per level.
   Weights<double> exact_;
   int shift_ = 0;
-  const Features* features_ = nullptr;
+  const SourceTraces* traces_ = nullptr;
 };
 
 }  // namespace
 
 std::vector<RoundedProjection> round_projections(const QuantizeContext& context,
                                                  const Scales& scales, std::size_t population,
-                                                 const FeatureSet& features) {
+                                                 const TraceSet& traces) {
   std::vector<Rounder> rounders;
   std::vector<RoundingJob> jobs;
   for (const std::size_t k : context.incoming[population]) {
-    const Rounder& rounder = rounders.emplace_back(context, scales, k, features);
+    const Rounder& rounder = rounders.emplace_back(context, scales, k, traces);
     if (rounder.takes_feedback()) jobs.push_back(rounder.job());
   }
   round_with_feedback(jobs);

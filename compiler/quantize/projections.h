@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <vector>
 
-#include "compiler/quantize/features.h"
 #include "compiler/quantize/scales.h"
+#include "compiler/quantize/source_traces.h"
 #include "runtime/program/program.h"
 
 namespace lifc {
@@ -24,9 +24,9 @@ struct RoundedProjection {
 };
 
 /// Rounds the projections onto a population, in the order of `context.incoming`. Those whose source
-/// is among the features are rounded with error feedback, and the others to nearest.
+/// is among the traces are rounded with error feedback, and the others to nearest.
 std::vector<RoundedProjection> round_projections(const QuantizeContext& context,
                                                  const Scales& scales, std::size_t population,
-                                                 const FeatureSet& features);
+                                                 const TraceSet& traces);
 
 }  // namespace lifc

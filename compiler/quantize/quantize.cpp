@@ -20,7 +20,7 @@ QuantizeContext make_context(const Network& network, const Target& target, const
                              const QuantizeOptions& options) {
   QuantizeContext context{network,
                           target,
-                          options.input,
+                          options.inputs,
                           profile,
                           options.calibration != nullptr,
                           options.whole_products};
@@ -35,7 +35,7 @@ QuantizeContext make_context(const Network& network, const Target& target, const
       bits = std::min(bits, target.formats.weights.max_bits);
     context.grids.push_back(weight_grid(target.formats.weights, bits, projection.weights));
     context.incoming[projection.target].push_back(k);
-    if (projection.source != from_input && !network.populations[projection.source].firing) {
+    if (!is_input(projection.source) && !network.populations[projection.source].firing) {
       context.graded[projection.source] = true;
     }
   }
@@ -53,8 +53,7 @@ bool ties_at_rest(const FloatPopulation& population, std::size_t i, double scale
   double rest = population.voltage_bias[i];
   for (const auto& bias : population.biases) rest += bias.values[i];
   const double threshold = population.firing->threshold[i];
-  const bool remembers = population.voltage_decay[i] > 0 ||
-                         (population.has_current() && population.current_decay[i] > 0);
+  const bool remembers = population.voltage.keep[i] > 0 || (population.current_keep(i) > 0);
   return scale * (remembers ? std::abs(threshold) + std::abs(rest) : std::abs(threshold - rest)) <
          1;
 }
@@ -63,8 +62,8 @@ bool ties_at_rest(const FloatPopulation& population, std::size_t i, double scale
 using RoundedInputs = std::vector<RoundedProjection>;
 
 RoundedInputs round_incoming(const QuantizeContext& context, const Scales& scales, std::size_t p,
-                             const FeatureSet& features, bool corrects_means) {
-  RoundedInputs rounding = round_projections(context, scales, p, features);
+                             const TraceSet& traces, bool corrects_means) {
+  RoundedInputs rounding = round_projections(context, scales, p, traces);
   const FloatPopulation& population = context.network.populations[p];
   for (std::size_t i = 0; i < population.size; ++i) {
     const bool tied = ties_at_rest(population, i, scales.populations[p].scale[i]);
@@ -102,9 +101,9 @@ std::vector<RoundedInputs> fit_layer(const QuantizeContext& context, const Scale
       return !is_one_to_one(context.network.projections[k].weights);
     });
   }
-  const FeatureSet features =
-      measure_features(context.network, rounded, matrices, *options.calibration, options.threads);
-  const auto try_all = [&](const FeatureSet& used, bool corrects_means) {
+  const TraceSet traces =
+      trace_sources(context.network, rounded, matrices, *options.calibration, options.threads);
+  const auto try_all = [&](const TraceSet& used, bool corrects_means) {
     std::vector<RoundedInputs> roundings;
     for (const std::size_t p : layer) {
       throw_if_interrupted();
@@ -114,7 +113,7 @@ std::vector<RoundedInputs> fit_layer(const QuantizeContext& context, const Scale
     return std::pair(std::move(roundings), judge.errors(rounded));
   };
   auto [best, least] = try_all({}, false);
-  auto [fitted, errors] = try_all(features, true);
+  auto [fitted, errors] = try_all(traces, true);
   for (std::size_t n = 0; n < layer.size(); ++n) {
     const std::size_t p = layer[n];
     if (errors[p] < least[p]) {
@@ -152,10 +151,10 @@ Program quantize(const Network& network, const Target& target, const Profile& pr
   const QuantizeContext context = make_context(network, target, profile, options);
   const Scales scales = choose_scales(context);
   Program program{.steps = options.steps,
-                  .input = options.input,
+                  .inputs = options.inputs,
                   .populations = std::vector<Population>(network.populations.size()),
                   .taps = network.taps,
-                  .output = network.output};
+                  .outputs = network.outputs};
   // Populations that start together form a layer, which is calibrated on the rounded ones before
   // it.
   std::map<std::size_t, std::vector<std::size_t>> layers;
@@ -184,7 +183,7 @@ Program quantize(const Network& network, const Target& target, const Profile& pr
   for (Tap& tap : program.taps) {
     for (TapPart& part : tap.parts) {
       rescale_tap(part, program.populations[part.population], scales.populations[part.population],
-                  target.capabilities.stock_neuron.has_value());
+                  context.is_stock(part.population));
     }
   }
   connect_copies(context, program);

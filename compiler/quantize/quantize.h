@@ -15,8 +15,8 @@
 namespace lifc {
 
 struct QuantizeOptions {
-  std::size_t steps = 0;
-  Input input;
+  std::optional<std::size_t> steps;
+  std::vector<Input> inputs;
   /// The target's, or `widest_weights`.
   int weight_bits = 8;
   /// By the name of a projection, bits that replace `weight_bits`.

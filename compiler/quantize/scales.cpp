@@ -53,7 +53,7 @@ class ScaleChooser {
       if (!scales_.populations[projection.target].scale.empty()) outgoing.push_back(&projection);
     }
     ScaleProblem problem{.caps = range_caps(p), .run = shared_run(p)};
-    if (context_.scales_to_threshold(p))
+    if (needs_one_threshold(context_.network.populations[p]))
       problem.thresholds = network_.populations[p].firing->threshold;
     std::vector<std::size_t> searched;
     bool reads_graded = false;
@@ -88,7 +88,7 @@ class ScaleChooser {
               exact.has_value(), exact ? exact->lattice : std::vector<double>{}};
     for (std::size_t i = 0; context_.is_relay(p) && i < result.zero.size(); ++i) {
       // The margin keeps rounded weights from carrying the least value below zero.
-      const Interval& range = context_.profile.populations[p].voltage[i];
+      const RealRange& range = context_.profile.populations[p].voltage[i];
       const double least = range.low - (range.high - range.low) / 4;
       result.zero[i] = static_cast<std::int32_t>(std::ceil(-least * result.scale[i])) + 16;
     }
@@ -98,11 +98,11 @@ class ScaleChooser {
     const FloatPopulation& population = network_.populations[p];
     const Activity& activity = context_.profile.populations[p];
     const NumberFormats& formats = context_.target.formats;
-    const auto& stock = context_.target.capabilities.stock_neuron;
     // Rounded weights can carry a neuron somewhat past the float network's range.
     const double slack = std::ldexp(0.95, -formats.spare_bits);
     const double state_unit = std::exp2(formats.drive_shift);
-    const bool offset = stock && !context_.scales_to_threshold(p);
+    const bool offset =
+        population.form.stock && !needs_one_threshold(context_.network.populations[p]);
     std::vector<double> caps(population.size, unconstrained);
     for (std::size_t i = 0; i < population.size; ++i) {
       if (context_.graded[p]) limit(caps[i], formats.graded_span, context_.message_limit(p, i));
@@ -115,7 +115,7 @@ class ScaleChooser {
       for (const auto& bias : population.biases)
         limit(caps[i], sum_limit / 2, std::abs(bias.values[i]));
       if (!population.firing) continue;
-      limit(caps[i], offset ? 2 * (stock->max_threshold_offset - tie_room) : formats.max_threshold,
+      limit(caps[i], offset ? 2 * (formats.max_threshold_offset - tie_room) : formats.max_threshold,
             std::max<double>(std::abs(population.firing->threshold[i]) * context_.copies_of(p, i),
                              std::abs(population.firing->reset_value[i])));
     }

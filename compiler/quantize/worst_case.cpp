@@ -10,26 +10,21 @@ namespace {
 constexpr double ceiling = 1e30;
 
 /// Adds the extremes of a projection's sums to `drive`.
-void add_extremes(const FloatProjection& projection, const std::vector<Interval>& messages,
-                  std::vector<Interval>& drive) {
-  for (std::size_t i = 0; i < drive.size(); ++i) {
-    Interval sum = drive[i];
-    for_each_synapse(projection.weights, i, [&](std::size_t source, double weight) {
-      const double a = weight * messages[source].low;
-      const double b = weight * messages[source].high;
-      sum = {sum.low + std::min(a, b), sum.high + std::max(a, b)};
-    });
-    drive[i] = sum;
-  }
+void add_extremes(const FloatProjection& projection, const std::vector<RealRange>& messages,
+                  std::vector<RealRange>& drive) {
+  for (std::size_t i = 0; i < drive.size(); ++i)
+    drive[i] = sum_range(
+        projection.weights, i, [&](std::size_t j) { return messages[j]; }, drive[i]);
 }
 
-Interval decay_and_add(const Interval& state, double decay, const Interval& inflow, double bias) {
+RealRange decay_and_add(const RealRange& state, double decay, const RealRange& inflow,
+                        double bias) {
   return {std::clamp(decay * state.low + inflow.low + bias, -ceiling, 0.0),
           std::clamp(decay * state.high + inflow.high + bias, 0.0, ceiling)};
 }
 
 /// Returns the potentials that can remain after firing at potentials `v`, with at most `spikes`.
-Interval after_reset(const FloatFiring& firing, std::size_t i, Interval v, double spikes) {
+RealRange after_reset(const FloatFiring& firing, std::size_t i, RealRange v, double spikes) {
   const double threshold = firing.threshold[i];
   if (firing.reset == Reset::none) return v;
   if (firing.reset == Reset::zero) {
@@ -56,7 +51,7 @@ class Bounder {
         current_(population.size),
         voltage_(population.size) {
     for (std::size_t i = 0; i < population.size; ++i) {
-      voltage_[i].include(population.initial_voltage[i]);
+      voltage_[i].include(population.voltage.initial[i]);
     }
   }
 
@@ -72,19 +67,15 @@ class Bounder {
   }
 
   void step(std::size_t step, const Profile& profile, Activity& activity) {
-    std::vector<Interval> drive = steady_drive_;
+    std::vector<RealRange> drive = steady_drive_;
     for (const FloatProjection* projection : varying_) {
       add_extremes(*projection, profile.of(projection->source).messages, drive);
     }
     for (std::size_t i = 0; i < population_.size; ++i) {
-      double bias = 0;
-      for (const auto& timed : population_.biases)
-        bias += step >= timed.first_step ? timed.values[i] : 0;
-      drive[i] = decay_and_add({}, 0, drive[i], bias);
-      const double alpha = population_.has_current() ? population_.current_decay[i] : 0;
-      current_[i] = decay_and_add(current_[i], alpha, drive[i], 0);
+      drive[i] = decay_and_add({}, 0, drive[i], bias_at<double>(population_, i, step));
+      current_[i] = decay_and_add(current_[i], population_.current_keep(i), drive[i], 0);
       activity.voltage[i].include(voltage_[i]);
-      voltage_[i] = decay_and_add(voltage_[i], population_.voltage_decay[i], current_[i],
+      voltage_[i] = decay_and_add(voltage_[i], population_.voltage.keep[i], current_[i],
                                   population_.voltage_bias[i]);
       activity.drive[i].include(drive[i]);
       activity.current[i].include(current_[i]);
@@ -105,31 +96,36 @@ class Bounder {
   const FloatPopulation& population_;
   bool fixed_range_;
   std::vector<const FloatProjection*> varying_;
-  std::vector<Interval> steady_drive_;
-  std::vector<Interval> current_;
-  std::vector<Interval> voltage_;
+  std::vector<RealRange> steady_drive_;
+  std::vector<RealRange> current_;
+  std::vector<RealRange> voltage_;
 };
 
 }  // namespace
 
-Profile worst_case_profile(const Network& network, const Input& input, std::size_t steps,
-                           const SpikeLimits& limits) {
+Profile worst_case_profile(const Network& network, const std::vector<Input>& inputs,
+                           std::size_t steps, const SpikeLimits& limits) {
   Profile profile(network);
-  for (std::size_t j = 0; j < profile.input.messages.size(); ++j)
-    profile.input.messages[j] = {input.min / input.scale_of(j), input.max / input.scale_of(j)};
+  require_features(network, feature::float_lif | feature::several_inputs, "the quantizer");
+  for (std::size_t k = 0; k < inputs.size(); ++k) {
+    const Input& input = inputs[k];
+    for (std::size_t j = 0; j < input.size(); ++j)
+      profile.inputs[k].messages[j] = {input.min / input.scale_of(j),
+                                       input.max / input.scale_of(j)};
+  }
   std::vector<Bounder> bounders;
   for (std::size_t p = 0; p < network.populations.size(); ++p) {
     const auto& firing = network.populations[p].firing;
     const bool single = firing && firing->message == Message::spike;
     bounders.emplace_back(network.populations[p], single || !limits[p].empty());
-    std::vector<Interval>& messages = profile.populations[p].messages;
-    if (single) std::ranges::fill(messages, Interval{0, 1});
+    std::vector<RealRange>& messages = profile.populations[p].messages;
+    if (single) std::ranges::fill(messages, RealRange{0, 1});
     for (std::size_t i = 0; i < limits[p].size(); ++i) messages[i].high = limits[p][i];
   }
   for (const FloatProjection& projection : network.projections) {
     bounders[projection.target].connect(
         projection, profile.of(projection.source),
-        projection.source == from_input || bounders[projection.source].has_fixed_range());
+        is_input(projection.source) || bounders[projection.source].has_fixed_range());
   }
   for (std::size_t step = 0; step < steps; ++step) {
     throw_if_interrupted();
@@ -143,7 +139,7 @@ Profile worst_case_profile(const Network& network, const Input& input, std::size
       activity.mean_square[i] = std::pow(activity.messages[i].magnitude(), 2) / 4;
     }
   };
-  guess_activity(profile.input);
+  std::ranges::for_each(profile.inputs, guess_activity);
   std::ranges::for_each(profile.populations, guess_activity);
   return profile;
 }

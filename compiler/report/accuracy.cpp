@@ -83,13 +83,13 @@ Html accuracy_section(const Findings& findings) {
   const auto float_correct = found.in_float.correct();
   const bool labelled = float_correct.has_value();
   const double agreement = ratio(found.loss.agreeing(), found.samples);
-  Html summary =
-      float_correct
-          ? accuracy_bars(measured, *float_correct, found.in_fixed.correct().value_or(0))
-          : html(
-                "<dl class=\"bars\"><dt>Same class</dt><dd>{}</dd></dl><p class=\"absent\">"
-                "<b>Needs labels.</b> Add <code>--labels</code> to measure accuracy.</p>",
-                bar(agreement, percent(agreement), "fixed"));
+  Html summary = float_correct
+                     ? accuracy_bars(measured, *float_correct, found.in_fixed.correct().value_or(0))
+                     : html(
+                           "<dl class=\"bars\"><dt>Same class</dt><dd>{}</dd></dl><p "
+                           "class=\"absent\"><b>Needs labels.</b> Add <code>{}</code> to measure "
+                           "accuracy.</p>",
+                           bar(agreement, percent(agreement), "fixed"), flag("labels"));
   const std::size_t changed = found.samples - found.loss.agreeing();
   if (changed == 0) {
     summary.add("<p>No prediction changes.</p>");

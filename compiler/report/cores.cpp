@@ -4,11 +4,11 @@
 #include <map>
 
 #include "compiler/mapping/mapping.h"
-#include "compiler/pipeline/targets.h"
 #include "compiler/report/nodes.h"
 #include "compiler/report/sections.h"
 #include "compiler/report/widgets.h"
 #include "compiler/report/wording.h"
+#include "compiler/targets/targets.h"
 
 namespace lifc::report {
 namespace {

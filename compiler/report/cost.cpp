@@ -1,7 +1,7 @@
-#include "compiler/pipeline/targets.h"
 #include "compiler/report/sections.h"
 #include "compiler/report/widgets.h"
 #include "compiler/report/wording.h"
+#include "compiler/targets/targets.h"
 
 namespace lifc::report {
 

@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "runtime/base/option.h"
+
 namespace lifc::report {
 
 /// Markup with a "{}" for each of its values. Only a constant can be one, so no user's text can.
@@ -55,5 +57,9 @@ Html html(Pattern<sizeof...(Values)> pattern, const Values&... values) {
   result.add(pattern, values...);
   return result;
 }
+
+/// A page is read apart from any program, so it spells options as the command line does.
+inline std::string with_flags(std::string_view message) { return spelled(message, Spelling::flag); }
+inline std::string flag(std::string_view name) { return with_flags(option(name)); }
 
 }  // namespace lifc::report

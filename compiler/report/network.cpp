@@ -130,25 +130,28 @@ Html draw_graph(const Program& program, const Nodes& nodes) {
   Links links;
   for (const Projection& projection : program.projections) {
     const std::size_t from =
-        projection.source == from_input ? 0 : nodes.of_population[projection.source] + 1;
+        is_input(projection.source) ? 0 : nodes.of_population[projection.source] + 1;
     links[{from, nodes.of_population[projection.target] + 1}].push_back(&projection);
   }
   const bool roomy = nodes.list.size() < most_roomy_boxes;
   const Column column{std::min(nodes.list.size() + 1, most_boxes), roomy ? 48 : 28,
                       roomy ? 32 : 18};
-  const std::size_t output = nodes.of(program.taps[program.output.tap]);
+  std::set<std::size_t> outputs;
+  for (const Output& output : program.outputs) outputs.insert(nodes.of(program.taps[output.tap]));
+  std::vector<std::string> shapes;
+  for (const Input& input : program.inputs)
+    shapes.push_back(fmt::format("{}", fmt::join(input.shape, " × ")));
   Html boxes;
   const auto box = [&](std::size_t row, const char* kind, const Html& label, const Html& words) {
     boxes.add("<div class=\"box {}\" style=\"top:{}px;height:{}px\">{}<small>{}</small></div>\n",
               kind, column.top(row), column.box_height, label, words);
   };
-  box(0, "input", html("<span>input</span>"),
-      fmt::format("{}", fmt::join(program.input.shape, " × ")));
+  box(0, "input", html("<span>input</span>"), fmt::format("{}", fmt::join(shapes, " and ")));
   for (std::size_t n = 0; n + 1 < column.boxes; ++n) {
     const Node& node = nodes.list[n];
     const char* kind = node.helper ? "helper" : "layer";
-    box(n + 1, n == output ? "output" : kind, node_label(n, node.name),
-        roomy ? node_words(node) + (n == output ? ", output" : "") : grouped(node.neurons));
+    box(n + 1, outputs.contains(n) ? "output" : kind, node_label(n, node.name),
+        roomy ? node_words(node) + (outputs.contains(n) ? ", output" : "") : grouped(node.neurons));
   }
   std::size_t left_out = 0;
   const Html lines = draw_links(links, column, left_out);
@@ -197,8 +200,10 @@ Html network_section(const Findings& findings) {
       draw_graph(program, nodes), projections_table(program, nodes),
       caption(html("This is the network as compiled, with what the compiler added for the "
                    "chip. Delays are in the chip's steps, and its last population starts {} "
-                   "after the input. The output's decoder is <code>{}</code>.",
-                   amount(latency_steps(program), "step"), name_of(program.output.decoder))));
+                   "after the input. The {}output's decoder is <code>{}</code>.",
+                   amount(latency_steps(program), "step"),
+                   program.outputs.size() > 1 ? "first " : "",
+                   name_of(program.outputs.front().decoder))));
 }
 
 }  // namespace lifc::report

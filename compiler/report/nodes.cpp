@@ -18,7 +18,7 @@ Nodes group_populations(const Program& program) {
   std::vector<std::pair<std::size_t, bool>> places(taps.size());
   for (std::size_t p = 0; p < taps.size(); ++p) places[p] = {p, taps[p] != nullptr};
   for (const Projection& projection : program.projections) {
-    if (projection.source == from_input || taps[projection.source] != nullptr) continue;
+    if (is_input(projection.source) || taps[projection.source] != nullptr) continue;
     std::size_t& place = places[projection.source].first;
     place = std::min(place, projection.target);
   }
@@ -56,11 +56,11 @@ std::vector<Bundle> bundle_projections(const Program& program, const Nodes& node
                                        const std::function<std::string(const Projection&)>& kind) {
   std::map<std::tuple<std::size_t, std::size_t, std::string, std::string>, Bundle> by_target;
   for (const Projection& projection : program.projections) {
-    const bool is_input = projection.source == from_input;
-    const std::size_t source = is_input ? 0 : nodes.of_population[projection.source] + 1;
+    const std::size_t source =
+        is_input(projection.source) ? 0 : nodes.of_population[projection.source] + 1;
     const std::size_t target = nodes.of_population[projection.target];
     Bundle& bundle = by_target[{target, source, projection.name, kind(projection)}];
-    bundle.ends = (is_input ? "input" : node_letters(source - 1)) + " → " + node_letters(target);
+    bundle.ends = (source == 0 ? "input" : node_letters(source - 1)) + " → " + node_letters(target);
     bundle.parts.push_back(&projection);
   }
   std::vector<Bundle> bundles;

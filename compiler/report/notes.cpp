@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "compiler/pipeline/targets.h"
 #include "compiler/report/sections.h"
 #include "compiler/report/widgets.h"
 #include "compiler/report/wording.h"
+#include "compiler/targets/targets.h"
 #include "runtime/base/text.h"
 
 namespace lifc::report {
@@ -19,7 +19,7 @@ Html message_list(const Html& title, const char* kind, const std::vector<std::st
   const auto part = [&](std::size_t begin, std::size_t end) {
     Html items;
     for (std::size_t k = begin; k < std::min(end, messages.size()); ++k)
-      items.add("<li>{}</li>\n", shortened(messages[k], longest_message));
+      items.add("<li>{}</li>\n", shortened(with_flags(messages[k]), longest_message));
     return html(R"(<ul class="messages {}">{}</ul>)", kind, items);
   };
   Html list = html("<h3>{}</h3>{}", title, part(0, open_messages));

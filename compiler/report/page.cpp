@@ -36,7 +36,7 @@ std::string page_title(const ProgramFile& file) {
   const Program& program = file.program;
   if (program.taps.size() > 5)
     return fmt::format("{} layers for {}", program.taps.size(), file.target);
-  std::string sizes = std::to_string(program.input.size());
+  std::string sizes = std::to_string(program.input_size());
   for (const Tap* tap : in_signal_order(program.taps)) sizes += fmt::format("–{}", tap->size);
   return fmt::format("{} for {}", sizes, file.target);
 }
@@ -55,7 +55,7 @@ Html page_header(const Findings& findings) {
       "<header><p class=\"brand\">lifc report</p><h1>{}</h1>"
       "<p>{} · {} · {} · {} on {}</p><nav>{}</nav></header>\n",
       page_title(file), amount(neurons, "neuron"), amount(weights, "weight"),
-      amount(file.program.steps, "step"), amount(file.mapping.cores.size(), "core"),
+      amount(file.program.most_steps(), "step"), amount(file.mapping.cores.size(), "core"),
       amount(file.mapping.chips(), "chip"), links);
 }
 

@@ -83,7 +83,7 @@ Html spike_raster(const Html& label, const Runs& runs) {
 std::vector<const Tap*> drawn_nodes(const Network& model, const SampleAccount& sample) {
   std::vector<const Tap*> all = in_signal_order(model.taps);
   if (all.size() <= most_rasters) return all;
-  std::set<const Tap*> kept{&model.taps[model.output.tap]};
+  std::set<const Tap*> kept{&model.taps[model.outputs.front().tap]};
   if (sample.divergence) kept.insert(&find_tap(model.taps, sample.divergence->node));
   const std::size_t others = most_rasters - kept.size();
   for (std::size_t k = 0; k < others; ++k) kept.insert(all[k * all.size() / others]);
@@ -138,8 +138,9 @@ Html rasters_section(const Findings& findings) {
                                      runs.in_float, runs.in_fixed);
   }
   Html remarks = html(
-      "Steps are the model's own, without the chip's latency. <code>--sample</code> "
-      "picks the sample; by default it is {}.",
+      "Steps are the model's own, without the chip's latency. <code>{}</code> picks the sample; by "
+      "default it is {}.",
+      flag("sample"),
       findings.measured->verification.classifies ? "the first whose prediction changes"
                                                  : "the one with the largest error");
   if (drawn.size() < model.taps.size())

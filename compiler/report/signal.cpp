@@ -40,9 +40,9 @@ Html signal_figures(const Measurements& measured) {
                has_targets ? column_of(sample.truth, output) : Samples<float>{});
   }
   Html remarks = html(
-      "The curves are the output in each step. <code>--sample</code> picks the sample; by default "
-      "it "
-      "is the one with the largest error.");
+      "The curves are the output in each step. <code>{}</code> picks the sample; by default it is "
+      "the one with the largest error.",
+      flag("sample"));
   if (outputs > most_outputs)
     remarks.add(" <b>Only {} of {} are drawn.</b>", most_outputs, amount(outputs, "output"));
   return html(R"(<p>{}</p><p class="legend">{}{}{}</p><div class="figures">{}</div>{})", words,

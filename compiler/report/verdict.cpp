@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cctype>
 
-#include "compiler/pipeline/targets.h"
 #include "compiler/report/sections.h"
 #include "compiler/report/widgets.h"
 #include "compiler/report/wording.h"
+#include "compiler/targets/targets.h"
 #include "runtime/base/text.h"
 
 namespace lifc::report {
@@ -145,18 +145,20 @@ Html loss_panel(const Findings& findings) {
   if (!found.drop()) {
     lines +=
         found.classifies
-            ? check_line(unchecked, "Accuracy", html("Not measured: add <code>--labels</code>."))
-            : check_line(unchecked, "Targets",
-                         html("Not measured: add <code>--truth</code>, or <code>--labels</code> "
-                              "for a classifier."));
+            ? check_line(unchecked, "Accuracy",
+                         html("Not measured: add <code>{}</code>.", flag("labels")))
+            : check_line(
+                  unchecked, "Targets",
+                  html("Not measured: add <code>{}</code>, or <code>{}</code> for a classifier.",
+                       flag("truth"), flag("labels")));
   } else if (!measured.allowed_drop) {
     lines += check_line(unchecked, "Limit on the loss",
-                        html("None was set with <code>--max-drop</code>."));
+                        html("None was set with <code>{}</code>.", flag("max-drop")));
   } else {
     lines +=
         check_line(measured.too_much_loss ? bad : good, "Limit on the loss",
-                   html("The loss is {} <code>--max-drop {}</code>.",
-                        measured.too_much_loss ? "above" : "within",
+                   html("The loss is {} <code>{} {}</code>.",
+                        measured.too_much_loss ? "above" : "within", flag("max-drop"),
                         fmt::format("{:.4g}", std::round(1e8 * *measured.allowed_drop) / 1e6)));
   }
   if (const std::size_t ties = measured.explanation.fixed_ties;
@@ -241,10 +243,10 @@ Html exactness_panel(const Findings& findings) {
                         html("<small>It runs {}.</small>",
                              find_device(device, findings.file.target).kind->description));
   } else {
-    lines +=
-        check_line(unchecked, "Device",
-                   html("Not checked: the emitted code was not run. That takes <code>{}</code>.",
-                        measured ? "--device" : "--input and --device"));
+    lines += check_line(
+        unchecked, "Device",
+        html("Not checked: the emitted code was not run. That takes <code>{}</code>.",
+             measured ? flag("device") : fmt::format("{} and {}", flag("input"), flag("device"))));
   }
   lines += measured ? exact_line("engine", "Fast engine", measured->verification.engine, program)
                     : check_line(unchecked, "Fast engine", "Not checked without data.");

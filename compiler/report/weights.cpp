@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "compiler/pipeline/targets.h"
 #include "compiler/quantize/grid.h"
 #include "compiler/report/nodes.h"
 #include "compiler/report/sections.h"
 #include "compiler/report/widgets.h"
 #include "compiler/report/wording.h"
+#include "compiler/targets/targets.h"
 
 namespace lifc::report {
 namespace {

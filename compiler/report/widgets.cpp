@@ -46,7 +46,8 @@ Html caption(const Html& text) {
 }
 
 Html needs_data(std::string_view what) {
-  return html("<p class=\"absent\"><b>Needs data.</b> Add <code>--input</code> to {}.</p>\n", what);
+  return html("<p class=\"absent\"><b>Needs data.</b> Add <code>{}</code> to {}.</p>\n",
+              flag("input"), what);
 }
 
 Table::Table(std::string_view noun, std::vector<Column> columns)

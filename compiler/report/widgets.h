@@ -13,7 +13,7 @@ namespace lifc::report {
 /// A name from the user's model, on one line.
 Html name(std::string_view text);
 
-/// Marks a number that `verify --json` also gives, with its key there.
+/// Marks a number that `verify` also gives in JSON, with its key there.
 Html keyed(std::string_view key, const Html& value);
 
 /// A large number under its label.

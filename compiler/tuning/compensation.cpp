@@ -41,7 +41,7 @@ double DriveDistribution::below(double drive) const {
          (place - static_cast<double>(bin)) * (cumulative_[bin + 1] - cumulative_[bin]);
 }
 
-double mismatch(const TrainTable& wanted, const TrainTable& table, const Compensation& compensation,
+double mismatch(const UnitTrains& wanted, const UnitTrains& table, const Compensation& compensation,
                 const DriveDistribution& drives) {
   double share = 0;
   double passed = 0;
@@ -61,7 +61,7 @@ double mismatch(const TrainTable& wanted, const TrainTable& table, const Compens
   return share;
 }
 
-Compensation best_compensation(const TrainTable& wanted, const TrainTable& table,
+Compensation best_compensation(const UnitTrains& wanted, const UnitTrains& table,
                                const DriveDistribution& drives) {
   Compensation best;
   double least = mismatch(wanted, table, best, drives);

@@ -12,10 +12,9 @@ constexpr std::size_t most_neuron_steps = std::size_t{1} << 22;
 }  // namespace
 
 MeanDrives mean_drives(const Network& network, const Samples<float>& samples, std::size_t usable) {
-  std::size_t neurons = 0;
-  for (const FloatPopulation& population : network.populations) neurons += population.size;
-  const std::size_t count = std::clamp<std::size_t>(most_neuron_steps / (neurons * samples.steps),
-                                                    1, std::min(most_samples, usable));
+  const std::size_t count =
+      std::clamp<std::size_t>(most_neuron_steps / (neuron_count(network) * samples.steps), 1,
+                              std::min(most_samples, usable));
   MeanDrives drives;
   for (const FloatPopulation& population : network.populations) {
     drives.push_back(Samples<float>::zeros(count, samples.steps, population.size, true));

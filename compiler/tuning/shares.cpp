@@ -37,7 +37,7 @@ std::vector<double> scales_of(const Network& network, std::size_t p, const Progr
 /// The population alone, with the input as its drive and without the model's biases.
 Samples<float> float_trains(FloatPopulation population, const Samples<float>& drives) {
   population.biases.clear();
-  const Network alone{.input_shape = {population.size},
+  const Network alone{.inputs = {{{population.size}}},
                       .populations = {population},
                       .projections = {{.weights = diagonal(std::vector(population.size, 1.0F))}}};
   return std::move(FloatSimulator(alone).run(drives, {{.messages = true}})[0].messages);
@@ -65,20 +65,20 @@ Samples<std::int32_t> integer_trains(FloatPopulation model, const Tuning& tuning
       .size = size,
       .biases = {{0, Integers(size)}},
       .drive_shift = formats.drive_shift,
-      .voltage = stage(formats.voltage, model.voltage_decay, state(model.initial_voltage)),
+      .voltage = stage(formats.voltage, model.voltage.keep, state(model.voltage.initial)),
       .voltage_bias = state(model.voltage_bias),
       .firing =
           Firing{state(model.firing->threshold), model.firing->comparison, model.firing->reset,
                  state(model.firing->reset_value), model.firing->message}};
-  if (model.has_current())
-    population.current = stage(formats.current, model.current_decay, Integers(size));
+  if (model.current)
+    population.current = stage(formats.current, model.current->keep, Integers(size));
   for (std::size_t i = 0; i < size; ++i) {
     population.biases[0].values[i] = nearest(tuning.bias[i] * scales[i]);
     std::int32_t& threshold = population.firing->threshold[i];
     if (model.firing->message == Message::count) threshold = std::max(threshold, 1);
   }
   const Program alone{.steps = drives.steps,
-                      .input = {.shape = {size}, .min = -largest_value, .max = largest_value},
+                      .inputs = {{.shape = {size}, .min = -largest_value, .max = largest_value}},
                       .populations = {population},
                       .projections = {{.weights = diagonal(std::vector<std::int16_t>(size, 1))}}};
   auto input = Samples<std::int32_t>::zeros(drives.count, drives.steps, size, true);

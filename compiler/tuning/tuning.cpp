@@ -11,7 +11,7 @@
 #include "compiler/passes/edit.h"
 #include "compiler/passes/judge.h"
 #include "compiler/tuning/compensation.h"
-#include "compiler/tuning/train_table.h"
+#include "models/network/symbolic.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/text.h"
 
@@ -44,10 +44,10 @@ std::pair<DecayGrid, DecayGrid> grids_of(const Network& network, std::size_t p,
                                          const Target& target, std::optional<int> decay_bits) {
   const DecayGrid current = grid_of(target.formats.current, decay_bits);
   const DecayGrid voltage = grid_of(target.formats.voltage, decay_bits);
-  if (!target.capabilities.stock_neuron) return {current, voltage};
+  const Form& form = network.populations[p].form;
+  if (!form.stock) return {current, voltage};
   const int weight_bits = std::min(voltage.bits, -target.formats.weights.min_shift);
   const DecayGrid relay{weight_bits, 1 << weight_bits};
-  const StockForm form = stock_form(network, p);
   return {form.current_in_relay ? relay : current, form.voltage_in_relay     ? relay
                                                    : form.voltage_in_current ? current
                                                                              : voltage};
@@ -62,19 +62,20 @@ using Groups = std::map<float, Kinds>;
 Groups find_groups(const FloatPopulation& population, const FloatPopulation& clustered,
                    bool one_kind_only) {
   const auto& firing = population.firing;
-  if (!firing || firing->message != Message::spike || std::ranges::min(firing->threshold) <= 0)
+  if (!firing || !uses_only(population, symbolic_features & ~feature::spike_counts) ||
+      std::ranges::min(firing->threshold) <= 0)
     return {};
   Groups groups;
   std::size_t kinds = 0;
   for (std::size_t i = 0; i < population.size; ++i) {
     const double threshold = firing->threshold[i];
-    const UnitNeuron kind{population.has_current() ? population.current_decay[i] : 0,
-                          population.voltage_decay[i],
+    const UnitNeuron kind{population.current_keep(i),
+                          population.voltage.keep[i],
                           population.voltage_bias[i] / threshold,
-                          population.initial_voltage[i] / threshold,
+                          population.voltage.initial[i] / threshold,
                           firing->reset_value[i] / threshold,
                           firing->reset};
-    auto& members = groups[clustered.voltage_decay[i]][kind];
+    auto& members = groups[clustered.voltage.keep[i]][kind];
     if (members.empty() && ++kinds > most_kinds) return {};
     members.push_back(i);
   }
@@ -95,9 +96,9 @@ void tune_group(const Kinds& kinds, const FloatPopulation& population, const Dec
       throw_if_interrupted();
       UnitNeuron rounded = kind;
       rounded.voltage_decay = decay;
-      if (population.has_current()) rounded.current_decay = tuning.current_decay[members.front()];
-      const TrainTable wanted = train_table(kind, steps);
-      const TrainTable table = train_table(rounded, steps);
+      if (population.current) rounded.current_decay = tuning.current_decay[members.front()];
+      const UnitTrains wanted = unit_trains(kind, steps);
+      const UnitTrains table = unit_trains(rounded, steps);
       compensations.push_back(best_compensation(wanted, table, drives));
       total += static_cast<double>(members.size()) *
                mismatch(wanted, table, compensations.back(), drives);
@@ -138,11 +139,11 @@ std::vector<TuningChoice> choose_tunings(const Network& network, const Network& 
     const DecayGrid& grid = grids.second;
     const Tuning rounded{
         population.name,
-        per_neuron(shared.current_decay.size(),
-                   [&](auto i) { return grids.first.nearest(shared.current_decay[i]); }),
-        per_neuron(population.size, [&](auto i) { return grid.nearest(shared.voltage_decay[i]); }),
+        per_neuron(shared.current ? shared.size : 0,
+                   [&](auto i) { return grids.first.nearest(shared.current_keep(i)); }),
+        per_neuron(population.size, [&](auto i) { return grid.nearest(shared.voltage.keep[i]); }),
         std::vector(population.size, 1.0F), std::vector(population.size, 0.0F)};
-    if (std::ranges::max(population.voltage_decay) == 1 && grid.nearest(1) < 1) {
+    if (std::ranges::max(population.voltage.keep) == 1 && grid.nearest(1) < 1) {
       notes.push_back(fmt::format("{} has a decay of 1, which becomes at most {}/{}",
                                   quote(population.name), grid.most, 1 << grid.bits));
     }
@@ -150,7 +151,7 @@ std::vector<TuningChoice> choose_tunings(const Network& network, const Network& 
 
     // Thresholds that came to differ within a channel could cost a convolution its form.
     const bool shares_kernels =
-        target.capabilities.rigid_convolution &&
+        population.form.rigid_kernels &&
         std::ranges::any_of(network.projections, [&](const FloatProjection& projection) {
           return projection.target == p && is_convolution(projection.weights);
         });
@@ -192,11 +193,11 @@ void keep_better_tunings(const Network& network, const Samples<float>& samples, 
 }
 
 void apply_tuning(FloatPopulation& population, const Tuning& tuning) {
-  population.current_decay = tuning.current_decay;
-  population.voltage_decay = tuning.voltage_decay;
+  if (population.current) population.current->keep = tuning.current_decay;
+  population.voltage.keep = tuning.voltage_decay;
   if (!population.firing) return;
   for (auto* values : {&population.firing->threshold, &population.firing->reset_value,
-                       &population.voltage_bias, &population.initial_voltage}) {
+                       &population.voltage_bias, &population.voltage.initial}) {
     std::ranges::transform(*values, tuning.threshold_factor, values->begin(), std::multiplies());
   }
   add_bias(population, 0, tuning.bias);

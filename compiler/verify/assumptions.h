@@ -4,7 +4,7 @@
 #include <string>
 
 #include "backends/target/target.h"
-#include "compiler/pipeline/targets.h"
+#include "compiler/targets/targets.h"
 #include "runtime/device/device.h"
 
 namespace lifc {
@@ -12,6 +12,6 @@ namespace lifc {
 /// Runs an assumption's trial on a device. Returns how it failed, or nothing if it holds. Throws
 /// if the device cannot be opened. `request` gives the timeout.
 std::optional<std::string> refute(const Assumption& assumption, const Target& target,
-                                  const NamedDevice& device, DeviceRequest request);
+                                  const std::string& device, DeviceRequest request);
 
 }  // namespace lifc

@@ -5,8 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "compiler/pipeline/targets.h"
+#include "compiler/targets/targets.h"
 #include "runtime/base/error.h"
+#include "runtime/base/option.h"
 #include "runtime/trace/decode.h"
 
 namespace lifc {
@@ -18,11 +19,12 @@ constexpr std::size_t neuron_steps_at_once = std::size_t{1} << 20;
 constexpr std::size_t most_neuron_steps = std::size_t{1} << 24;
 
 const Program& explainable(const Program& program) {
-  if (neuron_steps(program) <= most_neuron_steps) return program;
+  if ((neuron_count(program) * program.most_steps()) <= most_neuron_steps) return program;
   throw Error(fmt::format("explaining holds a whole sample, and this program's has {} "
                           "neuron-steps; the limit is {}",
-                          neuron_steps(program), most_neuron_steps),
-              "use 'lifc verify' without --explain, or explain a compile with fewer --steps");
+                          (neuron_count(program) * program.most_steps()), most_neuron_steps),
+              fmt::format("use 'lifc verify' without {}, or explain a compile with fewer {}",
+                          option("explain"), option("steps")));
 }
 
 void add_rasters(LayerAccount& layer, const Samples<float>& in_float,
@@ -72,15 +74,15 @@ Explainer::Explainer(const Network& model, const ProgramFile& file, const Readin
                      bool classifies, std::optional<std::size_t> chosen_sample, std::size_t threads)
     : model_(model),
       program_(explainable(file.program)),
-      float_readout_(model.taps, model.output, model.populations.size(), reading),
-      fixed_readout_(program_.taps, program_.output, program_.populations.size(), reading),
+      float_readout_(model, reading),
+      fixed_readout_(program_, reading),
       classifies_(classifies),
       chosen_sample_(chosen_sample),
       threads_(threads),
       simulator_(model),
       engine_(file.program),
       stages_(stage_networks(model, file, find_target(file.target))),
-      explanation_{.steps = file.program.steps} {
+      explanation_{.steps = file.program.most_steps()} {
   stage_runners_.reserve(stages_.size());
   for (const StageNetwork& stage : stages_) {
     stage_runners_.emplace_back(stage.network, reading, threads);
@@ -95,8 +97,8 @@ Explainer::Explainer(const Network& model, const ProgramFile& file, const Readin
 }
 
 void Explainer::add(const Batch& batch, const Samples<std::int32_t>& levels) {
-  const std::size_t at_once =
-      std::max<std::size_t>(neuron_steps_at_once / neuron_steps(program_), 1);
+  const std::size_t at_once = std::max<std::size_t>(
+      neuron_steps_at_once / (neuron_count(program_) * program_.most_steps()), 1);
   for (std::size_t first = 0; first < levels.count; first += at_once) {
     const std::size_t count = std::min(at_once, levels.count - first);
     add_few(batch.slice(first, count), levels.slice(first, count));
@@ -158,9 +160,13 @@ void Explainer::add_causes(const Batch& batch, const Samples<std::int32_t>& leve
                            const Outputs& in_float, const Outputs& in_fixed) {
   Samples<float> raw = batch.input;
   Samples<float> rounded = batch.input;
+  std::vector<double> scales;
+  for (const Input& input : program_.inputs) {
+    for (std::size_t j = 0; j < input.size(); ++j) scales.push_back(input.scale_of(j));
+  }
   for (std::size_t k = 0; k < levels.values.size(); ++k) {
     raw.values[k] = static_cast<float>(levels.values[k]);
-    rounded.values[k] = static_cast<float>(levels.values[k] / program_.input.scale_of(k));
+    rounded.values[k] = static_cast<float>(levels.values[k] / scales[k % scales.size()]);
   }
   for (std::size_t s = 0; s < explanation_.causes.size(); ++s) {
     const Outputs outputs = s < stages_.size()

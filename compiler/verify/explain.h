@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "compiler/pipeline/dataset.h"
-#include "compiler/pipeline/loss.h"
-#include "compiler/pipeline/runner.h"
-#include "compiler/pipeline/score.h"
+#include "compiler/evaluate/dataset.h"
+#include "compiler/evaluate/loss.h"
+#include "compiler/evaluate/runner.h"
+#include "compiler/evaluate/score.h"
 #include "compiler/verify/stages.h"
 #include "runtime/engine/engine.h"
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "compiler/pipeline/dataset.h"
-#include "compiler/pipeline/executor.h"
-#include "compiler/pipeline/readout.h"
+#include "compiler/evaluate/dataset.h"
+#include "compiler/evaluate/executor.h"
+#include "compiler/evaluate/readout.h"
 
 namespace lifc {
 namespace {
@@ -14,15 +14,14 @@ constexpr std::size_t most_samples = 100;
 constexpr std::size_t most_values = std::size_t{1} << 23;
 constexpr std::size_t most_weight_steps = std::size_t{1} << 30;
 
-std::size_t sample_limit(const Program& program) {
-  std::size_t neurons = 1;
+std::size_t sample_limit(const Program& program, std::size_t length) {
   std::size_t weights = 1;
-  for (const Population& population : program.populations) neurons += population.size;
   for (const Projection& projection : program.projections) {
     weights += stored_values(projection.weights).size();
   }
-  const std::size_t steps = std::min(most_values / neurons, most_weight_steps / weights);
-  return std::clamp<std::size_t>(steps / program.steps, 1, most_samples);
+  const std::size_t steps =
+      std::min(most_values / (neuron_count(program) + 1), most_weight_steps / weights);
+  return std::clamp<std::size_t>(steps / length, 1, most_samples);
 }
 
 void compare_spikes(RoutePrediction& prediction, const Program& program, const Trace& expected,
@@ -44,10 +43,11 @@ void compare_spikes(RoutePrediction& prediction, const Program& program, const T
 }  // namespace
 
 RoutePrediction predict_route(const VendorRoute& route, const Program& program,
-                              const Samples<std::int32_t>& levels) {
-  const std::size_t count = std::min(levels.count, sample_limit(program));
+                              const Samples<std::int32_t>& levels,
+                              const std::optional<std::string>& output) {
+  const std::size_t count = std::min(levels.count, sample_limit(program, levels.steps));
   const Samples<std::int32_t> input = levels.slice(0, count);
-  const Readout readout(program.taps, program.output, program.populations.size(), {});
+  const Readout readout(program, {.output = output});
   Recording recording = readout.recording();
   for (Watch& watch : recording) watch.messages = true;
 

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,7 @@ struct RoutePrediction {
 /// Predicts for the first of the samples: at most 100, and fewer for a large program. The engine
 /// stands for the reference, which it equals.
 RoutePrediction predict_route(const VendorRoute& route, const Program& program,
-                              const Samples<std::int32_t>& levels);
+                              const Samples<std::int32_t>& levels,
+                              const std::optional<std::string>& output);
 
 }  // namespace lifc

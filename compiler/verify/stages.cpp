@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/lower/lower.h"
 #include "compiler/passes/passes.h"
 #include "compiler/pipeline/compile.h"
 #include "compiler/quantize/map_weights.h"
@@ -23,11 +24,13 @@ namespace {
 /// Stock neurons without copies fire once a step.
 void cap_spikes(Network& network, const Program& program) {
   for (const Tap& tap : network.taps) {
-    auto& firing = network.populations[tap.parts.front().population].firing;
+    FloatPopulation& population = network.populations[tap.parts.front().population];
+    auto& firing = population.firing;
     const auto is_copied = [&](const TapPart& part) {
       return has_copies(program, part.population);
     };
-    if (firing && std::ranges::none_of(find_tap(program.taps, tap.name).parts, is_copied))
+    if (population.form.stock && firing &&
+        std::ranges::none_of(find_tap(program.taps, tap.name).parts, is_copied))
       firing->message = Message::spike;
   }
 }
@@ -77,8 +80,10 @@ std::vector<float> floats(const std::vector<std::int32_t>& values, int shift = 0
 
 /// The program's own numbers, with nothing truncated, floored or bounded.
 Network in_float_arithmetic(const Program& program) {
-  Network network{
-      .input_shape = program.input.shape, .taps = program.taps, .output = program.output};
+  require_features(program, feature::integer_lif | feature::endless | feature::several_inputs,
+                   "the explanation");
+  Network network{.taps = program.taps, .outputs = program.outputs};
+  for (const Input& input : program.inputs) network.inputs.push_back({input.shape, input.name});
   for (const Population& integer : program.populations) {
     FloatPopulation& population =
         network.populations.emplace_back(junction(integer.name, integer.size));
@@ -86,10 +91,11 @@ Network in_float_arithmetic(const Program& program) {
       add_bias(population, bias.first_step, floats(bias.values));
     std::ranges::fill(population.gain, std::exp2f(static_cast<float>(integer.drive_shift)));
     if (integer.current)
-      population.current_decay = floats(integer.current->keep, -integer.current->decay_bits);
-    population.voltage_decay = floats(integer.voltage.keep, -integer.voltage.decay_bits);
+      population.current = {floats(integer.current->keep, -integer.current->decay_bits),
+                            floats(integer.current->initial)};
+    population.voltage.keep = floats(integer.voltage.keep, -integer.voltage.decay_bits);
     population.voltage_bias = floats(integer.voltage_bias);
-    population.initial_voltage = floats(integer.voltage.initial);
+    population.voltage.initial = floats(integer.voltage.initial);
     if (const auto& firing = integer.firing) {
       population.firing = {floats(firing->threshold), firing->comparison, firing->reset,
                            floats(firing->reset_value), firing->message};
@@ -111,11 +117,9 @@ std::vector<StageNetwork> stage_networks(const Network& model, const ProgramFile
                                          const Target& target) {
   std::vector<StageNetwork> stages{{"input", model}};
   Notes ignored;
-  Network network = canonical_form(model, file.program.steps, ignored);
-  if (target.capabilities.stock_neuron) {
-    simplify_firing(network, ignored);
-    cap_spikes(network, file.program);
-  }
+  Network network = canonical_form(model, file.program.most_steps(), ignored);
+  choose_forms(network, target, ignored);
+  cap_spikes(network, file.program);
   stages.push_back({"lowering", network});
   round_decays(network, file.tunings);
   stages.push_back({"decay", network});

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "compiler/evaluate/responsiveness.h"
+#include "compiler/evaluate/runner.h"
 #include "compiler/mapping/cost.h"
-#include "compiler/pipeline/responsiveness.h"
-#include "compiler/pipeline/runner.h"
 #include "runtime/reference/reference.h"
 
 namespace lifc {
@@ -37,28 +37,29 @@ bool classifies(const Readout& readout, const Dataset& data) {
   return readout.width() > 1 && !data.has_truth() && (data.has_labels() || readout.reads_spikes());
 }
 
-Verification verify(const Network& network, const Program& program, Dataset& data,
+Verification verify(const Network* network, const Program& program, Dataset& data,
                     const VerifyOptions& options) {
   const Executor engine = engine_executor(program, options.threads);
-  const FloatRunner floating(network, options.reading, options.threads);
+  std::optional<FloatRunner> floating;
+  if (network != nullptr) floating.emplace(*network, options.reading, options.threads);
   FixedRunner fixed(program, options.reading, engine, data.name());
   Recording all_spikes = fixed.readout().recording();
   Recording shown = all_spikes;
-  std::size_t values_per_step = program.input.size();
+  std::size_t values_per_step = program.input_size();
   for (std::size_t p = 0; p < all_spikes.size(); ++p) {
     all_spikes[p].messages = true;
     shown[p].messages |= options.device != nullptr && options.device->shows(program.populations[p]);
     values_per_step += program.populations[p].size;
   }
   const std::size_t exact_batch =
-      std::max<std::size_t>(exact_batch_values / (values_per_step * program.steps), 1);
+      std::max<std::size_t>(exact_batch_values / (values_per_step * data.steps()), 1);
 
   const Readout& readout = fixed.readout();
   Verification result{
       .samples = data.count(), .loss = Loss(readout), .classifies = classifies(readout, data)};
-  Responsiveness responsiveness = responsiveness_of(program, options.reading, engine);
+  Responsiveness responsiveness = responsiveness_of(program, data.steps(), options.reading, engine);
   GroupingCheck grouping(readout);
-  CostSamples spaced(program, data.count());
+  CostSamples spaced(program, data.steps(), data.count());
   if (options.device != nullptr) result.device.emplace();
   while (!data.at_end()) {
     const std::size_t unchecked = options.exact_samples - result.engine.samples;
@@ -81,8 +82,8 @@ Verification verify(const Network& network, const Program& program, Dataset& dat
       }
     }
     options.on_batch(batch, levels);
-    const Outputs in_float = floating.run(batch.input);
     const Outputs in_fixed = fixed.run(levels);
+    const Outputs in_float = floating ? floating->run(batch.input) : in_fixed;
     result.loss.add(in_float, in_fixed);
     result.in_float.add(batch, in_float);
     result.in_fixed.add(batch, in_fixed);

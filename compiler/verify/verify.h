@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "compiler/pipeline/dataset.h"
-#include "compiler/pipeline/loss.h"
-#include "compiler/pipeline/score.h"
+#include "compiler/evaluate/dataset.h"
+#include "compiler/evaluate/loss.h"
+#include "compiler/evaluate/score.h"
 #include "models/network/network.h"
 #include "runtime/device/device.h"
 #include "runtime/program/input_quantizer.h"
@@ -67,8 +67,8 @@ struct Verification {
 bool classifies(const Readout& readout, const Dataset& data);
 
 /// Measures what fixed point loses against float on all the data, and checks the engine and the
-/// device against the reference on its first samples.
-Verification verify(const Network& network, const Program& program, Dataset& data,
+/// device against the reference on its first samples. Without a network, nothing is lost.
+Verification verify(const Network* network, const Program& program, Dataset& data,
                     const VerifyOptions& options);
 
 }  // namespace lifc

@@ -7,6 +7,7 @@
 #include "runtime/base/error.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/limits.h"
+#include "runtime/base/option.h"
 #include "runtime/base/text.h"
 
 namespace lifc::construct {
@@ -16,11 +17,11 @@ using nir::NodeType;
 
 /// Returns what remains in a potential of a drive of 1, `age` steps later.
 double response(const FloatPopulation& neurons, std::size_t i, std::size_t age) {
-  const double beta = neurons.voltage_decay[i];
-  if (!neurons.has_current()) return std::pow(beta, age);
+  const double beta = neurons.voltage.keep[i];
+  if (!neurons.current) return std::pow(beta, age);
   double sum = 0;
   for (std::size_t k = 0; k <= age; ++k)
-    sum += std::pow(neurons.current_decay[i], k) * std::pow(beta, age - k);
+    sum += std::pow(neurons.current_keep(i), k) * std::pow(beta, age - k);
   return sum;
 }
 
@@ -28,14 +29,13 @@ double response(const FloatPopulation& neurons, std::size_t i, std::size_t age) 
 double reset_response(const FloatPopulation& neurons, std::size_t i, std::size_t age) {
   if (!neurons.firing || neurons.firing->reset == Reset::none) return 0;
   const bool delayed = neurons.firing->reset == Reset::subtract_delayed;
-  return -neurons.firing->threshold[i] *
-         std::pow(neurons.voltage_decay[i], age - (delayed ? 1 : 0));
+  return -neurons.firing->threshold[i] * std::pow(neurons.voltage.keep[i], age - (delayed ? 1 : 0));
 }
 
 /// Returns the part of a potential in step `now` that no input or spike affects.
 double constant_part(const FloatPopulation& neurons, std::size_t i, std::size_t now) {
-  const double beta = neurons.voltage_decay[i];
-  const float start = neurons.initial_voltage[i];
+  const double beta = neurons.voltage.keep[i];
+  const float start = neurons.voltage.initial[i];
   double sum = start * std::pow(beta, now + 1);
   for (std::size_t step = 0; step <= now; ++step) {
     sum += neurons.voltage_bias[i] * std::pow(beta, now - step);
@@ -54,19 +54,21 @@ double constant_part(const FloatPopulation& neurons, std::size_t i, std::size_t 
 
 /// Returns the comparison that all neurons share, as a NIR file needs.
 Comparison check_neurons(const Network& network) {
+  // The other resets are not linear in the spikes.
+  constexpr Features nonlinear =
+      feature::reset(Reset::zero) | feature::reset(Reset::subtract_no_delay);
+  require_features(
+      network, feature::float_lif & ~nonlinear, "unrolling",
+      "unroll a model with one input, and the reset subtract, subtract-delayed or none");
   std::optional<Comparison> comparison;
   for (const FloatPopulation& neurons : network.populations) {
     if (!neurons.firing) continue;
     const FloatFiring& firing = *neurons.firing;
-    if (firing.reset == Reset::zero || firing.reset == Reset::subtract_no_delay) {
-      throw Error(fmt::format("{} has the reset {}, which is not linear in its spikes",
-                              quote(neurons.name), quote(name_of(firing.reset))),
-                  "only subtract, subtract-delayed and none can be unrolled");
-    }
     if (firing.message != Message::spike ||
         comparison.value_or(firing.comparison) != firing.comparison) {
       throw Error(fmt::format("{} does not fire as the Threshold nodes would", quote(neurons.name)),
-                  "give --dt, --reset and --fire in place of --from");
+                  fmt::format("give {}, {} and {} in place of {}", option("dt"), option("reset"),
+                              option("fire"), option("from")));
     }
     comparison = firing.comparison;
   }
@@ -83,11 +85,12 @@ void check_size(const Network& network, std::size_t steps) {
                             counted(steps, "step"), nodes + 2, limits::populations),
                 "use fewer steps");
   }
-  double weights = std::pow(t * static_cast<double>(network.taps[network.output.tap].size), 2);
+  double weights =
+      std::pow(t * static_cast<double>(network.taps[find_output(network.outputs).tap].size), 2);
   for (const FloatPopulation& neurons : network.populations)
     weights += t * t * static_cast<double>(neurons.size);
   for (const FloatProjection& projection : network.projections) {
-    weights += (projection.source == from_input ? 1 : t) *
+    weights += (is_input(projection.source) ? 1 : t) *
                static_cast<double>(target_count(projection.weights)) *
                static_cast<double>(source_count(projection.weights));
   }
@@ -108,7 +111,7 @@ class Unroller {
   }
 
   Model finish(std::size_t steps, Comparison comparison) && {
-    const Tap& tap = network_.taps[network_.output.tap];
+    const Tap& tap = network_.taps[find_output(network_.outputs).tap];
     std::vector<std::string> rows;
     for (std::size_t step = 0; step < steps; ++step) {
       for (const TapPart& part : tap.parts) {
@@ -159,7 +162,7 @@ class Unroller {
       const FloatProjection& projection = network_.projections[k];
       if (projection.target != p || projection.delay_steps > now) continue;
       terms.push_back(
-          add_projection(k, projection.source == from_input
+          add_projection(k, is_input(projection.source)
                                 ? "input"
                                 : neurons_name(projection.source, now - projection.delay_steps)));
     }

@@ -12,22 +12,21 @@
 
 namespace lifc {
 
-std::size_t Network::input_size() const {
-  return std::accumulate(input_shape.begin(), input_shape.end(), std::size_t{1}, std::multiplies());
+std::size_t FloatInput::size() const {
+  return std::accumulate(shape.begin(), shape.end(), std::size_t{1}, std::multiplies());
 }
 
 FloatPopulation junction(std::string name, std::size_t size) {
   return {.name = std::move(name),
           .size = size,
           .gain = std::vector<float>(size, 1.0F),
-          .voltage_decay = std::vector<float>(size),
-          .voltage_bias = std::vector<float>(size),
-          .initial_voltage = std::vector<float>(size)};
+          .voltage = {std::vector<float>(size), std::vector<float>(size)},
+          .voltage_bias = std::vector<float>(size)};
 }
 
 bool is_junction(const FloatPopulation& population) {
-  return !population.firing && !population.has_current() &&
-         std::ranges::max(population.voltage_decay) == 0;
+  return features_of(population) == feature::graded &&
+         std::ranges::max(population.voltage.keep) == 0;
 }
 
 void add_bias(FloatPopulation& population, std::size_t first_step,
@@ -54,21 +53,22 @@ void select_populations(Network& network, const std::vector<std::size_t>& order)
 
   std::erase_if(network.projections, [&](const FloatProjection& projection) {
     return !renumbered[projection.target] ||
-           (projection.source != from_input && !renumbered[projection.source]);
+           (!is_input(projection.source) && !renumbered[projection.source]);
   });
   for (FloatProjection& projection : network.projections) {
     projection.target = *renumbered[projection.target];
-    if (projection.source != from_input) projection.source = *renumbered[projection.source];
+    if (!is_input(projection.source)) projection.source = *renumbered[projection.source];
   }
 
   std::vector<Tap> taps;
-  const std::size_t output_tap = network.output.tap;
   for (std::size_t t = 0; t < network.taps.size(); ++t) {
     Tap& tap = network.taps[t];
     const auto gone = [&](const TapPart& part) { return !renumbered[part.population]; };
     if (std::ranges::any_of(tap.parts, gone)) continue;
     for (TapPart& part : tap.parts) part.population = *renumbered[part.population];
-    if (t == output_tap) network.output.tap = taps.size();
+    for (Output& output : network.outputs) {
+      if (output.tap == t) output.tap = taps.size();
+    }
     taps.push_back(std::move(tap));
   }
   network.taps = std::move(taps);
@@ -79,7 +79,7 @@ void sort_populations(Network& network) {
   std::vector<std::size_t> waiting_for(count);
   std::vector<std::vector<std::size_t>> followers(count);
   for (const FloatProjection& projection : network.projections) {
-    if (projection.delay_steps > 0 || projection.source == from_input) continue;
+    if (projection.delay_steps > 0 || is_input(projection.source)) continue;
     ++waiting_for[projection.target];
     followers[projection.source].push_back(projection.target);
   }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/program/features.h"
 #include "runtime/program/vocabulary.h"
 #include "runtime/program/weights.h"
 
@@ -12,22 +13,35 @@
 
 namespace lifc {
 
-struct FloatFiring {
-  /// Per neuron.
-  std::vector<float> threshold;
-  Comparison comparison = Comparison::gt;
-  Reset reset = Reset::zero;
-  /// Per neuron; only `Reset::zero` reads it.
-  std::vector<float> reset_value;
-  Message message = Message::spike;
+using FloatFiring = BasicFiring<float>;
 
-  bool operator==(const FloatFiring&) const = default;
+/// A state variable that decays to keep * state in each step.
+struct FloatStage {
+  /// From 0 to 1. The voltage's is the paper's beta.
+  std::vector<float> keep;
+  std::vector<float> initial;
+
+  bool operator==(const FloatStage&) const = default;
+};
+
+/// What a population becomes on its target. Lowering sets it, and later passes read it.
+struct Form {
+  /// Whether it is built from a chip's fixed neuron and relays; see `Capabilities::stock_neuron`.
+  bool stock = false;
+  bool current_in_relay = false;
+  bool voltage_in_relay = false;
+  /// The potential outlasts a spike, so it lives in the stock neuron's current stage.
+  bool voltage_in_current = false;
+  /// Whether a convolution onto it has no shift; see `RigidConvolution`.
+  bool rigid_kernels = false;
+
+  bool operator==(const Form&) const = default;
 };
 
 /// In each step a neuron computes
 ///   drive   = gain * (sum of projections + timed biases)
-///   current = current_decay * current + drive                 without the stage: the drive
-///   voltage = voltage_decay * voltage + current + voltage_bias
+///   current = current.keep * current + drive       without the stage: the drive
+///   voltage = voltage.keep * voltage + current + voltage_bias
 /// and then fires. Without `firing` its message is its voltage. Every vector is per neuron.
 struct FloatPopulation {
   std::string name;
@@ -35,23 +49,23 @@ struct FloatPopulation {
   /// In strictly ascending order of first step.
   std::vector<TimedBias<float>> biases;
   std::vector<float> gain;
-  /// From 0 to 1. Empty without a current stage. The current starts at zero.
-  std::vector<float> current_decay;
-  /// From 0 to 1: the paper's beta.
-  std::vector<float> voltage_decay;
+  std::optional<FloatStage> current;
+  FloatStage voltage;
   std::vector<float> voltage_bias;
-  std::vector<float> initial_voltage;
   std::optional<FloatFiring> firing;
+  /// See `Population`.
+  Features further_features = 0;
+  Form form;
 
-  bool has_current() const { return !current_decay.empty(); }
+  float current_keep(std::size_t neuron) const { return current ? current->keep[neuron] : 0; }
 
   bool operator==(const FloatPopulation&) const = default;
 };
 
 struct FloatProjection {
   std::string name;
-  /// A population's index, or `from_input`.
-  std::size_t source = from_input;
+  /// A population's index, or `from_input(k)`.
+  std::size_t source = from_input();
   std::size_t target = 0;
   std::size_t delay_steps = 0;
   Weights<float> weights;
@@ -59,15 +73,25 @@ struct FloatProjection {
   bool operator==(const FloatProjection&) const = default;
 };
 
+struct FloatInput {
+  std::vector<std::size_t> shape;
+  std::string name = "input";
+
+  std::size_t size() const;
+
+  bool operator==(const FloatInput&) const = default;
+};
+
 struct Network {
-  std::vector<std::size_t> input_shape;
+  std::vector<FloatInput> inputs;
   /// A projection without delay leads to a later population, so these form no cycle.
   std::vector<FloatPopulation> populations;
   std::vector<FloatProjection> projections;
   std::vector<Tap> taps;
-  Output output;
+  std::vector<Output> outputs;
 
-  std::size_t input_size() const;
+  /// The values in a step of all inputs.
+  std::size_t input_size() const { return first_column(*this, from_input(inputs.size())); }
 
   bool operator==(const Network&) const = default;
 };
@@ -84,7 +108,7 @@ void add_bias(FloatPopulation& population, std::size_t first_step,
               const std::vector<float>& values);
 
 /// Keeps the populations that `order` lists, in that order, and renumbers what refers to them.
-/// Projections and taps that touch another population go with it; the output's tap must stay.
+/// Projections and taps that touch another population go with it; the outputs' taps must stay.
 void select_populations(Network& network, const std::vector<std::size_t>& order);
 
 /// Reorders the populations so that every projection without delay leads to a later one, and

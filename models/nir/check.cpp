@@ -136,27 +136,47 @@ void add_missing_end(Graph& graph, NodeType type) {
   graph.nodes.push_back(std::move(end));
 }
 
+/// An exporter that loses track of a signal ends it at an Output, and gives the node that took it
+/// an Input named after that node.
+void refuse_cut(const Graph& graph, const std::vector<std::size_t>& inputs) {
+  const Links links(graph);
+  const auto is_made_for = [&](std::size_t end, const char* prefix,
+                               const std::vector<std::size_t>& others) {
+    return others.size() == 1 && graph.nodes[end].name == prefix + graph.nodes[others[0]].name;
+  };
+  const auto is_made = [&](std::size_t n) { return is_made_for(n, "input_", links.targets[n]); };
+  const auto is_loose_end = [&](std::size_t n) {
+    return links.sources[n].size() > 1 || is_made_for(n, "output_", links.sources[n]);
+  };
+  const auto made = std::ranges::find_if(inputs, is_made);
+  if (made == inputs.end() || std::ranges::all_of(inputs, is_made) ||
+      std::ranges::none_of(nodes_of_type(graph, NodeType::output), is_loose_end))
+    return;
+  throw Error(
+      fmt::format("the exporter cut the graph before {}, at a view, a functional call or a sum "
+                  "that it could not follow, and added the Input {} there",
+                  label(graph.nodes[links.targets[*made][0]]), quote(graph.nodes[*made].name)),
+      "pass the live module to lifc.compile in Python; or, if that is a real input, rename it");
+}
+
 void check_ends(const Graph& graph) {
   const std::vector<std::size_t> inputs = nodes_of_type(graph, NodeType::input);
-  if (inputs.size() > 1) {
-    throw Error(fmt::format("the graph has {} Input nodes, among them {} and {}; lifc takes one",
-                            inputs.size(), quote(graph.nodes[inputs[0]].name),
-                            quote(graph.nodes[inputs[1]].name)),
-                "join them in one Input, and select each part with a Linear node");
-  }
+  refuse_cut(graph, inputs);
   const std::vector<std::size_t> distance = distances(Links(graph).targets, inputs);
   for (const std::size_t output : nodes_of_type(graph, NodeType::output)) {
     if (distance[output] != unreachable) continue;
-    throw Error(fmt::format("no path leads from the Input to {}", label(graph.nodes[output])),
+    throw Error(fmt::format("no path leads from an Input to {}", label(graph.nodes[output])),
                 "add the missing edge");
   }
 }
 
-/// Orders the nodes by reverse postorder from the Input; those that it does not feed come last.
+/// Orders the nodes by reverse postorder from the Inputs; those that they do not feed come last.
 void sort_by_flow(Graph& graph) {
   std::ranges::sort(graph.nodes, {}, &Node::name);
   const Links links(graph);
   std::vector<std::size_t> roots = nodes_of_type(graph, NodeType::input);
+  std::ranges::reverse(roots);
+  const std::size_t inputs = roots.size();
   for (const bool fed : {false, true}) {
     for (std::size_t n = 0; n < graph.nodes.size(); ++n) {
       if (links.sources[n].empty() != fed) roots.push_back(n);
@@ -164,10 +184,11 @@ void sort_by_flow(Graph& graph) {
   }
   std::vector<bool> seen(graph.nodes.size());
   std::vector<Node> sorted;
-  for (const std::size_t root : roots) {
+  std::ptrdiff_t first = 0;
+  for (std::size_t k = 0; k < roots.size(); ++k) {
+    const std::size_t root = roots[k];
     if (seen[root]) continue;
     seen[root] = true;
-    const auto first = static_cast<std::ptrdiff_t>(sorted.size());
     std::vector<std::pair<std::size_t, std::size_t>> stack{{root, links.targets[root].size()}};
     while (!stack.empty()) {
       auto& [node, left] = stack.back();
@@ -179,15 +200,16 @@ void sort_by_flow(Graph& graph) {
         stack.emplace_back(next, links.targets[next].size());
       }
     }
-    std::reverse(sorted.begin() + first, sorted.end());
+    if (k + 1 >= inputs)
+      std::reverse(sorted.begin() + std::exchange(first, std::ssize(sorted)), sorted.end());
   }
   graph.nodes = std::move(sorted);
 }
 
-}  // namespace
-
-std::vector<std::string> keep_feeders(Graph& graph, const std::vector<std::size_t>& outputs) {
-  const std::vector<std::size_t> distance = distances(Links(graph).sources, outputs);
+/// Removes the nodes that feed no Output, and returns their names.
+std::vector<std::string> keep_feeders(Graph& graph) {
+  const std::vector<std::size_t> distance =
+      distances(Links(graph).sources, nodes_of_type(graph, NodeType::output));
   std::set<std::string> gone;
   for (std::size_t n = 0; n < graph.nodes.size(); ++n) {
     if (distance[n] == unreachable) gone.insert(graph.nodes[n].name);
@@ -197,6 +219,8 @@ std::vector<std::string> keep_feeders(Graph& graph, const std::vector<std::size_
   sort_by_flow(graph);
   return {gone.begin(), gone.end()};
 }
+
+}  // namespace
 
 void check_graph(Graph& graph, Warnings& warnings) {
   if (graph.nodes.size() > limits::populations || graph.edges.size() > limits::projections) {
@@ -210,7 +234,7 @@ void check_graph(Graph& graph, Warnings& warnings) {
   for (Node& node : graph.nodes) check_fields(node);
   add_missing_end(graph, NodeType::input);
   add_missing_end(graph, NodeType::output);
-  const auto idle = keep_feeders(graph, nodes_of_type(graph, NodeType::output));
+  const auto idle = keep_feeders(graph);
   check_ends(graph);
   if (!idle.empty()) {
     warnings.push_back(fmt::format(

@@ -85,7 +85,7 @@ struct Edge {
   auto operator<=>(const Edge&) const = default;
 };
 
-/// Once checked, nodes are in the order in which signals flow, starting with the Input; edges are
+/// Once checked, nodes are in the order in which signals flow, starting with an Input; edges are
 /// sorted; and an elementwise field has one value, or one per element.
 struct Graph {
   std::vector<Node> nodes;

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "runtime/base/error.h"
+#include "runtime/base/option.h"
 #include "runtime/base/text.h"
 
 namespace lifc::nir {
@@ -79,7 +80,8 @@ const Library& find_library(const std::optional<std::string>& name) {
   const auto* const found =
       std::ranges::find(libraries.begin() + 1, libraries.end(), *name, &Library::name);
   if (found != libraries.end()) return *found;
-  throw Error(fmt::format("unknown library {}", quote(*name)), "--from takes " + library_names());
+  throw Error(fmt::format("unknown library {}", quote(*name)),
+              fmt::format("{} takes ", option("from")) + library_names());
 }
 
 std::string library_names() {

@@ -36,7 +36,8 @@ class Lowering {
         settings_(settings),
         library_(find_library(settings.source)),
         neurons_(graph, settings, warnings),
-        output_(nodes_of_type(graph, NodeType::output).front()),
+        inputs_(nodes_of_type(graph, NodeType::input)),
+        outputs_(nodes_of_type(graph, NodeType::output)),
         delays_(nodes_.size()),
         holder_(nodes_.size()) {
     std::vector<bool> lags(nodes_.size());
@@ -50,8 +51,10 @@ class Lowering {
   }
 
   Network run() && {
-    network_.input_shape = nodes_.front().output_shape;
-    holder_.front() = from_input;
+    for (const std::size_t n : inputs_) {
+      holder_[n] = from_input(network_.inputs.size());
+      network_.inputs.push_back({nodes_[n].output_shape, nodes_[n].name});
+    }
     const std::vector<bool> held = find_holders();
     for (std::size_t n = 0; n < nodes_.size(); ++n) {
       if (held[n]) add_population(n);
@@ -64,13 +67,19 @@ class Lowering {
         for (const Origin& origin : origins(n)) connect(origin, n);
       }
     }
-    set_output(held[output_] ? output_ : origins(output_).front().node);
+    for (const std::size_t n : outputs_) add_output(n, held[n] ? n : origins(n).front().node);
+    if (settings_.output_node) find_output(network_.outputs, settings_.output_node);
     sort_populations(network_);
     validate(network_);
     return std::move(network_);
   }
 
  private:
+  bool is(std::size_t n, NodeType type) const { return nodes_[n].type == type; }
+  /// Whether the settings' decoder and classes are meant for an Output.
+  bool is_addressed(std::size_t n) const {
+    return settings_.output_node.value_or(nodes_[n].name) == nodes_[n].name;
+  }
   bool sends_late(std::size_t n) const { return library_.late_spikes && resets(nodes_[n].type); }
 
   bool moves_channels(std::size_t n) const {
@@ -105,7 +114,8 @@ class Lowering {
         if (!is_wire(origin.node)) break;
       }
       // The potential, unlike the spikes, is not late.
-      const bool reads_potential = n == output_ && links_.sources[n].size() == 1 &&
+      const bool reads_potential = is(n, NodeType::output) && links_.sources[n].size() == 1 &&
+                                   is_addressed(n) &&
                                    reads_potentials(settings_.decoder.value_or(Decoder::none));
       if (sends_late(origin.node) && !reads_potential) ++origin.delay_steps;
       found.push_back(origin);
@@ -116,16 +126,19 @@ class Lowering {
   /// Marks the nodes that become populations.
   std::vector<bool> find_holders() const {
     std::vector<bool> held(nodes_.size());
-    for (std::size_t n = 1; n < nodes_.size(); ++n) {
+    for (std::size_t n = 0; n < nodes_.size(); ++n) {
       if (is_weighted(n)) {
-        for (const Origin& origin : origins(n)) held[origin.node] = origin.node != 0;
-      } else if (n != output_ && !is_wire(n)) {
+        for (const Origin& origin : origins(n)) held[origin.node] = true;
+      } else if (is(n, NodeType::output)) {
+        const std::vector<Origin> last = origins(n);
+        const bool direct = last.size() == 1 && last.front().delay_steps == 0 &&
+                            !is(last.front().node, NodeType::input);
+        held[direct ? last.front().node : n] = true;
+      } else if (!is_wire(n)) {
         held[n] = true;
       }
     }
-    const std::vector<Origin> last = origins(output_);
-    const bool direct = last.size() == 1 && last.front().delay_steps == 0 && last.front().node != 0;
-    held[direct ? last.front().node : output_] = true;
+    for (const std::size_t n : inputs_) held[n] = false;
     return held;
   }
 
@@ -144,7 +157,7 @@ class Lowering {
     if (is_neuron(node.type)) add_tap(n);
   }
 
-  std::size_t population_of(std::size_t n) const { return holder_[n].value_or(from_input); }
+  std::size_t population_of(std::size_t n) const { return holder_[n].value_or(from_input()); }
 
   void add_tap(std::size_t n) {
     const FloatPopulation& population = network_.populations[population_of(n)];
@@ -210,8 +223,9 @@ class Lowering {
     return firing ? &*firing : nullptr;
   }
 
-  void set_output(std::size_t n) {
-    if (!is_neuron(nodes_[n].type)) {
+  /// The Output node `end` reads the holder `n`.
+  void add_output(std::size_t end, std::size_t n) {
+    if (std::ranges::count(network_.taps, nodes_[n].name, &Tap::name) == 0) {
       // Delayed spikes are still spikes.
       if (const FloatFiring* firing = repeated_firing(n)) {
         FloatPopulation& relay = network_.populations[population_of(n)];
@@ -223,12 +237,17 @@ class Lowering {
       add_tap(n);
     }
     const Tap& tap = find_tap(network_.taps, nodes_[n].name);
-    const Decoder decoder =
-        settings_.decoder.value_or(tap.spiking ? Decoder::count : Decoder::potential);
-    check_decoder(tap, decoder);
-    check_classes(tap.size, settings_.classes.value_or(1));
-    network_.output = {static_cast<std::size_t>(&tap - network_.taps.data()), decoder,
-                       settings_.classes};
+    Output output{static_cast<std::size_t>(&tap - network_.taps.data()),
+                  tap.spiking ? Decoder::count : Decoder::potential};
+    output.name = nodes_[end].name;
+    output.is_default = settings_.output_node == output.name;
+    if (is_addressed(end)) {
+      output.decoder = settings_.decoder.value_or(output.decoder);
+      output.classes = settings_.classes;
+    }
+    check_decoder(tap, output.decoder);
+    check_classes(tap.size, output.classes.value_or(1));
+    network_.outputs.push_back(std::move(output));
   }
 
   const std::vector<Node>& nodes_;
@@ -236,11 +255,12 @@ class Lowering {
   const ModelSettings& settings_;
   const Library& library_;
   NeuronMaker neurons_;
-  std::size_t output_;
+  std::vector<std::size_t> inputs_;
+  std::vector<std::size_t> outputs_;
   /// Per node; empty unless it is a Delay.
   std::vector<std::vector<std::size_t>> delays_;
   EdgeSet feedback_;
-  /// Per node: its population, or `from_input`.
+  /// Per node: its population, or `from_input(k)`.
   std::vector<std::optional<std::size_t>> holder_;
   Network network_;
   std::size_t total_neurons_ = 0;

@@ -11,6 +11,8 @@
 #include "models/nir/parse.h"
 #include "models/nir/settings.h"
 #include "runtime/base/error.h"
+#include "runtime/base/files.h"
+#include "runtime/base/option.h"
 #include "runtime/base/text.h"
 
 namespace lifc {
@@ -18,7 +20,7 @@ namespace {
 
 using namespace nir;
 
-/// Checks the graph, cuts it down to the chosen output, and returns the settings in force.
+/// Checks the graph, and returns the settings in force.
 ModelSettings understand(Contents& contents, const ModelSettings& given) {
   Graph& graph = contents.graph;
   repair_export(graph, find_library(given.source ? given.source : contents.stored.source),
@@ -30,9 +32,7 @@ ModelSettings understand(Contents& contents, const ModelSettings& given) {
   if (given.reset) {
     for (Node& node : graph.nodes) node.reset.reset();
   }
-  ModelSettings settings = settle(graph, given, contents.stored, contents.warnings);
-  if (const auto output = find_output(graph, settings)) keep_feeders(graph, {*output});
-  return settings;
+  return settle(graph, given, contents.stored, contents.warnings);
 }
 
 [[noreturn]] void refuse_missing(const std::vector<MissingSetting>& missing) {
@@ -42,9 +42,8 @@ ModelSettings understand(Contents& contents, const ModelSettings& given) {
     options += (options.empty() ? "" : " and ") + setting.option;
     help += fmt::format("{}give {} ({})", help.empty() ? "" : "; ", setting.option, setting.advice);
   }
-  if (missing.front().option != "--output-node") {
-    help += "; or name the library that trained the model with --from " + library_names();
-  }
+  help += fmt::format("; or name the library that trained the model with {} ", option("from")) +
+          library_names();
   throw Error(fmt::format("the model needs {}, which NIR does not record", options), help);
 }
 
@@ -57,6 +56,11 @@ std::vector<std::size_t> spiking_sizes(const Graph& graph) {
   return sizes;
 }
 
+void note_decoder(const Network& network, ModelSettings& settings) {
+  if (settings.output_node || network.outputs.size() == 1)
+    settings.decoder = find_output(network.outputs).decoder;
+}
+
 Model build(Contents contents, const ModelSettings& given,
             const std::function<void(const std::vector<std::size_t>&)>& check_sizes = {}) {
   Model model{.settings = understand(contents, given)};
@@ -64,7 +68,7 @@ Model build(Contents contents, const ModelSettings& given,
   if (!missing.empty()) refuse_missing(missing);
   if (check_sizes) check_sizes(spiking_sizes(contents.graph));
   model.network = lower(contents.graph, model.settings, contents.warnings);
-  model.settings.decoder = model.network.output.decoder;
+  note_decoder(model.network, model.settings);
   model.warnings = std::move(contents.warnings);
   model.graph = std::make_shared<const Graph>(std::move(contents.graph));
   return model;
@@ -83,9 +87,8 @@ ModelSummary summarise(Contents contents, const ModelSettings& given) {
     if (is_neuron(graph.nodes[n].type)) summary.neurons += size_of(node.output_shape);
   }
   summary.missing = missing_settings(graph, summary.settings, contents.noted_dt);
-  if (summary.missing.empty()) {
-    summary.settings.decoder = lower(graph, summary.settings, contents.warnings).output.decoder;
-  }
+  if (summary.missing.empty())
+    note_decoder(lower(graph, summary.settings, contents.warnings), summary.settings);
   summary.warnings = std::move(contents.warnings);
   return summary;
 }
@@ -97,12 +100,12 @@ auto with_file(const std::filesystem::path& path, const ModelSettings& settings,
   try {
     return use(parse_file(path), settings);
   } catch (const Error& error) {
-    const std::string file = quote(path.string());
+    const std::string file = file_label(path);
     const std::string message = error.what();
     if (message.find(file) != std::string::npos) throw;
     throw Error(file + ": " + message, error.help());
   } catch (const std::bad_alloc&) {
-    throw Error(fmt::format("there is not enough memory for the model {}", quote(path.string())),
+    throw Error(fmt::format("there is not enough memory for the model {}", file_label(path)),
                 "free some memory, or use a smaller model");
   }
 }

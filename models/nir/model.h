@@ -17,7 +17,7 @@ namespace lifc {
 /// What a NIR file does not say. Given values override the library's defaults, and both override
 /// the metadata that lifc wrote.
 struct ModelSettings {
-  /// The library that trained the model, as `--from` spells it.
+  /// The library that trained the model, by the name of its preset.
   std::optional<std::string> source;
   std::optional<double> dt;
   std::optional<Reset> reset;
@@ -26,7 +26,8 @@ struct ModelSettings {
   std::optional<std::size_t> steps;
   std::optional<Decoder> decoder;
   std::optional<std::size_t> classes;
-  /// Which Output node to read, when the graph has several.
+  /// Among several Output nodes, the one that is read by default, and that alone gets the two
+  /// above.
   std::optional<std::string> output_node;
   Binning binning;
 };
@@ -55,11 +56,11 @@ Model read_model(const std::filesystem::path& path, const ModelSettings& setting
 /// Checks a graph that was built in memory (see graph.h), as `read_model` does a file's.
 Model make_model(nir::Graph graph, const ModelSettings& settings);
 
-/// Writes the model's graph with its settings as metadata, so that `read_model(path, {})` gives an
+/// Returns a NIR file with the settings as metadata, of which `read_model(path, {})` gives an
 /// equal network. The same model gives the same bytes.
-void write_model(const Model& model, const std::filesystem::path& path);
+std::string model_bytes(const Model& model);
 
-/// Returns whether a file is a NIR model with settings as metadata, as `write_model` leaves them.
+/// Returns whether a file is a NIR model with settings as metadata, as `model_bytes` leaves them.
 bool has_stored_settings(const std::filesystem::path& path);
 
 struct NodeSummary {
@@ -74,7 +75,7 @@ struct NodeSummary {
 };
 
 struct MissingSetting {
-  /// Such as "--dt".
+  /// A mention; see `option`.
   std::string option;
   /// The choices, and any value that the file hints at.
   std::string advice;

@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "runtime/base/error.h"
+#include "runtime/base/option.h"
 #include "runtime/base/text.h"
 
 namespace lifc::nir {
@@ -99,11 +100,12 @@ double NeuronMaker::library_gain(const Node& node, std::string_view factor_field
 }
 
 void NeuronMaker::refuse_short_tau(const Node& node, std::string_view field, double tau) const {
-  std::string help = "check --dt and its unit, which is that of the time constants";
+  std::string help =
+      fmt::format("check {} and its unit, which is that of the time constants", option("dt"));
   if (const auto hint = hint_at_step(graph_, Source::none)) {
-    help += fmt::format("; the file hints at --dt {:g}", hint->dt);
+    help += fmt::format("; the file hints at {} {:g}", option("dt"), hint->dt);
   } else if (tau > 0) {
-    help += "; a file from Norse up to 1.1.0 needs --from norse";
+    help += fmt::format("; a file from Norse up to 1.1.0 needs {} norse", option("from"));
   }
   throw Error(
       fmt::format(
@@ -172,7 +174,8 @@ FloatFiring NeuronMaker::firing(const Node& node) {
         fmt::format(
             "{} has the threshold {:g}, but {} counts the thresholds that a potential holds",
             label(node), std::ranges::min(result.threshold), library_.name),
-        "use positive thresholds, or give --dt, --reset and --fire in place of --from");
+        fmt::format("use positive thresholds, or give {}, {} and {} in place of {}", option("dt"),
+                    option("reset"), option("fire"), option("from")));
   }
   return result;
 }
@@ -197,17 +200,17 @@ FloatPopulation NeuronMaker::make(const Node& node) {
   }
   if (node.has("tau_syn")) {
     const Stage current = stage(node, "tau_syn", "w_in");
-    population.current_decay.assign(current.decay.begin(), current.decay.end());
+    population.current = {{current.decay.begin(), current.decay.end()}, std::vector<float>(size)};
     for (std::size_t i = 0; i < size; ++i) voltage.gain[i] *= current.gain[i];
   }
   for (std::size_t i = 0; i < size; ++i) {
     if (!(std::abs(voltage.gain[i]) <= std::numeric_limits<float>::max())) {
       throw Error(
           fmt::format("neuron {} of {} has the input gain {:g}", i, label(node), voltage.gain[i]),
-          "check its r, w_in and time constants, and --dt");
+          fmt::format("check its r, w_in and time constants, and {}", option("dt")));
     }
     population.gain[i] = static_cast<float>(snap_to_one(voltage.gain[i]));
-    population.voltage_decay[i] = static_cast<float>(voltage.decay[i]);
+    population.voltage.keep[i] = static_cast<float>(voltage.decay[i]);
     if (node.has("v_leak")) {
       population.voltage_bias[i] =
           static_cast<float>((1 - voltage.decay[i]) * node["v_leak"].at(i));
@@ -218,19 +221,19 @@ FloatPopulation NeuronMaker::make(const Node& node) {
   const bool starts_at_leak = library_.source != Source::spikingjelly || !node.has("tau_syn");
   const std::string_view rest = starts_at_leak && node.has("v_leak") ? "v_leak" : "v_reset";
   if (node.has("u0")) {
-    population.initial_voltage = expand(node["u0"], size);
+    population.voltage.initial = expand(node["u0"], size);
   } else if (settings_.initial_potential) {
-    population.initial_voltage.assign(size, static_cast<float>(*settings_.initial_potential));
+    population.voltage.initial.assign(size, static_cast<float>(*settings_.initial_potential));
   } else if (library_.starts_at_rest && node.has(rest)) {
-    population.initial_voltage = expand(node[rest], size);
+    population.voltage.initial = expand(node[rest], size);
   }
   if (library_.late_spikes && population.firing &&
-      !std::ranges::equal(population.initial_voltage, population.firing->threshold,
+      !std::ranges::equal(population.voltage.initial, population.firing->threshold,
                           std::less_equal())) {
     throw Error(fmt::format("{} starts above its threshold, so Spyx sends a spike before the first "
                             "step, which lifc cannot",
                             label(node)),
-                "train with positive thresholds, or leave out --u0");
+                fmt::format("train with positive thresholds, or leave out {}", option("u0")));
   }
   return population;
 }

@@ -9,6 +9,7 @@
 #include "models/nir/geometry.h"
 #include "runtime/base/error.h"
 #include "runtime/base/limits.h"
+#include "runtime/base/option.h"
 #include "runtime/base/text.h"
 #include "runtime/hdf5/file.h"
 
@@ -95,7 +96,8 @@ class Parser {
     }
     if (top == nullptr || top->kind != Kind::group) {
       if (root.attribute("__type__") != nullptr) {
-        throw Error("it is a NIR data file, not a model", "pass it with --input");
+        throw Error("it is a NIR data file, not a model",
+                    fmt::format("pass it with {}", option("input")));
       }
       throw Error("it is an HDF5 file, but holds no NIR graph (there is no group '/node')",
                   "export the network to NIR and save it with nir.write");

@@ -9,6 +9,7 @@
 #include "models/nir/library.h"
 #include "runtime/base/error.h"
 #include "runtime/base/limits.h"
+#include "runtime/base/option.h"
 #include "runtime/base/text.h"
 
 namespace lifc::nir {
@@ -21,15 +22,17 @@ void fill(std::optional<T>& setting, const std::optional<T>& fallback) {
 
 void check_ranges(const ModelSettings& settings) {
   if (settings.dt && !(std::isfinite(*settings.dt) && *settings.dt > 0)) {
-    throw Error(fmt::format("the time step is {}", *settings.dt), "give --dt a positive number");
+    throw Error(fmt::format("the time step is {}", *settings.dt),
+                fmt::format("give {} a positive number", option("dt")));
   }
   if (const auto u0 = settings.initial_potential;
       u0 && !(std::abs(*u0) <= std::numeric_limits<float>::max())) {
-    throw Error(fmt::format("the initial potential is {}", *u0), "give --u0 a finite number");
+    throw Error(fmt::format("the initial potential is {}", *u0),
+                fmt::format("give {} a finite number", option("u0")));
   }
   if (settings.steps && (*settings.steps == 0 || *settings.steps > limits::steps)) {
     throw Error(fmt::format("the number of steps is {}", *settings.steps),
-                fmt::format("give --steps a number from 1 to {}", limits::steps));
+                fmt::format("give {} a number from 1 to {}", option("steps"), limits::steps));
   }
 }
 
@@ -43,9 +46,9 @@ void doubt_step(const Graph& graph, const Library& library, double dt, Warnings&
   if (!hint || !differs(*hint, dt) || (library.source == Source::none && differs(*hint, 1e-4)))
     return;
   warnings.push_back(
-      fmt::format("the time step is {:g}, but the file hints at --dt {:g} ({}); with another step "
+      fmt::format("the time step is {:g}, but the file hints at {} {:g} ({}); with another step "
                   "than the exporter's, decays and gains are not the trained ones",
-                  dt, hint->dt, hint->reason));
+                  dt, option("dt"), hint->dt, hint->reason));
 }
 
 /// Returns the library's step, unless the file shows that the model was exported with another.
@@ -53,16 +56,16 @@ double library_step(const Graph& graph, const Library& library, double usual, Wa
   if (const auto own = hint_at_step(graph, library.source)) {
     if (!differs(*own, usual)) return usual;
     warnings.push_back(fmt::format(
-        "the time step is {:g}, from {}, rather than {}'s default of {:g}; --dt overrides it",
-        own->dt, own->reason, library.name, usual));
+        "the time step is {:g}, from {}, rather than {}'s default of {:g}; {} overrides it",
+        own->dt, own->reason, library.name, usual, option("dt")));
     return own->dt;
   }
   const auto any = hint_at_step(graph, Source::none);
   // Several libraries write r = 1 for an integrator whatever their step.
   if (any && differs(*any, usual) && any->dt != 1) {
     warnings.push_back(
-        fmt::format("the time step is {}'s default of {:g}, but the file hints at --dt {:g} ({})",
-                    library.name, usual, any->dt, any->reason));
+        fmt::format("the time step is {}'s default of {:g}, but the file hints at {} {:g} ({})",
+                    library.name, usual, option("dt"), any->dt, any->reason));
   }
   return usual;
 }
@@ -78,9 +81,11 @@ bool needs_step(const Node& node) {
 
 std::string step_advice(const Graph& graph, std::optional<double> noted_dt) {
   std::string advice = "the time step, in the unit of the file's time constants";
-  if (noted_dt) advice += fmt::format("; the file's metadata suggests --dt {:g}", *noted_dt);
+  if (noted_dt)
+    advice += fmt::format("; the file's metadata suggests {} {:g}", option("dt"), *noted_dt);
   if (const auto hint = hint_at_step(graph, Source::none)) {
-    advice += fmt::format("; the file hints at --dt {:g} by {}", hint->dt, hint->reason);
+    advice +=
+        fmt::format("; the file hints at {} {:g} by {}", option("dt"), hint->dt, hint->reason);
   }
   return advice;
 }
@@ -92,19 +97,11 @@ std::string reset_advice(const Graph& graph) {
   };
   const auto hint = hint_at_step(graph, Source::none);
   if (std::ranges::any_of(graph.nodes, has_reset_value)) {
-    advice += "; a v_reset other than 0 hints at --reset zero";
+    advice += fmt::format("; a v_reset other than 0 hints at {} zero", option("reset"));
   } else if (hint && hint->dt == 1e-4 && hint->reason.starts_with("tau / r")) {
     advice += "; the file looks like snnTorch's, whose default is subtract-delayed";
   }
   return advice;
-}
-
-std::string output_names(const Graph& graph) {
-  std::string names;
-  for (const std::size_t n : nodes_of_type(graph, NodeType::output)) {
-    names += (names.empty() ? "" : ", ") + quote(graph.nodes[n].name);
-  }
-  return names;
 }
 
 }  // namespace
@@ -140,26 +137,13 @@ std::vector<MissingSetting> missing_settings(const Graph& graph, const ModelSett
                                              std::optional<double> noted_dt) {
   std::vector<MissingSetting> missing;
   if (!settings.dt && std::ranges::any_of(graph.nodes, needs_step)) {
-    missing.push_back({"--dt", step_advice(graph, noted_dt)});
+    missing.push_back({option("dt"), step_advice(graph, noted_dt)});
   }
   const auto needs_reset = [](const Node& node) { return resets(node.type) && !node.reset; };
   if (!settings.reset && std::ranges::any_of(graph.nodes, needs_reset)) {
-    missing.push_back({"--reset", reset_advice(graph)});
+    missing.push_back({option("reset"), reset_advice(graph)});
   }
-  if (!find_output(graph, settings))
-    missing.push_back({"--output-node", "one of " + output_names(graph)});
   return missing;
-}
-
-std::optional<std::size_t> find_output(const Graph& graph, const ModelSettings& settings) {
-  const std::vector<std::size_t> outputs = nodes_of_type(graph, NodeType::output);
-  if (!settings.output_node)
-    return outputs.size() == 1 ? std::optional(outputs.front()) : std::nullopt;
-  for (const std::size_t n : outputs) {
-    if (graph.nodes[n].name == *settings.output_node) return n;
-  }
-  throw Error(fmt::format("the graph has no Output node {}", quote(*settings.output_node)),
-              "choose one of " + output_names(graph));
 }
 
 }  // namespace lifc::nir

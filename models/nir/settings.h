@@ -17,7 +17,4 @@ ModelSettings settle(const Graph& graph, const ModelSettings& given, const Model
 std::vector<MissingSetting> missing_settings(const Graph& graph, const ModelSettings& settings,
                                              std::optional<double> noted_dt);
 
-/// Returns the index of the chosen Output node, or nothing if there are several to choose from.
-std::optional<std::size_t> find_output(const Graph& graph, const ModelSettings& settings);
-
 }  // namespace lifc::nir

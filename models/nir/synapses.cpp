@@ -9,6 +9,7 @@
 #include "models/nir/neurons.h"
 #include "runtime/base/error.h"
 #include "runtime/base/limits.h"
+#include "runtime/base/option.h"
 
 namespace lifc::nir {
 namespace {
@@ -77,7 +78,7 @@ std::vector<std::size_t> delay_steps_of(const Node& node, double dt, Warnings& w
       throw Error(
           fmt::format("{} has a delay of {:g}, which is {:g} steps; the limits are 0 and {}",
                       label(node), delay, exact, limits::steps),
-          "check the delay and --dt, which must have the same unit");
+          fmt::format("check the delay and {}, which must have the same unit", option("dt")));
     }
     steps.push_back(static_cast<std::size_t>(std::round(exact)));
     // The second term allows for a delay stored as float32.

@@ -139,7 +139,7 @@ std::vector<Object> settings_objects(const ModelSettings& settings) {
 
 }  // namespace
 
-void write_model(const Model& model, const std::filesystem::path& path) {
+std::string model_bytes(const Model& model) {
   const Graph& graph = *model.graph;
   Keys keys(graph);
   Object nodes = hdf5::group("nodes");
@@ -171,7 +171,7 @@ void write_model(const Model& model, const std::filesystem::path& path) {
   add_metadata(top, settings_objects(model.settings));
   Object root = hdf5::group("", {hdf5::text("version", "1.0.7")});
   root.children.push_back(std::move(top));
-  hdf5::write(path, root);
+  return hdf5::file_bytes(root);
 }
 
 }  // namespace lifc

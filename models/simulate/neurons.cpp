@@ -154,10 +154,10 @@ namespace lifc::simulate {
 Neurons::Neurons(const FloatPopulation& population)
     : size(population.size),
       gain(to_floats(population.gain)),
-      current_decay(to_floats(population.current_decay)),
-      voltage_decay(to_floats(population.voltage_decay)),
+      current_decay(population.current ? to_floats(population.current->keep) : Floats()),
+      voltage_decay(to_floats(population.voltage.keep)),
       voltage_bias(to_floats(population.voltage_bias)),
-      initial_voltage(to_floats(population.initial_voltage)) {
+      initial_voltage(to_floats(population.voltage.initial)) {
   for (const auto& bias : population.biases) {
     biases.push_back({bias.first_step, to_floats(bias.values)});
   }

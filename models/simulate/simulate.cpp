@@ -25,6 +25,9 @@ struct Incoming {
   std::size_t source;
   std::size_t delay_steps;
   simulate::Layout weights;
+  /// The source's values within a step of input, or of its population.
+  std::size_t first;
+  std::size_t size;
 };
 
 struct Unit {
@@ -39,7 +42,7 @@ struct Unit {
   /// Returns the first projection's weights, if they are dense and read the input. Since that sum
   /// starts from zero, computing it ahead changes no rounding.
   const simulate::DenseTiles* leading_input() const {
-    if (incoming.empty() || incoming.front().source != from_input) return nullptr;
+    if (incoming.empty() || !is_input(incoming.front().source)) return nullptr;
     return std::get_if<simulate::DenseTiles>(&incoming.front().weights);
   }
 };
@@ -88,7 +91,7 @@ class Simulation {
   void sum_ahead(std::size_t first, std::size_t count) {
     for (std::size_t p = 0; p < units_.size(); ++p) {
       const simulate::DenseTiles* tiles = units_[p].leading_input();
-      if (tiles == nullptr) continue;
+      if (tiles == nullptr || units_[p].incoming.front().size != input_.width) continue;
       Floats& ahead = buffers_[p].ahead;
       ahead.assign(count * tiles->padded_targets, 0.0F);
       add_samples(*tiles, input_.at(first, 0).data(), count, ahead.data(), scratch_);
@@ -107,12 +110,10 @@ class Simulation {
     for (const Incoming& incoming : remaining) {
       if (step < incoming.delay_steps) continue;
       const std::size_t then = step - incoming.delay_steps;
-      const std::span<const float> messages =
-          incoming.source == from_input
-              ? input_.at(sample, then)
-              : std::span<const float>(buffers_[incoming.source].sent_in(then),
-                                       units_[incoming.source].neurons.size);
-      add_messages(incoming.weights, messages, own.drive.data(), scratch_);
+      const float* sent = is_input(incoming.source) ? input_.at(sample, then).data()
+                                                    : buffers_[incoming.source].sent_in(then);
+      add_messages(incoming.weights, {sent + incoming.first, incoming.size}, own.drive.data(),
+                   scratch_);
     }
     finish_drive(unit.neurons, step, own.drive.data());
   }
@@ -159,7 +160,7 @@ void find_steady_drives(std::vector<Unit>& units) {
     std::optional<std::size_t> steady = biases.empty() ? 0 : biases.back().first_step;
     for (const Incoming& incoming : unit.incoming) {
       std::optional<std::size_t> source_steady = 0;
-      if (incoming.source != from_input) {
+      if (!is_input(incoming.source)) {
         const Unit& source = units[incoming.source];
         source_steady = source.junction ? source.steady_from : std::nullopt;
       }
@@ -181,6 +182,7 @@ struct FloatSimulator::Plan {
 };
 
 FloatSimulator::FloatSimulator(const Network& network) {
+  require_features(network, feature::float_lif | feature::several_inputs, "the float simulator");
   auto plan = std::make_unique<Plan>();
   plan->input_size = network.input_size();
   for (const FloatPopulation& population : network.populations) {
@@ -188,8 +190,10 @@ FloatSimulator::FloatSimulator(const Network& network) {
   }
   for (const FloatProjection& projection : network.projections) {
     plan->units[projection.target].incoming.push_back(
-        {projection.source, projection.delay_steps, simulate::arrange(projection.weights)});
-    if (projection.source == from_input) continue;
+        {projection.source, projection.delay_steps, simulate::arrange(projection.weights),
+         is_input(projection.source) ? first_column(network, projection.source) : 0,
+         source_size(network, projection.source)});
+    if (is_input(projection.source)) continue;
     std::size_t& longest = plan->units[projection.source].longest_delay;
     longest = std::max(longest, projection.delay_steps);
   }

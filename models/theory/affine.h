@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "models/network/network.h"
+#include "models/network/symbolic.h"
 #include "models/theory/exact.h"
 
 // Where all earlier spikes are fixed, a neuron's state is an affine function of the position in
@@ -64,51 +65,26 @@ struct RoundedAffine {
   }
 };
 
-template <class Affine>
-struct AffineState {
-  Affine current;
-  Affine voltage;
-};
-
-/// A neuron meets its threshold up to twice in a step.
-enum class Stage : std::uint8_t {
-  owed,  ///< the previous step's potential, for the resets that come a step late
-  sent,
-};
-
-/// Takes neuron `i` through the step of `FloatPopulation`, from its summed projections.
-/// `spikes_at(stage, potential)` returns the message that a potential causes, at most 2^29.
+/// Takes neuron `i` through a step from its summed projections; see `step_symbolic`.
 template <class Affine, class SpikesAt>
 void step_affine(const FloatPopulation& population, std::size_t i, std::size_t step, Affine drive,
-                 AffineState<Affine>& state, SpikesAt&& spikes_at) {
+                 SymbolicState<Affine>& state, SpikesAt&& spikes_at) {
   for (const auto& bias : population.biases) {
     if (bias.first_step <= step) drive.add_constant(bias.values[i]);
   }
   drive.scale(population.gain[i]);
-  if (population.has_current()) {
-    state.current.scale(population.current_decay[i]);
-    drive.add(state.current);
+  NeuronConstants<double> neuron{population.current_keep(i),
+                                 population.voltage.keep[i],
+                                 population.voltage_bias[i],
+                                 0,
+                                 0,
+                                 std::nullopt};
+  if (const auto& firing = population.firing) {
+    neuron.reset_value = firing->reset_value[i];
+    neuron.reset = firing->reset;
+    neuron.threshold = firing->threshold[i];
   }
-  state.current = std::move(drive);
-
-  Affine& v = state.voltage;
-  const Reset reset = population.firing ? population.firing->reset : Reset::none;
-  const bool late = reset == Reset::subtract_delayed || reset == Reset::subtract_no_delay;
-  const double owed = late ? spikes_at(Stage::owed, v) : 0;
-  v.scale(population.voltage_decay[i]);
-  v.add(state.current);
-  v.add_constant(population.voltage_bias[i]);
-  if (!population.firing) return;
-
-  const double threshold = population.firing->threshold[i];
-  v.add_constant(-threshold * owed);
-  const double sent = spikes_at(Stage::sent, v);
-  if (reset == Reset::subtract || reset == Reset::subtract_no_delay) {
-    v.add_constant(-threshold * (sent - owed));
-  } else if (reset == Reset::zero && sent != 0) {
-    v = {};
-    v.add_constant(population.firing->reset_value[i]);
-  }
+  step_symbolic(neuron, std::move(drive), state, spikes_at);
 }
 
 }  // namespace lifc::theory

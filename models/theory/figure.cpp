@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "runtime/base/error.h"
+#include "runtime/base/option.h"
 #include "runtime/base/text.h"
 
 namespace lifc::theory {
@@ -64,7 +65,7 @@ void Figure::add_panel(std::string_view title, std::string_view subtitle, Axis x
     const double span = axis->high - axis->low;
     if (std::isnormal(span) && span > 1e-12 * std::abs(axis->high)) continue;
     throw Error(fmt::format("cannot draw an axis from {} to {}", axis->low, axis->high),
-                "leave out --plot, or use a range of ordinary size");
+                fmt::format("leave out {}, or use a range of ordinary size", option("plot")));
   }
   Panel& panel = panels_.emplace_back(Panel{std::move(x), std::move(y)});
   std::string& out = panel.lettering;

@@ -16,7 +16,7 @@ void trace_sources(const Network& network, std::vector<Wiring>& wiring, std::siz
     for (const FloatProjection* projection : wiring[target].incoming) {
       const std::size_t source = projection->source;
       if (!seen.insert(source).second) continue;
-      if (source == from_input) {
+      if (is_input(source)) {
         wiring[population].analog = true;
       } else if (network.populations[source].firing) {
         wiring[population].spike_sources.push_back(source);
@@ -69,7 +69,7 @@ ExactAffine History::summed_projections(const Place& place) {
     if (place.step < projection->delay_steps) continue;
     const std::size_t then = place.step - projection->delay_steps;
     const std::size_t source = projection->source;
-    if (source == from_input) {
+    if (is_input(source)) {
       sum.add(input_sum(*projection, then % frames_, place.neuron));
       continue;
     }
@@ -87,37 +87,38 @@ ExactAffine History::summed_projections(const Place& place) {
   return sum;
 }
 
-AffineState<ExactAffine> History::state_before(const Place& place) {
+SymbolicState<ExactAffine> History::state_before(const Place& place) {
   const FloatPopulation& population = network_.populations[place.population];
   const bool lasts = !population.firing && wiring_[place.population].spike_sources.empty();
   States& known = (lasts ? lasting_ : passing_)[{place.population, place.neuron}];
   if (known.empty())
-    known.emplace_back().voltage.add_constant(population.initial_voltage[place.neuron]);
+    known.emplace_back().voltage.add_constant(population.voltage.initial[place.neuron]);
   while (known.size() <= place.step) {
     throw_if_interrupted();
     const Place now{known.size() - 1, place.population, place.neuron};
-    AffineState<ExactAffine> state = known.back();
+    SymbolicState<ExactAffine> state = known.back();
     step_affine(population, now.neuron, now.step, summed_projections(now), state,
-                [&](Stage stage, const ExactAffine&) { return spikes(now, stage); });
+                [&](Meeting meeting, const ExactAffine&) { return spikes(now, meeting); });
     known.push_back(std::move(state));
   }
   return known[place.step];
 }
 
-ExactAffine History::compared_potential(const Place& place, Stage stage) {
+ExactAffine History::compared_potential(const Place& place, Meeting meeting) {
   passing_.clear();
-  AffineState<ExactAffine> state = state_before(place);
-  if (stage == Stage::owed) return state.voltage;
+  SymbolicState<ExactAffine> state = state_before(place);
+  if (meeting == Meeting::owed) return state.voltage;
   ExactAffine compared;
   step_affine(network_.populations[place.population], place.neuron, place.step,
-              summed_projections(place), state, [&](Stage now, const ExactAffine& potential) {
+              summed_projections(place), state, [&](Meeting now, const ExactAffine& potential) {
                 compared = potential;
                 return spikes(place, now);
               });
   return compared;
 }
 
-std::vector<AffineState<ExactAffine>> History::states(std::size_t population, std::size_t neuron) {
+std::vector<SymbolicState<ExactAffine>> History::states(std::size_t population,
+                                                        std::size_t neuron) {
   passing_.clear();
   States all;
   all.reserve(steps_);

@@ -48,27 +48,27 @@ class History {
     return place.step * neurons_ + wiring_[place.population].first + place.neuron;
   }
 
-  std::uint16_t spikes(const Place& place, Stage stage = Stage::sent) const {
-    return spikes_[index(place)][static_cast<std::size_t>(stage)];
+  std::uint16_t spikes(const Place& place, Meeting meeting = Meeting::sent) const {
+    return spikes_[index(place)][static_cast<std::size_t>(meeting)];
   }
-  void record(const Place& place, Stage stage, std::uint16_t count) {
-    spikes_[index(place)][static_cast<std::size_t>(stage)] = count;
+  void record(const Place& place, Meeting meeting, std::uint16_t count) {
+    spikes_[index(place)][static_cast<std::size_t>(meeting)] = count;
   }
 
   /// Returns the potential that meets the threshold there. All earlier messages must be recorded.
-  ExactAffine compared_potential(const Place& place, Stage stage);
+  ExactAffine compared_potential(const Place& place, Meeting meeting);
 
   /// Returns a neuron's state after each step. The whole run must be recorded.
-  std::vector<AffineState<ExactAffine>> states(std::size_t population, std::size_t neuron);
+  std::vector<SymbolicState<ExactAffine>> states(std::size_t population, std::size_t neuron);
 
  private:
   using Key = std::pair<std::size_t, std::size_t>;
-  using States = std::vector<AffineState<ExactAffine>>;
+  using States = std::vector<SymbolicState<ExactAffine>>;
 
   const ExactAffine& input_sum(const FloatProjection& projection, std::size_t frame,
                                std::size_t neuron);
   ExactAffine summed_projections(const Place& place);
-  AffineState<ExactAffine> state_before(const Place& place);
+  SymbolicState<ExactAffine> state_before(const Place& place);
 
   const Network& network_;
   const Plane& plane_;

@@ -8,6 +8,7 @@
 
 #include "models/theory/subdivide.h"
 #include "runtime/base/error.h"
+#include "runtime/base/option.h"
 #include "runtime/base/text.h"
 
 namespace lifc::theory {
@@ -48,7 +49,7 @@ class Census {
   explicit Census(History& history)
       : history_(history),
         network_(history.network()),
-        output_(network_.taps[network_.output.tap]),
+        output_(network_.taps[find_output(network_.outputs).tap]),
         layers_(network_.populations.size()),
         first_spikes_(layers_.size()),
         numbers_(layers_.size()) {}
@@ -75,7 +76,7 @@ class Census {
 
  private:
   bool reads_potentials() const {
-    return !output_.spiking || lifc::reads_potentials(network_.output.decoder);
+    return !output_.spiking || lifc::reads_potentials(find_output(network_.outputs).decoder);
   }
 
   bool has_constant_output() const {
@@ -116,7 +117,7 @@ class Census {
   }
 
   void append_spikes(std::string& value, std::size_t population, std::size_t neuron) const {
-    const Decoder decoder = network_.output.decoder;
+    const Decoder decoder = find_output(network_.outputs).decoder;
     std::size_t total = 0;
     std::size_t silence = 0;
     for (std::size_t step = 0; step < history_.steps(); ++step) {
@@ -146,12 +147,12 @@ class Census {
         const Rational now =
             Rational(part.gain[i]) * read.terms[constant_term] +
             Rational(part.spike_gain[i]) * history_.spikes({step++, part.population, i});
-        if (network_.output.decoder != Decoder::max) {
+        if (find_output(network_.outputs).decoder != Decoder::max) {
           result += now;
         } else if (step == 1 || now > result) {
           result = now;
         }
-        if (network_.output.decoder == Decoder::none || step == history_.steps())
+        if (find_output(network_.outputs).decoder == Decoder::none || step == history_.steps())
           value += result.get_str(32) + ' ';
       }
     }
@@ -198,13 +199,12 @@ void check(const Network& network, const RegionOptions& options) {
     throw Error("the three samples lie on one line", "choose samples that span a plane");
   if (const auto& box = options.box; box && (box->x_min >= box->x_max || box->y_min >= box->y_max))
     throw Error("the box is empty", "give each axis its lower end first, and a greater upper end");
-  std::size_t neurons = 1;
-  for (const FloatPopulation& population : network.populations) neurons += population.size;
-  const std::size_t most = std::min(max_region_steps, max_places / neurons);
+  require_features(network, symbolic_features, "the counting of regions");
+  const std::size_t most = std::min(max_region_steps, max_places / (neuron_count(network) + 1));
   if (options.steps == 0 || options.steps > most) {
     throw Error(fmt::format("cannot count this model's regions over {}; the limit is {}",
                             counted(options.steps, "step"), most),
-                "use fewer --steps, or a smaller model");
+                fmt::format("use fewer {}, or a smaller model", option("steps")));
   }
 }
 
@@ -216,7 +216,7 @@ void refuse_endless_spikes(const History& history) {
     throw Error(fmt::format("{} can send any number of spikes in a step, so the whole plane has "
                             "infinitely many regions",
                             quote(populations[p].name)),
-                "give a --box");
+                fmt::format("give a {}", option("box")));
   }
 }
 
@@ -225,9 +225,9 @@ void refuse_endless_spikes(const History& history) {
   const Rational x = whole.x_min + (whole.x_max - whole.x_min) / 10;
   const Rational y = whole.y_min + (whole.y_max - whole.y_min) / 10;
   throw Error(message,
-              fmt::format("try a smaller box, such as --box={},{},{},{}, or fewer "
-                          "--steps, or raise --max-lines",
-                          whole.x_min.get_str(), x.get_str(), whole.y_min.get_str(), y.get_str()));
+              fmt::format("try a smaller box, such as {}={},{},{},{}, or fewer {}, or raise {}",
+                          option("box"), whole.x_min.get_str(), x.get_str(), whole.y_min.get_str(),
+                          y.get_str(), option("steps"), option("max-lines")));
 }
 
 Line without_orientation(Line line) {

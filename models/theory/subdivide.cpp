@@ -8,6 +8,7 @@
 
 #include "runtime/base/error.h"
 #include "runtime/base/interrupt.h"
+#include "runtime/base/option.h"
 #include "runtime/base/text.h"
 
 namespace lifc::theory {
@@ -32,7 +33,7 @@ Outgoing arrange(const FloatProjection& projection, const Plane& plane, std::siz
   Outgoing result;
   const std::size_t targets = target_count(projection.weights);
   const std::size_t sources = source_count(projection.weights);
-  const bool reads_input = projection.source == from_input;
+  const bool reads_input = is_input(projection.source);
   result.input_sums.resize(reads_input ? frames * targets : 0);
   result.by_source.resize(reads_input ? 0 : sources);
   for (std::size_t i = 0; i < targets; ++i) {
@@ -116,7 +117,7 @@ class Subdivider {
     }
     for (std::size_t p = 0; p < count; ++p) {
       for (const FloatProjection* projection : history_.wiring(p).incoming) {
-        if (projection->source != from_input) count = std::max(count, projection->source + 1);
+        if (!is_input(projection->source)) count = std::max(count, projection->source + 1);
       }
     }
     return count;
@@ -129,7 +130,7 @@ class Subdivider {
       const Outgoing& outgoing =
           outgoing_[static_cast<std::size_t>(projection - network_.projections.data())];
       const std::size_t then = place.step - projection->delay_steps;
-      if (projection->source == from_input) {
+      if (is_input(projection->source)) {
         const std::size_t first = then % history_.frames() * drive_.size();
         for (std::size_t i = 0; i < drive_.size(); ++i)
           drive_[i].add(outgoing.input_sums[first + i]);
@@ -168,36 +169,36 @@ class Subdivider {
 
   void step(const Place& place) {
     const FloatPopulation& population = network_.populations[place.population];
-    AffineState<RoundedAffine>& state = states_[history_.index(place)];
+    SymbolicState<RoundedAffine>& state = states_[history_.index(place)];
     if (place.step == 0) {
-      state = {.voltage = {{0, 0, population.initial_voltage[place.neuron]}}};
+      state = {.voltage = {{0, 0, population.voltage.initial[place.neuron]}}};
     } else {
       state = states_[history_.index({place.step - 1, place.population, place.neuron})];
     }
     step_affine(population, place.neuron, place.step, drive_[place.neuron], state,
-                [&](Stage stage, const RoundedAffine& potential) {
-                  const std::uint16_t count = spikes_at(place, stage, potential);
-                  history_.record(place, stage, count);
+                [&](Meeting meeting, const RoundedAffine& potential) {
+                  const std::uint16_t count = spikes_at(place, meeting, potential);
+                  history_.record(place, meeting, count);
                   return count;
                 });
   }
 
-  std::uint16_t spikes_at(const Place& place, Stage stage, const RoundedAffine& potential) {
+  std::uint16_t spikes_at(const Place& place, Meeting meeting, const RoundedAffine& potential) {
     const FloatPopulation& population = network_.populations[place.population];
     std::uint16_t count = 0;
-    while (reaches(place, stage, potential, count + 1)) {
+    while (reaches(place, meeting, potential, count + 1)) {
       if (population.firing->message == Message::spike) return 1;
       if (++count <= max_spikes_per_step) continue;
       throw Error(fmt::format("a neuron of {} sends more than {} spikes in one step",
                               quote(population.name), max_spikes_per_step),
-                  "give a smaller --box");
+                  fmt::format("give a smaller {}", option("box")));
     }
     return count;
   }
 
   /// Returns whether the potential holds `multiple` thresholds, after setting aside any part of
   /// the cell where the answer is another.
-  bool reaches(const Place& place, Stage stage, RoundedAffine margin, int multiple) {
+  bool reaches(const Place& place, Meeting meeting, RoundedAffine margin, int multiple) {
     const FloatFiring& firing = *network_.populations[place.population].firing;
     const double level = static_cast<double>(firing.threshold[place.neuron]) * multiple;
     const bool at_level = multiple > 1 || firing.comparison == Comparison::ge;
@@ -205,14 +206,15 @@ class Subdivider {
     if (!history_.wiring(place.population).analog) {
       const double value = margin.terms[constant_term];
       if (std::abs(value) > 2 * margin.errors[constant_term]) return value > 0;
-      const int order = cmp(history_.compared_potential(place, stage).terms[constant_term], level);
+      const int order =
+          cmp(history_.compared_potential(place, meeting).terms[constant_term], level);
       return order > 0 || (order == 0 && at_level);
     }
     signs_.clear();
     for (const Corner& corner : cell_) signs_.push_back(certain_sign(margin, *corner.point));
     if (signs_[0] != 0 && std::ranges::count(signs_, signs_[0]) == std::ssize(signs_))
       return signs_[0] > 0;
-    return split(place, exact_margin(place, stage, level, multiple), at_level);
+    return split(place, exact_margin(place, meeting, level, multiple), at_level);
   }
 
   bool split(const Place& place, const std::shared_ptr<const Line>& line, bool at_level) {
@@ -235,20 +237,20 @@ class Subdivider {
   }
 
   /// A neuron that hears no spikes has the same margin wherever its own past is the same.
-  std::shared_ptr<const Line> exact_margin(const Place& place, Stage stage, double level,
+  std::shared_ptr<const Line> exact_margin(const Place& place, Meeting meeting, double level,
                                            int multiple) {
     const auto compute = [&] {
-      const auto [a, b, c] = history_.compared_potential(place, stage).terms;
+      const auto [a, b, c] = history_.compared_potential(place, meeting).terms;
       return std::make_shared<const Line>(make_line(a, b, c - Rational(level)));
     };
     if (!history_.wiring(place.population).spike_sources.empty()) return compute();
     std::u32string key{static_cast<char32_t>(history_.index(place)),
                        static_cast<char32_t>(multiple)};
     for (Place past{0, place.population, place.neuron}; past.step < place.step; ++past.step) {
-      key += char32_t{history_.spikes(past, Stage::owed)};
-      key += char32_t{history_.spikes(past, Stage::sent)};
+      key += char32_t{history_.spikes(past, Meeting::owed)};
+      key += char32_t{history_.spikes(past, Meeting::sent)};
     }
-    if (stage == Stage::sent) key += char32_t{history_.spikes(place, Stage::owed)};
+    if (meeting == Meeting::sent) key += char32_t{history_.spikes(place, Meeting::owed)};
     if (margins_.size() > max_remembered_lines) margins_.clear();
     std::shared_ptr<const Line>& margin = margins_[key];
     if (!margin) margin = compute();
@@ -261,7 +263,7 @@ class Subdivider {
   std::size_t populations_;
   std::vector<Outgoing> outgoing_;
   /// The state after each place.
-  std::vector<AffineState<RoundedAffine>> states_;
+  std::vector<SymbolicState<RoundedAffine>> states_;
   std::unordered_map<std::u32string, std::shared_ptr<const Line>> margins_;
   Cell cell_;
   std::vector<Part> waiting_;

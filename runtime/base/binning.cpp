@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "runtime/base/error.h"
+#include "runtime/base/option.h"
 #include "runtime/base/text.h"
 
 namespace lifc {
@@ -17,7 +18,7 @@ double parse_width(const std::string& text) {
   if (std::from_chars(text.data(), end, seconds).ptr == end && std::isnormal(seconds) &&
       seconds > 0)
     return seconds;
-  throw Error(fmt::format("--bin cannot be {}", quote(text)),
+  throw Error(fmt::format("{} cannot be {}", option("bin"), quote(text)),
               "give a window's width in seconds, such as 0.01, or fit");
 }
 
@@ -36,7 +37,7 @@ Binning parse_binning(const std::function<std::optional<std::string>(const std::
     const std::optional<std::string> text = find(name);
     if (!text || *text == no || *text == yes)
       return text ? std::optional(*text == yes) : std::nullopt;
-    throw Error(fmt::format("--{} cannot be {}", name, quote(*text)),
+    throw Error(fmt::format("{} cannot be {}", option(name), quote(*text)),
                 fmt::format("choose {} or {}", no, yes));
   };
   const std::optional<std::string> width = find("bin");

@@ -1,6 +1,7 @@
 #include "runtime/base/files.h"
 
 #include <fmt/format.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -40,6 +41,32 @@ fs::path system_temporary_directory() {
 }
 
 }  // namespace
+
+std::string file_label(const std::filesystem::path& path) {
+  // The kernel shows such a file as a link to "/memfd:NAME (deleted)".
+  constexpr std::string_view before = "/memfd:";
+  constexpr std::string_view after = " (deleted)";
+  std::error_code ignored;
+  const std::string link = std::filesystem::read_symlink(path, ignored);
+  if (!link.ends_with(after)) return quote(path.string());
+  if (!link.starts_with(before)) return "the data";
+  return printable(link.substr(before.size(), link.size() - before.size() - after.size()));
+}
+
+MemoryFile::MemoryFile(const std::string& name, std::string_view bytes)
+    : descriptor_(memfd_create(name.c_str(), MFD_CLOEXEC)) {
+  if (descriptor_ >= 0 &&
+      std::ofstream(path(), std::ios::binary).write(bytes.data(), std::ssize(bytes)).flush())
+    return;
+  close(descriptor_);
+  throw Error("cannot hold " + name + " in memory", "free some, and check that /proc is mounted");
+}
+
+MemoryFile::~MemoryFile() { close(descriptor_); }
+
+std::filesystem::path MemoryFile::path() const {
+  return std::filesystem::canonical("/proc/self") / "fd" / std::to_string(descriptor_);
+}
 
 void require_file(const fs::path& path) {
   const std::string name = quote(path.string());

@@ -8,6 +8,23 @@
 
 namespace lifc {
 
+/// Returns what messages call a file: its quoted path, or the name of a file in memory.
+std::string file_label(const std::filesystem::path& path);
+
+/// Bytes that readers, and their child processes, can open by a path. No directory holds them.
+class MemoryFile {
+ public:
+  MemoryFile(const std::string& name, std::string_view bytes);
+  MemoryFile(const MemoryFile&) = delete;
+  MemoryFile& operator=(const MemoryFile&) = delete;
+  ~MemoryFile();
+
+  std::filesystem::path path() const;
+
+ private:
+  int descriptor_;
+};
+
 /// Throws an error with a remedy unless `path` is a readable regular file.
 void require_file(const std::filesystem::path& path);
 

@@ -12,6 +12,7 @@ inline constexpr std::size_t neurons = std::size_t{1} << 24;
 /// Stored weights in one network.
 inline constexpr std::size_t weights = std::size_t{1} << 28;
 /// Populations in one network, and nodes in one graph.
+inline constexpr std::size_t inputs = 64;
 inline constexpr std::size_t populations = 10'000;
 /// Projections in one network, and edges in one graph.
 inline constexpr std::size_t projections = 100'000;

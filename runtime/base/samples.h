@@ -49,6 +49,15 @@ struct Samples {
     return part;
   }
 
+  /// Returns a copy of `size` values of every step, starting at `first`.
+  Samples columns(std::size_t first, std::size_t size) const {
+    Samples part{count, steps, size, constant, {}, lengths};
+    part.values.reserve(values.size() / width * size);
+    for (std::size_t k = first; k < values.size(); k += width)
+      part.values.insert(part.values.end(), &values[k], &values[k] + size);
+    return part;
+  }
+
   /// Adds samples of the same form, or of any if there are none yet.
   void append(const Samples& more) {
     if (count == 0) *this = {0, more.steps, more.width, more.constant, std::move(values)};

@@ -6,11 +6,12 @@
 #include "runtime/base/limits.h"
 #include "runtime/base/text.h"
 #include "runtime/data/array_reader.h"
+#include "runtime/data/formats.h"
 
 namespace lifc {
 
-Array read_array(const std::filesystem::path& path) {
-  const auto reader = data::open_array({path});
+Array read_array(const std::filesystem::path& path, const std::optional<MemoryArray>& memory) {
+  const auto reader = memory ? data::open_memory(*memory) : data::open_array({path});
   const data::ArrayInfo& info = reader->info();
   const auto size = limits::product(info.shape, limits::sample_values);
   if (!size) {

@@ -2,7 +2,10 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <optional>
 #include <vector>
+
+#include "runtime/data/memory_array.h"
 
 namespace lifc {
 
@@ -12,7 +15,7 @@ struct Array {
   std::vector<double> values;
 };
 
-/// Reads a whole array from any data format. For large data use `SampleStream`.
-Array read_array(const std::filesystem::path& path);
+/// Reads a whole array from any data format, or from memory. For large data use `SampleStream`.
+Array read_array(const std::filesystem::path& path, const std::optional<MemoryArray>& memory = {});
 
 }  // namespace lifc

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "runtime/base/error.h"
+#include "runtime/base/files.h"
 #include "runtime/base/text.h"
 
 namespace lifc::data {
@@ -70,7 +71,7 @@ bool is_label_name(std::string_view name) {
 }
 
 std::size_t choose_array(const ArrayRequest& request, std::span<const Candidate> candidates) {
-  const std::string file = quote(request.path.string());
+  const std::string file = file_label(request.path);
   if (candidates.empty()) {
     throw Error(fmt::format("{} holds no arrays", file), "check the step that saved it");
   }

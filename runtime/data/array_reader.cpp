@@ -5,6 +5,7 @@
 #include <array>
 
 #include "runtime/base/error.h"
+#include "runtime/base/files.h"
 #include "runtime/base/text.h"
 #include "runtime/data/binary_array.h"
 #include "runtime/data/event_files.h"
@@ -58,7 +59,7 @@ std::unique_ptr<ArrayReader> open_array(const ArrayRequest& request) {
     return open_memory(*request.memory);
   }
   if (std::error_code ignored; std::filesystem::is_directory(request.path, ignored)) {
-    refuse_array_name(request, quote(request.path.string()));
+    refuse_array_name(request, file_label(request.path));
     return open_folder(request);
   }
   std::string start(256, '\0');

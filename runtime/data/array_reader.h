@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/base/option.h"
 #include "runtime/data/data_options.h"
 
 namespace lifc::data {
@@ -67,10 +68,10 @@ struct ArrayRequest {
   const DataOptions* data = nullptr;
 
   /// The option that sets `array`.
-  std::string_view option() const {
-    return role == Role::inputs   ? "--input-array"
-           : role == Role::labels ? "--labels-array"
-                                  : "--truth-array";
+  std::string option() const {
+    return lifc::option(role == Role::inputs   ? "input-array"
+                        : role == Role::labels ? "labels-array"
+                                               : "truth-array");
   }
 };
 

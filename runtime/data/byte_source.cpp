@@ -161,7 +161,7 @@ void FileSource::read_at(std::uint64_t offset, std::span<char> bytes) const {
 
 std::unique_ptr<ByteSource> open_bytes(const std::filesystem::path& path) {
   require_file(path);
-  auto file = std::make_unique<FileSource>(path, quote(path.string()));
+  auto file = std::make_unique<FileSource>(path, file_label(path));
   std::array<char, 2> magic{};
   if (file->size() >= magic.size()) file->read_at(0, magic);
   if (magic == std::array{'\x1f', '\x8b'}) return std::make_unique<GzipSource>(std::move(file));

@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "runtime/base/error.h"
+#include "runtime/base/option.h"
 #include "runtime/base/text.h"
 #include "runtime/data/array_choice.h"
 
@@ -109,17 +110,19 @@ std::string input_help(const CsvTable& table, const ArrayRequest& request, const
                        const Indices& left_out) {
   const std::size_t width = table.columns.size();
   if (!left_out.empty()) {
-    return fmt::format("that is without {}; choose the columns with --input-array FIRST:LAST",
-                       listing(table, left_out));
+    return fmt::format("that is without {}; choose the columns with {} FIRST:LAST",
+                       listing(table, left_out), option("input-array"));
   }
   if (width > 1 && request.fits && request.fits({1, chosen.size() - 1})) {
     return fmt::format(
         "there is one column too many; if it is a label or an index, name it 'label' or 'index' in "
-        "a header row, or pass --input-array 2:{} or 1:{}",
-        width, width - 1);
+        "a header row, or pass {} 2:{} or 1:{}",
+        option("input-array"), width, width - 1);
   }
-  return "put one sample on each line, or choose the columns with --input-array FIRST:LAST; "
-         "sequences need npy, npz or HDF5";
+  return fmt::format(
+      "put one sample on each line, or choose the columns with {} FIRST:LAST; sequences need npy, "
+      "npz or HDF5",
+      option("input-array"));
 }
 
 }  // namespace

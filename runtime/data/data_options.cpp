@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "runtime/base/error.h"
+#include "runtime/base/option.h"
 #include "runtime/base/text.h"
 
 namespace lifc {
@@ -35,7 +36,8 @@ double parse_scale(std::string_view text) {
   const double scale = divisor == 0 ? 0 : parse_decimal(text.substr(0, slash)) / divisor;
   if (std::isfinite(scale) && scale != 0) return scale;
   throw Error(fmt::format("the input scale {} is not a finite number other than 0", quote(text)),
-              "give --input-scale a decimal such as 0.5, or a fraction such as 1/255");
+              fmt::format("give {} a decimal such as 0.5, or a fraction such as 1/255",
+                          option("input-scale")));
 }
 
 }  // namespace lifc

@@ -9,6 +9,7 @@
 #include "runtime/base/error.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/limits.h"
+#include "runtime/base/option.h"
 #include "runtime/base/text.h"
 #include "runtime/data/binary_array.h"
 #include "runtime/data/sensor.h"
@@ -103,17 +104,18 @@ class BinnedReader final : public ArrayReader {
     if (steps <= limits::steps) return static_cast<std::size_t>(steps);
     throw Error(fmt::format("{} would last {:g} steps; the limit is {}",
                             source_->name_of(recording), steps, limits::steps),
-                "give --bin in seconds; if recordings do not start at 0, give --bin-origin first");
+                fmt::format("give {} in seconds; if recordings do not start at 0, give {} first",
+                            option("bin"), option("bin-origin")));
   }
 
   void check_times(const TimeSpan& span) const {
     const std::optional<double> end = source_->info().end_time;
     const bool early = span.first < 0 && windowing_.starts_at_zero();
     if (early || (end && span.last > *end * (1 + 0x1p-22))) {
-      throw Error(
-          fmt::format("an event of {} has the time {}, {}", source_->name_of(recording_),
-                      early ? span.first : span.last, early ? "before 0" : "after t_max"),
-          early ? "correct the times, or give --bin-origin first" : "correct t_max or the times");
+      throw Error(fmt::format("an event of {} has the time {}, {}", source_->name_of(recording_),
+                              early ? span.first : span.last, early ? "before 0" : "after t_max"),
+                  early ? fmt::format("correct the times, or give {} first", option("bin-origin"))
+                        : "correct t_max or the times");
     }
     if (span.all_whole || !windowing_.counts_microseconds()) return;
     throw Error(fmt::format("{} has times with fractions, but the recordings before it have whole "
@@ -162,7 +164,8 @@ class BinnedReader final : public ArrayReader {
     }
     throw Error(fmt::format("{} has several events of one neuron in one window",
                             source_->name_of(recording_)),
-                "give --events count to add them up, or --events binary to keep one, as NIR does");
+                fmt::format("give {} count to add them up, or {} binary to keep one, as NIR does",
+                            option("events"), option("events")));
   }
 
   void bin_next() {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "runtime/base/error.h"
+#include "runtime/base/files.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/text.h"
 #include "runtime/data/array_choice.h"
@@ -122,7 +123,7 @@ class ClassReader final : public ArrayReader {
 
 std::unique_ptr<ArrayReader> open_folder(const ArrayRequest& request) {
   Listing listing = list_folder(request.path);
-  std::string name = quote(request.path.string());
+  std::string name = file_label(request.path);
   if (request.role == Role::labels) {
     if (!listing.classes.empty())
       return std::make_unique<ClassReader>(std::move(name), std::move(listing.classes));

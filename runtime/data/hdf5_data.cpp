@@ -111,7 +111,7 @@ Hdf5Source open_file(const std::filesystem::path& path) {
 }  // namespace
 
 std::unique_ptr<ArrayReader> open_hdf5(const ArrayRequest& request) {
-  const std::string file = quote(request.path.string());
+  const std::string file = file_label(request.path);
   const Hdf5Source source = open_file(request.path);
   const Object& root = source.file->root();
   if (is_nir_data(root)) return open_nir_data(source, request);

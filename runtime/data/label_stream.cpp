@@ -8,6 +8,7 @@
 #include <stdexcept>
 
 #include "runtime/base/error.h"
+#include "runtime/base/option.h"
 #include "runtime/base/text.h"
 #include "runtime/data/array_reader.h"
 
@@ -81,11 +82,12 @@ LabelStream::LabelStream(const TargetFile& file, std::size_t classes)
   const data::ArrayInfo& info = reader->info();
   const auto layout = label_layout(info.shape, file, classes);
   if (!layout) {
-    throw Error(
-        fmt::format("{} has the shape {}, but labels need [samples], [samples, 1] or "
-                    "one-hot [samples, {}]",
-                    info.name, shape_text(info.shape), classes),
-        info.shape_help.empty() ? "check that --labels names this data's labels" : info.shape_help);
+    throw Error(fmt::format("{} has the shape {}, but labels need [samples], [samples, 1] or "
+                            "one-hot [samples, {}]",
+                            info.name, shape_text(info.shape), classes),
+                info.shape_help.empty()
+                    ? fmt::format("check that {} names this data's labels", option("labels"))
+                    : info.shape_help);
   }
   if (!file.count_fits(layout->count)) {
     const std::size_t samples = std::max(file.count, file.count_in_file);

@@ -7,6 +7,7 @@
 
 #include "runtime/base/error.h"
 #include "runtime/base/limits.h"
+#include "runtime/base/option.h"
 #include "runtime/base/text.h"
 
 namespace lifc::data {
@@ -59,7 +60,8 @@ std::string mismatch_help(const ArrayInfo& array, Axes input) {
   if (shape.size() > 1 && matches(shape.first(shape.size() - 1), input)) {
     return "if samples are on the last axis, make it the first, as with np.moveaxis(x, -1, 0)";
   }
-  if (shape.size() == 1) return "check that --input names the samples, not the labels";
+  if (shape.size() == 1)
+    return fmt::format("check that {} names the samples, not the labels", option("input"));
   return "check that the data belongs to this model, or reshape it";
 }
 
@@ -73,10 +75,12 @@ std::string mismatch_help(const ArrayInfo& array, Axes input) {
 
 std::size_t static_steps(const ArrayInfo& array, std::optional<std::size_t> steps) {
   if (steps) return *steps;
-  throw Error(fmt::format("{} has the shape {}: {} without a time axis, so the number of steps is "
-                          "unknown",
-                          array.name, shape_text(array.shape), counted(array.shape[0], "sample")),
-              "pass --steps; or, if this is one sequence, add the sample axis, as with x[None]");
+  throw Error(
+      fmt::format("{} has the shape {}: {} without a time axis, so the number of steps is "
+                  "unknown",
+                  array.name, shape_text(array.shape), counted(array.shape[0], "sample")),
+      fmt::format("pass {}; or, if this is one sequence, add the sample axis, as with x[None]",
+                  option("steps")));
 }
 
 /// Refuses an array whose first axis, and not its second, has the steps that are known.
@@ -88,9 +92,9 @@ void refuse_time_first(const ArrayInfo& array, const DataOptions& options, bool 
   if (constant &&
       !(shape[1] == 1 && std::ranges::equal(Axes(shape).subspan(2), options.input_shape)))
     return;
-  const std::string otherwise =
-      constant ? "; if these are static samples, drop the second axis"
-               : fmt::format("; if it is not, run or compile with --steps {}", shape[1]);
+  const std::string otherwise = constant ? "; if these are static samples, drop the second axis"
+                                         : fmt::format("; if it is not, run or compile with {} {}",
+                                                       option("steps"), shape[1]);
   throw Error(fmt::format("{} has the shape {}: sequences of {}, but the run has {}", array.name,
                           shape_text(shape), counted(shape[1], "step"), counted(steps, "step")),
               "time seems to be the first axis; make it the second, as with np.swapaxes(x, 0, 1)" +
@@ -108,13 +112,15 @@ std::size_t sequence_steps(const ArrayInfo& array, const DataOptions& options) {
                             array.name, counted(length, "step"), steps),
                 array.binning.has_width()
                     ? fmt::format("calibrate on data with a recording as long, or cut and pad all "
-                                  "recordings with --steps {}",
-                                  steps)
-                    : fmt::format("run or compile with --steps {}, or cut the sequences", length));
+                                  "recordings with {} {}",
+                                  option("steps"), steps)
+                    : fmt::format("run or compile with {} {}, or cut the sequences",
+                                  option("steps"), length));
   }
   throw Error(fmt::format("{} has the shape {}: sequences of {}, but the run has {}", array.name,
                           shape_text(array.shape), counted(length, "step"), counted(steps, "step")),
-              fmt::format("run or compile with --steps {}, or cut or pad the sequences", length));
+              fmt::format("run or compile with {} {}, or cut or pad the sequences", option("steps"),
+                          length));
 }
 
 }  // namespace
@@ -143,7 +149,7 @@ Layout match_layout(const ArrayInfo& array, const DataOptions& options) {
   if (layout.steps == 0 || layout.steps > limits::steps) {
     throw Error(fmt::format("{} would run for {}; the range is 1 to {}", array.name,
                             counted(layout.steps, "step"), limits::steps),
-                constant ? "change --steps" : "split the sequences");
+                constant ? fmt::format("change {}", option("steps")) : "split the sequences");
   }
   if (constant && shape.size() <= 2 && layout.count == layout.steps && layout.count > 1) {
     layout.notes.push_back(

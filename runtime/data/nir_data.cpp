@@ -4,7 +4,9 @@
 #include <cmath>
 
 #include "runtime/base/error.h"
+#include "runtime/base/files.h"
 #include "runtime/base/limits.h"
+#include "runtime/base/option.h"
 #include "runtime/base/text.h"
 #include "runtime/data/array_choice.h"
 #include "runtime/data/binary_array.h"
@@ -75,7 +77,7 @@ void collect(const Object& graph, const std::string& prefix, const std::filesyst
     if (observables == nullptr) continue;
     for (const Object& group : observables->children) {
       const std::string key = prefix + node.name + "/" + group.name;
-      const std::string name = fmt::format("{} in {}", quote(key), quote(path.string()));
+      const std::string name = fmt::format("{} in {}", quote(key), file_label(path));
       const std::string_view type = type_of(group);
       if (type != "TimeGriddedData" && type != "EventData" && type != "ValuedEventData") {
         throw Error(fmt::format("{} has the unknown type {}", name, quote(type)),
@@ -92,9 +94,9 @@ std::unique_ptr<ArrayReader> open_gridded(const Observable& observable,
   const std::optional<double> wanted =
       request.data != nullptr ? request.data->binning.seconds : std::nullopt;
   if (wanted && std::abs(dt - *wanted) > 1e-5 * dt) {
-    throw Error(fmt::format("{} has a time step of {:g}, but the run's --bin is {:g}",
-                            observable.name, dt, *wanted),
-                "resample the data, or give that step as --bin");
+    throw Error(fmt::format("{} has a time step of {:g}, but the run's {} is {:g}", observable.name,
+                            dt, option("bin"), *wanted),
+                fmt::format("resample the data, or give that step as {}", option("bin")));
   }
   return open_dataset(
       *observable.source, observable.dataset("data", 3),
@@ -145,7 +147,7 @@ bool is_nir_data(const Object& root) { return type_of(root) == "NIRGraphData"; }
 std::unique_ptr<ArrayReader> open_nir_data(const Hdf5Source& source, const ArrayRequest& request) {
   if (request.role == Role::labels) {
     throw Error(
-        fmt::format("{} is a NIR data file, which holds no labels", quote(request.path.string())),
+        fmt::format("{} is a NIR data file, which holds no labels", file_label(request.path)),
         "give the labels in a file of their own");
   }
   std::vector<Observable> observables;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/base/error.h"
+#include "runtime/base/files.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/limits.h"
 #include "runtime/base/text.h"
@@ -27,7 +28,7 @@ Archive open_archive(const std::filesystem::path& path) {
   zip_error_init_with_code(&error, code);
   const std::string cause = zip_error_strerror(&error);
   zip_error_fini(&error);
-  fail_as_damaged(quote(path.string()),
+  fail_as_damaged(file_label(path),
                   fmt::format("its zip archive is cut short or corrupt ({})", cause));
 }
 
@@ -35,7 +36,7 @@ class MemberSource final : public ByteSource {
  public:
   MemberSource(Archive archive, zip_uint64_t index, const std::filesystem::path& path,
                std::string_view array)
-      : ByteSource(fmt::format("array {} of {}", quote(array), quote(path.string()))),
+      : ByteSource(fmt::format("array {} of {}", quote(array), file_label(path))),
         archive_(std::move(archive)),
         member_(zip_fopen_index(archive_.get(), index, 0), zip_fclose) {
     zip_stat_t status;
@@ -76,11 +77,11 @@ class MemberSource final : public ByteSource {
 
 void refuse_other_archives(std::string_view member, const std::filesystem::path& path) {
   if (member.ends_with("/data.pkl")) {
-    throw Error(fmt::format("{} was saved by PyTorch, not by NumPy", quote(path.string())),
+    throw Error(fmt::format("{} was saved by PyTorch, not by NumPy", file_label(path)),
                 "save the tensor with np.save(path, tensor.numpy())");
   }
   if (member == "[Content_Types].xml" || member == "content.xml") {
-    throw Error(fmt::format("{} is a spreadsheet or an office document", quote(path.string())),
+    throw Error(fmt::format("{} is a spreadsheet or an office document", file_label(path)),
                 "save the sheet as CSV");
   }
 }
@@ -113,7 +114,7 @@ std::vector<Member> list_members(const Archive& archive, const std::filesystem::
     members.push_back({std::move(candidate), index});
   }
   if (members.empty() && entries > 0) {
-    throw Error(fmt::format("{} is a zip archive without npy arrays", quote(path.string())),
+    throw Error(fmt::format("{} is a zip archive without npy arrays", file_label(path)),
                 "unpack it, and name the data file inside");
   }
   return members;
@@ -210,7 +211,7 @@ std::unique_ptr<ArrayReader> open_npz(const ArrayRequest& request) {
   OpenRecording open = [archive, chosen, path = request.path](std::size_t k) {
     return std::make_unique<MemberSource>(archive, chosen[k].index, path, chosen[k].candidate.name);
   };
-  std::string name = quote(request.path.string());
+  std::string name = file_label(request.path);
   if (chosen[0].candidate.events)
     return open_binned(event_files(std::move(name), chosen.size(), std::move(open)), request);
   if (!request.array.ends_with('*') || request.array == chosen[0].candidate.name)

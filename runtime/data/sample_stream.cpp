@@ -9,6 +9,7 @@
 #include "runtime/base/error.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/limits.h"
+#include "runtime/base/option.h"
 #include "runtime/base/text.h"
 #include "runtime/data/array_reader.h"
 #include "runtime/data/encoding.h"
@@ -39,7 +40,7 @@ struct SampleStream::State {
     if (std::isfinite(value)) {
       throw Error(fmt::format("{} is {}, which after scaling is beyond the range of a 32-bit float",
                               place(offset), value),
-                  "check the data and --input-scale");
+                  fmt::format("check the data and {}", option("input-scale")));
     }
     throw Error(fmt::format("{} is {}", place(offset), std::isnan(value) ? "NaN" : "infinite"),
                 "remove the sample or replace the value, as with np.nan_to_num; all count from 0");
@@ -78,9 +79,10 @@ struct SampleStream::State {
     read(values);
     const auto stray = std::ranges::find_if(values, [](float v) { return v < 0 || v > 1; });
     if (stray != values.end()) {
-      throw Error(fmt::format("{} is {}, but --encode needs values from 0 to 1",
-                              place(stray - values.begin()), *stray),
-                  "bring the data into that range, as --input-scale 1/255 does for 8-bit images");
+      throw Error(fmt::format("{} is {}, but {} needs values from 0 to 1",
+                              place(stray - values.begin()), *stray, option("encode")),
+                  fmt::format("bring the data into that range, as {} 1/255 does for 8-bit images",
+                              option("input-scale")));
     }
     for (std::size_t i = 0; i < batch.count; ++i) {
       const auto sample = std::span(values).subspan(i * batch.width, batch.width);
@@ -95,7 +97,8 @@ struct SampleStream::State {
 };
 
 SampleStream::SampleStream(const DataOptions& options) : state_(std::make_unique<State>()) {
-  if (options.limit == 0) throw Error("--limit 0 leaves no samples", "pass at least 1");
+  if (options.limit == 0)
+    throw Error(fmt::format("{} 0 leaves no samples", option("limit")), "pass at least 1");
   State& state = *state_;
   state.options = options;
   state.reader = data::open_array(
@@ -107,9 +110,9 @@ SampleStream::SampleStream(const DataOptions& options) : state_(std::make_unique
   state.count = std::min(state.layout.count, options.limit.value_or(state.layout.count));
 
   if (options.encoding != Encoding::direct && !state.layout.constant) {
-    throw Error(
-        fmt::format("{} already holds sequences, and --encode takes static samples", info.name),
-        "leave out --encode");
+    throw Error(fmt::format("{} already holds sequences, and {} takes static samples", info.name,
+                            option("encode")),
+                fmt::format("leave out {}", option("encode")));
   }
   if (!constant() && steps() * state.layout.width > limits::sample_values) {
     throw Error(

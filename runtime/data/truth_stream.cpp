@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "runtime/base/error.h"
+#include "runtime/base/option.h"
 #include "runtime/base/text.h"
 
 namespace lifc {
@@ -38,9 +39,10 @@ TruthStream::TruthStream(const TargetFile& file, std::vector<std::size_t> shape)
   if (!info.shape_help.empty()) help = info.shape_help;
   if (shape_.size() == 1 && info.shape.size() > 1 && info.shape.size() <= 3 &&
       has_axes({info.shape.begin() + 1, info.shape.end()}, shape_)) {
-    help = "for a target in each step, add --decode none";
+    help = fmt::format("for a target in each step, add {} none", option("decode"));
   } else if (shape_.size() == 2 && has_axes(info.shape, {shape_.back()})) {
-    help = "for one target per sample, choose --decode, or --time-weights mean or last";
+    help = fmt::format("for one target per sample, choose {}, or {} mean or last", option("decode"),
+                       option("time-weights"));
   }
   throw Error(fmt::format("{} has the shape {}, but the output has {}", info.name,
                           shape_text(info.shape), shape_text(wanted)),

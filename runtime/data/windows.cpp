@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "runtime/base/error.h"
+#include "runtime/base/option.h"
 
 namespace lifc::data {
 namespace {
@@ -29,8 +30,8 @@ Windowing::Windowing(const EventInfo& info, const DataOptions& options,
       from_first_(options.binning.from_first.value_or(fits_)) {
   if (fits_ || !options.binning.own_lengths) steps_ = options.known_steps();
   if (fits_ && !steps_) {
-    throw Error("--bin fit needs the number of steps",
-                "give --steps, as Tonic's n_time_bins was in training");
+    throw Error(fmt::format("{} fit needs the number of steps", option("bin")),
+                fmt::format("give {}, as Tonic's n_time_bins was in training", option("steps")));
   }
   double latest = end_time_.value_or(0);
   microseconds_ = is_whole(latest);
@@ -50,7 +51,8 @@ Windowing::Windowing(const EventInfo& info, const DataOptions& options,
 double Windowing::width_of(const EventInfo& info, const DataOptions& options) {
   if (const auto seconds = options.binning.seconds)
     return microseconds_ ? in_microseconds(*seconds) : *seconds;
-  std::string help = "give --bin the width of a step in training, in seconds, or fit";
+  std::string help =
+      fmt::format("give {} the width of a step in training, in seconds, or fit", option("bin"));
   if (const auto steps = options.known_steps(); steps && end_time_) {
     // The model's step is only nominal, unless the recording lasts just so many of them.
     const double dt = options.dt.value_or(*end_time_);
@@ -60,7 +62,7 @@ double Windowing::width_of(const EventInfo& info, const DataOptions& options) {
       return dt;
     }
     const double seconds = *end_time_ / (microseconds_ ? microseconds_per_second : 1);
-    help += fmt::format("; {} steps would fill it at --bin {:g}", *steps,
+    help += fmt::format("; {} steps would fill it at {} {:g}", *steps, option("bin"),
                         seconds / static_cast<double>(*steps));
   }
   throw Error(fmt::format("{} holds events, and the width of a time step is unknown", info.name),
@@ -85,8 +87,9 @@ void Windowing::check_overlap(const std::string& name, const std::vector<TimeSpa
   throw Error(fmt::format("{} has times such as {} to {}, read as {}, so its events lie {}", name,
                           example.first, example.last, microseconds_ ? "microseconds" : "seconds",
                           crowded ? "all in one window" : "after the last window"),
-              "whole-number times are microseconds, others seconds, and --bin is in seconds; if "
-              "recordings do not start at 0, give --bin-origin first");
+              fmt::format("whole-number times are microseconds, others seconds, and {} is in "
+                          "seconds; if recordings do not start at 0, give {} first",
+                          option("bin"), option("bin-origin")));
 }
 
 Windows Windowing::over(const TimeSpan& span) const {

@@ -22,8 +22,15 @@ void for_each_record(AnyTrace& trace, Visit visit) {
 
 }  // namespace
 
-ScriptExchange::ScriptExchange(std::string_view request, const Samples<std::int32_t>& input) {
-  write_file(path() / "request.json", request);
+ScriptExchange::ScriptExchange(Json request, const Samples<std::int32_t>& input,
+                               const Trace& trace) {
+  Json::List wanted;
+  for_each_record(trace, [&](std::size_t p, const char* name, const auto& /*values*/) {
+    wanted.emplace_back(std::vector{Json(p), Json(name)});
+  });
+  request.set("wanted", wanted);
+  request.set("steps", input.steps);
+  write_file(path() / "request.json", request.text());
   write_file(path() / "input.npy",
              npy_bytes<std::int32_t>({input.count, input.constant ? 1 : input.steps, input.width},
                                      input.values));
@@ -41,14 +48,6 @@ void ScriptExchange::read(Trace& trace, const Program& program, std::string_view
     }
     std::memcpy(values.data(), read_file(file, size).data(), size);
   });
-}
-
-std::vector<std::pair<std::size_t, std::string>> wanted_records(const Trace& trace) {
-  std::vector<std::pair<std::size_t, std::string>> wanted;
-  for_each_record(trace, [&](std::size_t p, const char* name, const auto& /*values*/) {
-    wanted.emplace_back(p, name);
-  });
-  return wanted;
 }
 
 }  // namespace lifc

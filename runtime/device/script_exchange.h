@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "runtime/base/files.h"
+#include "runtime/base/json.h"
 #include "runtime/base/samples.h"
 #include "runtime/program/program.h"
 #include "runtime/trace/trace.h"
@@ -19,7 +20,9 @@ namespace lifc {
 /// returns a file of 32-bit integers for each recorded variable.
 class ScriptExchange {
  public:
-  ScriptExchange(std::string_view request, const Samples<std::int32_t>& input);
+  /// Adds to the request the steps, and as "wanted" what the blank trace has room for: a
+  /// population, and "s", "u" or "v" for its messages, currents or voltages.
+  ScriptExchange(Json request, const Samples<std::int32_t>& input, const Trace& trace);
 
   const std::filesystem::path& path() const { return folder_.path(); }
 
@@ -29,9 +32,5 @@ class ScriptExchange {
  private:
   TemporaryDirectory folder_;
 };
-
-/// Returns what a blank trace has room for: a population, and "s", "u" or "v" for its messages,
-/// currents or voltages.
-std::vector<std::pair<std::size_t, std::string>> wanted_records(const Trace& trace);
 
 }  // namespace lifc

@@ -11,8 +11,8 @@ BurstStage to_burst_stage(const Stage& stage, const LaneStage& lanes) {
   BurstStage result{.keep = {lanes.keep, stage.keep.size(), true},
                     .rounding = lanes.rounding,
                     .negative_rounding = lanes.negative_rounding,
-                    .window = {std::max(lanes.window.min, stage.bounds.min),
-                               std::min(lanes.window.max, stage.bounds.max)}};
+                    .window = {std::max(lanes.window.low, stage.bounds.min),
+                               std::min(lanes.window.high, stage.bounds.max)}};
   if (lanes.keeps != LaneStage::Keeps::all) {
     const bool truncating = stage.rounding == Rounding::toward_zero &&
                             std::ranges::max(lanes.keep) < 1 << LaneStage::decay_bits;
@@ -26,7 +26,7 @@ BurstStage to_burst_stage(const Stage& stage, const LaneStage& lanes) {
 bool stays_within(const Window& window, const Population& population, const LaneNeurons& lanes,
                   std::int64_t largest_drive) {
   constexpr std::int64_t one = 1 << LaneStage::decay_bits;
-  const std::int64_t reach = std::min<std::int64_t>(-std::int64_t{window.min}, window.max);
+  const std::int64_t reach = std::min<std::int64_t>(-std::int64_t{window.low}, window.high);
   for (std::size_t i = 0; i < population.size; ++i) {
     const std::int64_t operand = std::abs(std::int64_t{lanes.reset_operand[i]});
     const std::int64_t loss = reach * (one - lanes.voltage.keep[i]) / one;
@@ -52,7 +52,8 @@ Constants::Constants(const Lanes<std::int32_t>& lanes, std::size_t size, bool ma
 std::optional<BurstNeurons> to_burst_neurons(const Population& population, const LaneNeurons& lanes,
                                              std::int64_t largest_drive) {
   const auto& firing = population.firing;
-  if (!firing || firing->message != Message::spike) return std::nullopt;
+  constexpr Features handled = feature::integer_lif & ~(feature::graded | feature::spike_counts);
+  if (!firing || !uses_only(population, handled)) return std::nullopt;
   const std::size_t size = population.size;
   const bool unbiased =
       std::ranges::count(population.voltage_bias, 0) == std::ssize(firing->threshold);
@@ -69,13 +70,13 @@ std::optional<BurstNeurons> to_burst_neurons(const Population& population, const
   }
   if (firing->reset == Reset::subtract_delayed) {
     // One check before the subtraction then covers the value after it.
-    neurons.voltage.window.min += std::ranges::max(firing->threshold);
-    if (neurons.voltage.window.min > 0) return std::nullopt;
+    neurons.voltage.window.low += std::ranges::max(firing->threshold);
+    if (neurons.voltage.window.low > 0) return std::nullopt;
   }
   neurons.plain = unbiased && !population.current && population.drive_shift == 0 &&
                   neurons.voltage.decay != BurstStage::Decay::general &&
-                  -largest_drive >= lanes.drive_window.min &&
-                  largest_drive <= lanes.drive_window.max;
+                  -largest_drive >= lanes.drive_window.low &&
+                  largest_drive <= lanes.drive_window.high;
   neurons.safe_voltage =
       neurons.plain && stays_within(neurons.voltage.window, population, lanes, largest_drive);
   return neurons;

@@ -14,7 +14,7 @@ namespace lifc {
 namespace {
 
 Program outline_of(const Program& program) {
-  Program outline{.steps = program.steps, .input = program.input};
+  Program outline{.steps = program.steps, .inputs = program.inputs};
   for (const Population& population : program.populations) {
     Population& shape = outline.populations.emplace_back();
     shape.size = population.size;
@@ -62,8 +62,8 @@ Trace Engine::run(const Samples<std::int32_t>& input, const Recording& recording
   parallel_ranges(input.count, threads, [&](std::size_t begin, std::size_t end) {
     std::unique_ptr<engine::Workspace> workspace;
     std::unique_lock lock(shared.mutex);
-    const auto idle = std::ranges::find(shared.idle, input.constant,
-                                        [](const auto& item) { return item->constant_input(); });
+    const auto idle = std::ranges::find_if(
+        shared.idle, [&](const auto& item) { return item->suits(input.steps, input.constant); });
     if (idle != shared.idle.end()) {
       workspace = std::move(*idle);
       shared.idle.erase(idle);
@@ -90,7 +90,7 @@ std::vector<std::string> Engine::kernels() const {
     if (layer.bursts) names.insert(engine::burst_kernel);
     if (layer.has_feedback) names.insert(engine::feedback_kernel);
     if (layer.wide_drive) names.insert(engine::wide_drive_kernel);
-    for (const engine::Link& link : layer.links) names.insert(link.kernel);
+    for (const engine::Feed& link : layer.links) names.insert(link.kernel);
   }
   return {names.begin(), names.end()};
 }

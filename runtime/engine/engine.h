@@ -65,7 +65,7 @@ using LevelReader =
 class EngineThread {
  public:
   /// May outlive `engine`. `constant` says whether each sample is one step that repeats.
-  EngineThread(const Engine& engine, const Recording& recording, bool constant);
+  EngineThread(const Engine& engine, const Recording& recording, std::size_t steps, bool constant);
   EngineThread(EngineThread&&) noexcept;
   EngineThread& operator=(EngineThread&&) noexcept;
   ~EngineThread();

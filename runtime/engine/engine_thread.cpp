@@ -10,11 +10,12 @@ struct EngineThread::State {
   std::vector<Samples<std::int32_t>*> rooms;
 };
 
-EngineThread::EngineThread(const Engine& engine, const Recording& recording, bool constant) {
+EngineThread::EngineThread(const Engine& engine, const Recording& recording, std::size_t steps,
+                           bool constant) {
   const auto& [outline, plan, mutex, idle] = *engine.shared_;
-  const auto sample = Samples<std::int32_t>::zeros(1, outline.steps, outline.input.size(), true);
-  state_.reset(new State{
-      engine.shared_, {plan, outline.steps, constant}, blank_trace(outline, sample, recording)});
+  const auto sample = Samples<std::int32_t>::zeros(1, steps, outline.input_size(), true);
+  state_.reset(
+      new State{engine.shared_, {plan, steps, constant}, blank_trace(outline, sample, recording)});
   for (auto& population : state_->trace) {
     for (auto* room : {&population.messages, &population.currents, &population.voltages}) {
       if (room->count > 0) state_->rooms.push_back(room);

@@ -16,7 +16,7 @@ class HoistedInput {
   /// `plan` must outlive this.
   explicit HoistedInput(const Plan& plan);
 
-  std::size_t batch_size() const { return messages_.size(); }
+  std::size_t batch_size() const { return messages_.front().size(); }
 
   /// Takes the input of one sample of the batch.
   void receive(std::size_t slot, const std::int32_t* input);
@@ -31,7 +31,8 @@ class HoistedInput {
 
  private:
   const Plan& plan_;
-  std::vector<Messages> messages_;
+  /// By input and sample.
+  std::vector<std::vector<Messages>> messages_;
   Lanes<std::int32_t> terms_;
   Lanes<std::int32_t> scratch_;
 };

@@ -11,7 +11,7 @@
 #include "runtime/engine/neurons.h"
 #include "runtime/engine/order.h"
 #include "runtime/engine/synapses.h"
-#include "runtime/engine/train_table.h"
+#include "runtime/engine/train_lookup.h"
 #include "runtime/program/program.h"
 
 namespace lifc::engine {
@@ -20,7 +20,7 @@ namespace lifc::engine {
 struct Connection {
   const Weights<std::int16_t>& weights;
   int shift = 0;
-  MessageRange range;
+  Window range;
   /// Only convolution kernels read the orders. The others get weights that are already reordered.
   Order source_order;
   Order target_order;
@@ -57,12 +57,12 @@ struct Kernels {
   /// Null on a target without vectors.
   BurstKernel (*choose_burst)(const Population& population, const BurstNeurons& neurons);
   /// Does the work of a burst that is a whole run, but leaves no state. Null with `choose_burst`.
-  bool (*look_up_trains)(const TrainTable& table, const BurstNeurons& neurons,
+  bool (*look_up_trains)(const TrainLookup& table, const BurstNeurons& neurons,
                          BurstKernel run_burst, const Burst& burst);
   /// Derives those of the `wanted` forms that are not ready.
   void (*derive)(Messages& messages, Forms wanted);
   /// Makes messages of values within `range`. They may serve only readers of the `wanted` forms.
-  void (*take_input)(std::span<const std::int32_t> values, MessageRange range, Forms wanted,
+  void (*take_input)(std::span<const std::int32_t> values, Window range, Forms wanted,
                      Messages& messages);
   void (*unpack_bits)(const std::uint8_t* bits, std::span<std::int32_t> values);
   /// Sets out = in + term, modulo 2^32. The count is padded.

@@ -17,13 +17,9 @@ constexpr std::int64_t largest = std::numeric_limits<std::int32_t>::max();
 /// Half of the range is left to what flows into a stage, and half to the stage's own sum.
 constexpr std::int64_t largest_inflow = largest / 2;
 
-std::int64_t magnitude(const Window& window) {
-  return std::max<std::int64_t>(-std::int64_t{window.min}, window.max);
-}
-
 std::int64_t magnitude(const std::vector<std::int32_t>& values) {
   const auto [min, max] = std::ranges::minmax(values);
-  return magnitude(Window{min, max});
+  return Window{min, max}.magnitude();
 }
 
 Window within(const Bounds& bounds, std::int64_t reach) {
@@ -56,14 +52,15 @@ bool subtracts(Reset reset) { return reset != Reset::zero && reset != Reset::non
 }  // namespace
 
 std::optional<LaneNeurons> to_lane_neurons(const Population& population) {
+  if (!uses_only(population, feature::integer_lif)) return std::nullopt;
   LaneNeurons lanes{.voltage_bias = to_lanes(population.voltage_bias)};
   lanes.drive_window = within(population.drive_bounds, largest_inflow >> population.drive_shift);
-  std::int64_t inflow = magnitude(lanes.drive_window) << population.drive_shift;
+  std::int64_t inflow = lanes.drive_window.magnitude() << population.drive_shift;
   if (population.current) {
     lanes.current = to_lane_stage(*population.current);
     if (!lanes.current) return std::nullopt;
     lanes.current->window = within(population.current->bounds, largest_inflow);
-    inflow = magnitude(lanes.current->window);
+    inflow = lanes.current->window.magnitude();
   }
 
   std::int64_t addend = inflow + magnitude(population.voltage_bias);

@@ -4,17 +4,15 @@
 #include <cstdint>
 #include <vector>
 
+#include "runtime/base/interval.h"
 #include "runtime/engine/lanes.h"
 
 namespace lifc::engine {
 
-/// The values that a source can send. It includes zero.
-struct MessageRange {
-  std::int32_t min = 0;
-  std::int32_t max = 0;
+/// Values of 32 bits, zero among them.
+using Window = Interval<std::int32_t>;
 
-  bool binary() const { return min == 0 && max <= 1; }
-};
+inline bool is_binary(Window messages) { return messages.low == 0 && messages.high <= 1; }
 
 /// A set of the forms in which kernels read messages, each named after its member of `Messages`.
 using Forms = unsigned;

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "runtime/engine/lanes.h"
+#include "runtime/engine/messages.h"
 #include "runtime/program/program.h"
 
 namespace lifc::engine {
@@ -17,15 +18,11 @@ struct NeuronArrays {
   std::int32_t* messages = nullptr;
 };
 
+inline constexpr Features wide_features = feature::integer_lif;
+
 /// Takes one step of neuron i, exactly, whatever its values. Returns whether it overflowed.
 bool step_wide(const Population& population, std::size_t i, std::int64_t drive,
                const NeuronArrays& arrays);
-
-/// The values, zero among them, for which a step in 32-bit lanes is known to be exact.
-struct Window {
-  std::int32_t min = 0;
-  std::int32_t max = 0;
-};
 
 struct LaneStage {
   enum class Keeps { nothing, share, all };
@@ -40,7 +37,8 @@ struct LaneStage {
   Window window;
 };
 
-/// A population's constants as kernels/neurons.h reads them.
+/// A population's constants as kernels/neurons.h reads them. A window holds the values for which a
+/// step in 32-bit lanes is known to be exact.
 struct LaneNeurons {
   Window drive_window;
   std::optional<LaneStage> current;

@@ -33,7 +33,7 @@ std::vector<Order> choose_orders(const Program& program) {
       if (conv != nullptr && conv->geometry.out_channels % (block_lanes / 2) == 0) {
         const ConvGeometry& g = conv->geometry;
         orders[p] = Order::channels_last(g.out_channels, g.rows.output * g.columns.output);
-      } else if (projection->source != from_input && is_diagonal(projection->weights)) {
+      } else if (!is_input(projection->source) && is_diagonal(projection->weights)) {
         // In its source's order, the weights stay diagonal.
         orders[p] = orders[projection->source];
       }
@@ -45,23 +45,10 @@ std::vector<Order> choose_orders(const Program& program) {
 
 Population reordered(Population population, const Order& order) {
   if (order.natural()) return population;
-  const auto move = [&](std::vector<std::int32_t>& values) {
-    std::vector<std::int32_t> placed(values.size());
-    for (std::size_t i = 0; i < values.size(); ++i) placed[order.place_of(i)] = values[i];
-    values = std::move(placed);
-  };
-  for (auto& bias : population.biases) move(bias.values);
-  if (population.current) {
-    move(population.current->keep);
-    move(population.current->initial);
-  }
-  move(population.voltage.keep);
-  move(population.voltage.initial);
-  move(population.voltage_bias);
-  if (population.firing) {
-    move(population.firing->threshold);
-    move(population.firing->reset_value);
-  }
+  std::vector<std::size_t> neurons(population.size);
+  for (std::size_t place = 0; place < neurons.size(); ++place)
+    neurons[place] = order.neuron_at(place);
+  pick_neurons(population, neurons);
   return population;
 }
 

@@ -11,24 +11,16 @@ namespace {
 
 constexpr std::int64_t largest_lane = std::numeric_limits<std::int32_t>::max();
 
-MessageRange message_range(const Program& program, std::size_t source) {
-  if (source == from_input) return {program.input.min, program.input.max};
-  const Population& population = program.populations[source];
-  const Bounds& stated = population.voltage.bounds;
-  // Only saturation keeps a voltage within its bounds.
-  const Bounds bounds = stated.overflow == Overflow::saturate ? stated : Bounds{};
-  if (!population.firing) return {bounds.min, bounds.max};
-  if (population.firing->message == Message::spike) return {0, 1};
-  return {0, bounds.max / std::ranges::min(population.firing->threshold)};
+Source source_of(const Program& program, std::size_t source, const Order& order = {}) {
+  return {source_size(program, source), interval_cast<std::int32_t>(message_range(program, source)),
+          order};
 }
 
-std::int64_t magnitude(std::int64_t min, std::int64_t max) { return std::max(-min, max); }
-
 /// Returns a bound on the magnitude of a projection's term.
-std::int64_t largest_term(const Projection& projection, MessageRange range) {
+std::int64_t largest_term(const Projection& projection, Window range) {
   constexpr std::int64_t wrapped = largest_lane + 1;
   const std::int64_t fan_in = std::min(largest_fan_in(projection.weights), wrapped);
-  const std::int64_t sum = std::min(fan_in * magnitude(range.min, range.max), wrapped);
+  const std::int64_t sum = std::min(fan_in * range.magnitude(), wrapped);
   return projection.shift < 0 ? (sum >> -projection.shift) + 1
                               : std::min(sum << projection.shift, wrapped);
 }
@@ -37,7 +29,7 @@ std::int64_t largest_bias(const Population& population) {
   std::int64_t total = 0;
   for (const auto& bias : population.biases) {
     const auto [min, max] = std::ranges::minmax(bias.values);
-    total += magnitude(min, max);
+    total += Range{min, max}.magnitude();
   }
   return total;
 }
@@ -48,7 +40,7 @@ Layer make_layer(const Program& program, std::size_t p, const Order& order,
   Population& population = layer.population;
   layer.lanes = to_lane_neurons(population);
   layer.step_lanes = kernels.choose_neurons(population);
-  layer.source = {.size = population.size, .range = message_range(program, p), .order = order};
+  layer.source = source_of(program, p, order);
   for (const auto& bias : population.biases) {
     layer.biases.push_back({bias.first_step, to_lanes(bias.values)});
   }
@@ -64,7 +56,7 @@ const SynapseKernel* forced_kernel(std::span<const SynapseKernel> kernels,
 
 /// Returns false if none of the kernels is good for the connection.
 bool prepare(std::span<const SynapseKernel> kernels, const Connection& connection,
-             std::string_view forced, Link& link) {
+             std::string_view forced, Feed& link) {
   const SynapseKernel* chosen = forced_kernel(kernels, connection, forced);
   for (const SynapseKernel& kernel : kernels) {
     if (chosen == nullptr && kernel.fit(connection) == Fit::good) chosen = &kernel;
@@ -77,7 +69,7 @@ bool prepare(std::span<const SynapseKernel> kernels, const Connection& connectio
 }
 
 void choose_kernel(const Kernels& kernels, const Connection& connection, std::string_view forced,
-                   Link& link) {
+                   Feed& link) {
   const auto& [weights, shift, range, source_order, target_order] = connection;
   if (std::holds_alternative<ConvWeights<std::int16_t>>(weights)) {
     if (prepare(kernels.convolutions, connection, forced, link)) return;
@@ -93,8 +85,8 @@ void choose_kernel(const Kernels& kernels, const Connection& connection, std::st
 void fuse_feedback(Layer& layer, BurstNeurons& bursts, const Kernels& kernels) {
   const std::size_t size = layer.population.size;
   Lanes<std::int32_t> feedback(padded(size));
-  for (Link& link : layer.links) {
-    if (link.role != Link::Role::loop || link.lag_steps != 1 || !link.synapses->one_to_one()) {
+  for (Feed& link : layer.links) {
+    if (link.role != Feed::Role::loop || link.lag_steps != 1 || !link.synapses->one_to_one()) {
       continue;
     }
     // Each neuron's term is zero without its spike, and with it what it is when all spike.
@@ -103,7 +95,7 @@ void fuse_feedback(Layer& layer, BurstNeurons& bursts, const Kernels& kernels) {
     kernels.derive(all, link.forms);
     Lanes<std::int32_t> scratch(link.synapses->scratch_size());
     link.synapses->add(all, feedback.data(), feedback.data(), scratch.data());
-    link.role = Link::Role::feedback;
+    link.role = Feed::Role::feedback;
     layer.has_feedback = true;
   }
   bursts.feedback = {feedback, size, true};
@@ -123,8 +115,8 @@ void choose_neuron_kernels(Layer& layer, std::int64_t largest_drive, const Kerne
   if (!layer.bursts) return;
   layer.run_burst = kernels.choose_burst(population, *layer.bursts);
   if (population.current) fuse_feedback(layer, *layer.bursts, kernels);
-  for (const Link& link : layer.links) {
-    if (link.role == Link::Role::loop) {
+  for (const Feed& link : layer.links) {
+    if (link.role == Feed::Role::loop) {
       layer.burst_steps = std::min(layer.burst_steps, link.lag_steps);
     }
   }
@@ -134,8 +126,12 @@ void choose_neuron_kernels(Layer& layer, std::int64_t largest_drive, const Kerne
 
 Plan::Plan(const Program& program, const Kernels& target_kernels, std::string_view forced)
     : kernels(&target_kernels),
-      input{.size = program.input.size(), .range = message_range(program, from_input)},
+      input_size(program.input_size()),
       step_limit(std::numeric_limits<std::size_t>::max()) {
+  require_features(program, wide_features | feature::endless | feature::several_inputs,
+                   "the engine");
+  for (std::size_t k = 0; k < program.inputs.size(); ++k)
+    inputs.push_back(source_of(program, from_input(k)));
   std::vector<std::int64_t> largest_drive;
   for (const Order& order : choose_orders(program)) {
     const Population& population = program.populations[layers.size()];
@@ -146,20 +142,21 @@ Plan::Plan(const Program& program, const Kernels& target_kernels, std::string_vi
   // The drives of a block should stay in the cache.
   constexpr std::size_t cached_values = std::size_t{1} << 15;
   block_steps = std::clamp<std::size_t>(
-      std::min(cached_values / std::max(scratch_size, input.size), program.steps), 1,
+      std::min(cached_values / std::max(scratch_size, input_size), program.most_steps()), 1,
       Burst::max_steps);
 
   for (const Projection& projection : program.projections) {
     throw_if_interrupted();
     const auto lag = static_cast<std::size_t>(lag_steps(program, projection));
-    if (lag >= program.steps) {
+    if (lag >= program.most_steps()) {
       step_limit = std::min(step_limit, lag);
       continue;
     }
-    const bool reads_input = projection.source == from_input;
-    Source& source = reads_input ? input : layers[projection.source].source;
+    const bool reads_input = is_input(projection.source);
+    Source& source =
+        reads_input ? inputs[input_index(projection.source)] : layers[projection.source].source;
     Layer& target = layers[projection.target];
-    Link link{.source = projection.source,
+    Feed link{.source = projection.source,
               .lag_steps = lag,
               .hoisted_offset = hoisted_size,
               .index = link_count++};
@@ -170,7 +167,7 @@ Plan::Plan(const Program& program, const Kernels& target_kernels, std::string_vi
     if (reads_input) {
       hoisted_size += padded(target.population.size);
     } else if (projection.source == projection.target) {
-      link.role = Link::Role::loop;
+      link.role = Feed::Role::loop;
     } else if (projection.source > projection.target) {
       block_steps = std::min(block_steps, lag);
     }
@@ -185,10 +182,10 @@ Plan::Plan(const Program& program, const Kernels& target_kernels, std::string_vi
     choose_neuron_kernels(layers[p], largest_drive[p], *kernels, forced);
     const bool wants_trains =
         forced == train_kernel ||
-        (program.input.constant && forced != burst_kernel && forced != feedback_kernel);
+        (program.has_constant_input() && forced != burst_kernel && forced != feedback_kernel);
     if (wants_trains && block_steps == program.steps) {
       layers[p].trains =
-          to_train_table(layers[p], program.steps, largest_drive[p], forced == train_kernel);
+          to_train_lookup(layers[p], block_steps, largest_drive[p], forced == train_kernel);
     }
   }
 }

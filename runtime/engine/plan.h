@@ -12,25 +12,25 @@
 
 namespace lifc::engine {
 
-/// The input or a population, as the projections see it.
+/// An input or a population, as the projections see it.
 struct Source {
   std::size_t size = 0;
-  MessageRange range;
+  Window range;
   Order order;
   Forms forms = 0;
   std::size_t longest_lag_steps = 0;
 };
 
 /// A projection that arrives within the program's steps.
-struct Link {
+struct Feed {
   enum class Role {
     inflow,    ///< from elsewhere, so its terms are known for a whole block of steps
     loop,      ///< from its own target
     feedback,  ///< a loop that is part of the burst kernel
   };
 
-  /// A population's index, or `from_input`.
-  std::size_t source = from_input;
+  /// A population's index, or `from_input(k)`.
+  std::size_t source = from_input();
   std::size_t lag_steps = 0;
   Role role = Role::inflow;
   std::string_view kernel;
@@ -52,7 +52,7 @@ struct Layer {
   /// In the order of `source`, and without its biases.
   Population population;
   std::vector<Bias> biases;
-  std::vector<Link> links;
+  std::vector<Feed> links;
   /// Whether the drive is an exact sum that might not fit 32 bits.
   bool wide_drive = false;
   /// Absent if every step needs `step_wide`.
@@ -65,7 +65,7 @@ struct Layer {
   std::size_t burst_steps = Burst::max_steps;
   bool has_feedback = false;
   /// Absent unless constant input lets the population look up its whole run.
-  std::optional<TrainTable> trains;
+  std::optional<TrainLookup> trains;
   Source source;
 };
 
@@ -76,7 +76,9 @@ struct Plan {
   Plan(const Program& program, const Kernels& target_kernels, std::string_view forced);
 
   const Kernels* kernels;
-  Source input;
+  std::vector<Source> inputs;
+  /// The values in a step of all of them.
+  std::size_t input_size;
   /// One per population.
   std::vector<Layer> layers;
   std::size_t link_count = 0;

@@ -29,7 +29,9 @@ Simulation::History::History(const Source& source, std::size_t block_steps)
 
 Simulation::Simulation(const Plan& plan, bool hoisted)
     : plan_(plan), hoisted_(hoisted), scratch_(plan.scratch_size), link_ran_(plan.link_count) {
-  if (!hoisted) input_ = History(plan.input, plan.block_steps);
+  for (const Source& input : plan.inputs) {
+    if (!hoisted) inputs_.emplace_back(input, plan.block_steps);
+  }
   layers_.reserve(plan.layers.size());
   for (const Layer& layer : plan.layers) {
     const std::size_t width = padded(layer.population.size);
@@ -85,10 +87,10 @@ void Simulation::advance_layer(const Layer& layer, LayerState& state, Span block
   for (std::size_t step = block.begin; step < block.end;) {
     const std::size_t end = std::min(apply_changes(layer, state, step), block.end);
     std::fill_n(&drives_[step - step_], end - step, state.steady_drive);
-    add_terms(layer, Link::Role::inflow, {step, end});
+    add_terms(layer, Feed::Role::inflow, {step, end});
     while (step < end) {
       const Span span{step, std::min(step + burst_steps, end)};
-      add_terms(layer, Link::Role::loop, span);
+      add_terms(layer, Feed::Role::loop, span);
       const bool done = layer.bursts && try_burst(layer, state, span, keeps_state);
       if (done && !records) step = span.end;
       for (; step < span.end; ++step) {
@@ -128,8 +130,8 @@ std::size_t Simulation::apply_changes(const Layer& layer, LayerState& state, std
   if (state.next_bias < layer.biases.size()) {
     next = std::min(next, layer.biases[state.next_bias].first_step);
   }
-  for (const Link& link : layer.links) {
-    if (!hoisted_ || link.source != from_input) continue;
+  for (const Feed& link : layer.links) {
+    if (!hoisted_ || !is_input(link.source)) continue;
     if (link.lag_steps > step) next = std::min(next, link.lag_steps);
     if (link.lag_steps == step) {
       add(hoisted_terms_.data() + link.hoisted_offset);
@@ -139,20 +141,21 @@ std::size_t Simulation::apply_changes(const Layer& layer, LayerState& state, std
   return next;
 }
 
-const Messages* Simulation::arriving(const Link& link, std::size_t step) {
-  const bool reads_input = link.source == from_input;
+const Messages* Simulation::arriving(const Feed& link, std::size_t step) {
+  const bool reads_input = is_input(link.source);
   if (step < link.lag_steps || (reads_input && hoisted_)) return nullptr;
-  Messages& messages = (reads_input ? input_ : layers_[link.source].sent).at(step - link.lag_steps);
+  Messages& messages = (reads_input ? inputs_[input_index(link.source)] : layers_[link.source].sent)
+                           .at(step - link.lag_steps);
   if ((link.forms & ~messages.ready) != 0) plan_.kernels->derive(messages, link.forms);
   if ((link.forms & form::events) != 0 && messages.events.count == 0) return nullptr;
   link_ran_[link.index] = 1;
   return &messages;
 }
 
-void Simulation::add_terms(const Layer& layer, Link::Role role, Span span) {
+void Simulation::add_terms(const Layer& layer, Feed::Role role, Span span) {
   if (layer.wide_drive) return;
-  for (const Link& link : layer.links) {
-    if (link.role != role || (hoisted_ && link.source == from_input)) continue;
+  for (const Feed& link : layer.links) {
+    if (link.role != role || (hoisted_ && is_input(link.source))) continue;
     for (std::size_t step = span.begin; step < span.end; ++step) {
       if (const Messages* messages = arriving(link, step)) {
         std::int32_t* row = &drive_rows_[(step - step_) * drive_pitch_];
@@ -208,7 +211,7 @@ bool Simulation::try_burst(const Layer& layer, LayerState& state, Span span, boo
 }
 
 void Simulation::take_step(const Layer& layer, LayerState& state, std::size_t step) {
-  if (layer.has_feedback) add_terms(layer, Link::Role::feedback, {step, step + 1});
+  if (layer.has_feedback) add_terms(layer, Feed::Role::feedback, {step, step + 1});
   const std::int32_t* drive =
       layer.wide_drive ? sum_wide_drive(layer, state, step) : drives_[step - step_];
   const Population& population = layer.population;
@@ -232,7 +235,7 @@ const std::int32_t* Simulation::sum_wide_drive(const Layer& layer, const LayerSt
   std::int32_t* narrow = drive_rows_.data();
   std::int64_t* wide = wide_drive_.data();
   std::copy_n(state.wide_steady_drive.data(), width, wide);
-  for (const Link& link : layer.links) {
+  for (const Feed& link : layer.links) {
     if (const Messages* messages = arriving(link, step)) {
       std::fill_n(narrow, width, 0);
       link.synapses->add(*messages, narrow, narrow, scratch_.data());
@@ -271,7 +274,7 @@ void Simulation::list_kernels_run(std::set<std::string_view>& names) const {
     if (layers_[p].ran_burst && layer.has_feedback) names.insert(feedback_kernel);
     if (layers_[p].ran_step) names.insert(layer.lanes ? lane_kernel : wide_kernel);
     if (layers_[p].ran_step && layer.wide_drive) names.insert(wide_drive_kernel);
-    for (const Link& link : layer.links) {
+    for (const Feed& link : layer.links) {
       if (link_ran_[link.index] != 0) names.insert(link.kernel);
     }
   }

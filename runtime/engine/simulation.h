@@ -30,8 +30,11 @@ class Simulation {
 
   /// Unless the input is hoisted, each step needs its input before `advance` takes it.
   void receive(std::size_t step, const std::int32_t* input) {
-    plan_.kernels->take_input({input, plan_.input.size}, plan_.input.range, plan_.input.forms,
-                              input_.at(step));
+    for (std::size_t k = 0; k < inputs_.size(); input += plan_.inputs[k++].size) {
+      const Source& source = plan_.inputs[k];
+      plan_.kernels->take_input({input, source.size}, source.range, source.forms,
+                                inputs_[k].at(step));
+    }
   }
 
   /// Takes the next steps of every population, at most a block, with a sink for each.
@@ -92,8 +95,8 @@ class Simulation {
   /// Applies what starts or recurs at `step`, and returns the next step at which something does.
   std::size_t apply_changes(const Layer& layer, LayerState& state, std::size_t step);
   /// Returns the messages that a link delivers, or null if it adds nothing to the steady drive.
-  const Messages* arriving(const Link& link, std::size_t step);
-  void add_terms(const Layer& layer, Link::Role role, Span span);
+  const Messages* arriving(const Feed& link, std::size_t step);
+  void add_terms(const Layer& layer, Feed::Role role, Span span);
   bool try_burst(const Layer& layer, LayerState& state, Span span, bool keeps_state);
   void take_step(const Layer& layer, LayerState& state, std::size_t step);
   /// Leaves the sums in `wide_drive_`. Returns them in 32 bits, or null if one does not fit.
@@ -105,7 +108,7 @@ class Simulation {
   std::span<const std::int32_t> hoisted_terms_;
   /// The first step of the current block.
   std::size_t step_ = 0;
-  History input_;
+  std::vector<History> inputs_;
   std::vector<LayerState> layers_;
   /// Per step of the block: the drive so far, which is the steady one or a row of `drive_rows_`.
   std::array<const std::int32_t*, Burst::max_steps> drives_{};

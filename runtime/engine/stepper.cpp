@@ -9,11 +9,6 @@ namespace lifc {
 namespace {
 
 void check_input(std::span<const std::int32_t> input, const engine::Source& source) {
-  if (input.size() != source.size) {
-    throw Error(
-        fmt::format("the input has {} values; the program takes {}", input.size(), source.size),
-        "pass one step of one sample");
-  }
   std::int32_t least = 0;
   std::int32_t most = 0;
   for (const std::int32_t value : input) {
@@ -43,7 +38,7 @@ Stepper::Stepper(const Engine& engine, const Recording& recording)
   Program outline = state_->shared->outline;
   outline.steps = 1;
   state_->latest =
-      blank_trace(outline, Samples<std::int32_t>::zeros(1, 1, outline.input.size()), recording);
+      blank_trace(outline, Samples<std::int32_t>::zeros(1, 1, outline.input_size()), recording);
   for (auto& population : state_->latest)
     state_->sinks.push_back(engine::sink_of(population, 0, 0));
   state_->simulation.restart();
@@ -64,11 +59,17 @@ void Stepper::reset() {
 
 void Stepper::step(std::span<const std::int32_t> input) {
   const engine::Plan& plan = state_->shared->plan;
-  check_input(input, plan.input);
+  if (input.size() != plan.input_size) {
+    throw Error(
+        fmt::format("the input has {} values; the program takes {}", input.size(), plan.input_size),
+        "pass one step of one sample");
+  }
+  for (std::size_t k = 0, first = 0; k < plan.inputs.size(); first += plan.inputs[k++].size)
+    check_input(input.subspan(first, plan.inputs[k].size), plan.inputs[k]);
   if (steps_taken() >= plan.step_limit) {
     throw Error(
         fmt::format("a delay of {} steps ends now, but the program was compiled for {} steps",
-                    plan.step_limit, state_->shared->outline.steps),
+                    plan.step_limit, state_->shared->outline.most_steps()),
         "reset the stepper, or compile for more steps");
   }
   state_->simulation.receive(steps_taken(), input.data());

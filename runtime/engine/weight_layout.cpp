@@ -53,26 +53,8 @@ WeightScale weight_scale(const Weights<std::int16_t>& weights) {
   return {shared_bits, min >> shared_bits, max >> shared_bits};
 }
 
-std::int64_t largest_fan_in(const Weights<std::int16_t>& weights) {
-  const std::vector<std::int16_t>& values = stored_values(weights);
-  const auto* sparse = std::get_if<SparseWeights<std::int16_t>>(&weights);
-  const auto* conv = std::get_if<ConvWeights<std::int16_t>>(&weights);
-  const std::size_t rows = conv != nullptr ? conv->geometry.out_channels : target_count(weights);
-  const auto row_start = [&](std::size_t row) -> std::size_t {
-    return sparse != nullptr ? sparse->row_starts[row] : row * (values.size() / rows);
-  };
-  std::int64_t largest = 0;
-  for (std::size_t row = 0; row < rows; ++row) {
-    std::int64_t sum = 0;
-    const std::size_t end = row_start(row + 1);
-    for (std::size_t k = row_start(row); k < end; ++k) sum += std::abs(values[k]);
-    largest = std::max(largest, sum);
-  }
-  return largest;
-}
-
 std::optional<NarrowSums> narrow_sums(const Connection& connection, std::size_t least_sources) {
-  if (!connection.range.binary()) return std::nullopt;
+  if (!is_binary(connection.range)) return std::nullopt;
   constexpr int largest = std::numeric_limits<std::int16_t>::max();
   const WeightScale scale = weight_scale(connection.weights);
   NarrowSums sums{scale, connection.shift + scale.shared_bits,

@@ -28,9 +28,6 @@ struct WeightScale {
 
 WeightScale weight_scale(const Weights<std::int16_t>& weights);
 
-/// Returns a bound on the sum of the magnitudes of one target's weights.
-std::int64_t largest_fan_in(const Weights<std::int16_t>& weights);
-
 /// How to add up spikes' weights in 16-bit lanes, without the power of two that they share.
 struct NarrowSums {
   WeightScale scale;

@@ -16,7 +16,7 @@ Workspace::Workspace(const Plan& plan, std::size_t steps, bool constant_input)
     : plan_(plan),
       steps_(steps),
       simulation_(plan, constant_input),
-      levels_(round_up(cached_levels, plan.input.size)),
+      levels_(round_up(cached_levels, plan.input_size)),
       sinks_(plan.layers.size()),
       overflows_(plan.layers.size()) {
   if (constant_input) hoisted_.emplace(plan);
@@ -25,7 +25,7 @@ Workspace::Workspace(const Plan& plan, std::size_t steps, bool constant_input)
 template <class Take>
 void Workspace::read_rows(std::size_t first, std::size_t count, const LevelReader& read,
                           Take take) {
-  const std::size_t width = plan_.input.size;
+  const std::size_t width = plan_.input_size;
   for (std::size_t row = 0; row < count;) {
     const std::size_t values = std::min(levels_.size(), (count - row) * width);
     const std::int32_t* levels = read((first + row) * width, {levels_.data(), values});

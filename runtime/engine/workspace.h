@@ -24,7 +24,9 @@ class Workspace {
 
   /// Returns population p's overflows in the latest run.
   std::uint64_t overflows(std::size_t p) const { return overflows_[p]; }
-  bool constant_input() const { return hoisted_.has_value(); }
+  bool suits(std::size_t steps, bool constant_input) const {
+    return steps == steps_ && constant_input == hoisted_.has_value();
+  }
   const Simulation& simulation() const { return simulation_; }
 
  private:

@@ -115,8 +115,8 @@ void serve(const std::filesystem::path& path, const std::string& file, const Cha
         channel.send(lists.bytes);
         return;
       }
-      std::optional<Range> range;
-      if (request[0] == some_numbers) range = Range{request[2], request[3]};
+      std::optional<Rows> range;
+      if (request[0] == some_numbers) range = Rows{request[2], request[3]};
       const std::vector<double> values = reader->numbers(dataset, range, size);
       channel.send(done);
       channel.send_bytes(std::as_bytes(std::span(values)));
@@ -131,7 +131,7 @@ void receive_status(const Channel& channel) {
 }
 
 void ask(const Channel& channel, const Object& dataset, Request request, std::size_t size,
-         Range range = {}) {
+         Rows range = {}) {
   channel.send(dataset.path);
   const std::array<std::size_t, 4> fields{request, size, range.first, range.count};
   channel.send_bytes(std::as_bytes(std::span(fields)));
@@ -156,7 +156,7 @@ std::size_t checked_size(const Worker& worker, const Object& dataset, Kind kind,
 }
 
 std::vector<double> fetch_numbers(const Worker& worker, const Object& dataset, Request request,
-                                  std::size_t size, Range range) {
+                                  std::size_t size, Rows range) {
   std::vector<double> values;
   if (size == 0) return values;
   worker.talk([&](const Channel& channel) {
@@ -172,7 +172,7 @@ std::vector<double> fetch_numbers(const Worker& worker, const Object& dataset, R
 File::File(const std::filesystem::path& path, std::string name) {
   require_file(path);
   require_signature(path);
-  if (name.empty()) name = quote(path.string());
+  if (name.empty()) name = file_label(path);
   worker_ =
       std::make_unique<Worker>(name, [&](const Channel& channel) { serve(path, name, channel); });
   worker_->talk([&](const Channel& channel) {

@@ -55,8 +55,8 @@ class File {
   Object root_;
 };
 
-/// Replaces the file at `path` with the children and attributes of `root`. Names must not hold '/'.
+/// Returns a file with the children and attributes of `root`. Names must not hold '/'.
 /// The same tree gives the same bytes.
-void write(const std::filesystem::path& path, const Object& root);
+std::string file_bytes(const Object& root);
 
 }  // namespace lifc::hdf5

@@ -90,6 +90,8 @@ hid_t Reader::open_file(const std::filesystem::path& path) const {
   const H5Z_class2_t lzf{H5Z_CLASS_T_VERS, lzf_filter, 0, 1, "lzf", nullptr, nullptr, unpack_lzf};
   checked(H5Zregister(&lzf));
   const Handle access(checked(H5Pcreate(H5P_FILE_ACCESS)));
+  // The default driver, which says more of a damaged file, cannot open one that has no name.
+  if (std::filesystem::hard_link_count(path) == 0) checked(H5Pset_fapl_stdio(access));
   // Locks fail on some network file systems.
   checked(H5Pset_file_locking(access, false, true));
   const hid_t file = H5Fopen(path.c_str(), H5F_ACC_RDONLY, access);
@@ -354,7 +356,7 @@ void Reader::shrink_metadata_cache() const {
   checked(H5Fset_mdc_config(file_, &config));
 }
 
-std::vector<double> Reader::numbers(const std::string& path, std::optional<Range> range,
+std::vector<double> Reader::numbers(const std::string& path, std::optional<Rows> range,
                                     std::size_t size) {
   const hid_t dataset = open_dataset(path);
   const std::size_t unpacked = check_filters_and_chunks(dataset);
@@ -379,7 +381,7 @@ std::vector<double> Reader::numbers(const std::string& path, std::optional<Range
   return values;
 }
 
-Lists Reader::lists(const std::string& path, Range range) {
+Lists Reader::lists(const std::string& path, Rows range) {
   const hid_t dataset = open_dataset(path);
   allow_work(check_filters_and_chunks(dataset) + std::min(file_bytes_, most_text_bytes));
   shrink_metadata_cache();

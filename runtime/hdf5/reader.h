@@ -15,7 +15,7 @@
 
 namespace lifc::hdf5 {
 
-struct Range {
+struct Rows {
   std::size_t first = 0;
   std::size_t count = 0;
 };
@@ -28,10 +28,9 @@ class Reader {
 
   Object index();
   /// `size` is the number of values that the caller expects.
-  std::vector<double> numbers(const std::string& path, std::optional<Range> range,
-                              std::size_t size);
+  std::vector<double> numbers(const std::string& path, std::optional<Rows> range, std::size_t size);
   std::vector<std::string> strings(const std::string& path, std::size_t size);
-  Lists lists(const std::string& path, Range range);
+  Lists lists(const std::string& path, Rows range);
 
  private:
   template <class Status>

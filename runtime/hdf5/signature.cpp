@@ -4,6 +4,7 @@
 
 #include <fstream>
 
+#include "runtime/base/files.h"
 #include "runtime/base/text.h"
 #include "runtime/hdf5/worker.h"
 
@@ -24,7 +25,7 @@ void require_signature(const std::filesystem::path& path) {
   for (std::streamoff offset = 512; stream; offset *= 2) {
     if (bytes_at(offset).starts_with(signature)) return;
   }
-  const std::string file = quote(path.string());
+  const std::string file = file_label(path);
   if (start.empty()) throw damaged(file, "it is empty");
   if (signature.starts_with(start)) throw damaged(file, "it is truncated");
   const auto fail = [&](std::string_view is, const std::string& help) {

@@ -4,7 +4,6 @@
 #include <stdexcept>
 
 #include "runtime/base/error.h"
-#include "runtime/base/files.h"
 #include "runtime/base/fork_safe_mutex.h"
 #include "runtime/base/text.h"
 #include "runtime/hdf5/file.h"
@@ -124,13 +123,9 @@ std::string file_image(const Object& root) {
 
 }  // namespace
 
-void write(const std::filesystem::path& path, const Object& root) {
-  try {
-    write_file(path, file_image(root));
-  } catch (const Failed&) {
-    throw Error(fmt::format("cannot build the HDF5 file {}", quote(path.string())),
-                "check that names are distinct and not empty, and that memory is free");
-  }
+std::string file_bytes(const Object& root) try { return file_image(root); } catch (const Failed&) {
+  throw Error("cannot build the HDF5 file",
+              "check that names are distinct and not empty, and that memory is free");
 }
 
 }  // namespace lifc::hdf5

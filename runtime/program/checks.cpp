@@ -35,6 +35,11 @@ bool all_finite(const std::vector<double>& values) {
 
 }  // namespace
 
+void Checker::require_within(std::int64_t value, Range range, std::string_view field) const {
+  if (value < range.low || value > range.high)
+    require(false, fmt::format("{} from {} to {}, not {}", field, range.low, range.high, value));
+}
+
 std::string geometry_fault(const ConvGeometry& g) {
   for (const ConvAxis& axis : {g.rows, g.columns}) {
     for (const std::size_t n : {axis.input, axis.output, axis.kernel, axis.stride, axis.dilation,

@@ -70,27 +70,26 @@ std::string projection_text(const Program& program, const Projection& projection
   if (const auto* conv = std::get_if<ConvWeights<std::int16_t>>(&projection.weights)) {
     form += fmt::format(" {}x{}", conv->geometry.rows.kernel, conv->geometry.columns.kernel);
   }
-  return fmt::format(
-      "    from {} by {}: {}, {} of {} bits in {}, shift {}, delay {}\n",
-      projection.source == from_input ? "the input"
-                                      : quote(program.populations[projection.source].name),
-      quote(projection.name), form, counted(values.size(), "weight"), projection.weight_bits,
-      range_text(values), projection.shift, projection.delay_steps);
+  return fmt::format("    from {} by {}: {}, {} of {} bits in {}, shift {}, delay {}\n",
+                     source_name(program, projection.source), quote(projection.name), form,
+                     counted(values.size(), "weight"), projection.weight_bits, range_text(values),
+                     projection.shift, projection.delay_steps);
 }
 
 }  // namespace
 
 std::string dump(const Program& program) {
-  const Input& input = program.input;
-  std::string text = fmt::format(
-      "program: {} per sample, latency {}\n  input {}: levels {}..{}, {} per unit, {}\n",
-      counted(program.steps, "step"), latency_steps(program), shape_text(input.shape), input.min,
-      input.max,
-      input.has_one_scale()
-          ? fmt::format("{:.6g}", input.scale_of(0))
-          : fmt::format("{:.6g} to {:.6g}", std::ranges::min(input.levels_per_unit),
-                        std::ranges::max(input.levels_per_unit)),
-      input.constant ? "calibrated as constant" : "may vary over time");
+  std::string text = fmt::format("program: {} per sample, latency {}\n",
+                                 program.steps ? counted(*program.steps, "step") : "any steps",
+                                 latency_steps(program));
+  for (const Input& input : program.inputs) {
+    const auto [least, most] = std::ranges::minmax(input.levels_per_unit);
+    text += fmt::format("  input {}{}: levels {}..{}, {:.6g}{} per unit, {}\n",
+                        program.inputs.size() > 1 ? quote(input.name) + " " : "",
+                        shape_text(input.shape), input.min, input.max, least,
+                        input.has_one_scale() ? "" : fmt::format(" to {:.6g}", most),
+                        input.constant ? "calibrated as constant" : "may vary over time");
+  }
   std::vector<std::string> incoming(program.populations.size());
   for (const Projection& projection : program.projections) {
     incoming[projection.target] += projection_text(program, projection);
@@ -98,9 +97,13 @@ std::string dump(const Program& program) {
   for (std::size_t p = 0; p < program.populations.size(); ++p) {
     text += population_text(program.populations[p], p) + incoming[p];
   }
-  const Tap& tap = program.taps[program.output.tap];
-  return text + fmt::format("  output {}: {}, decoder {}\n", quote(tap.name),
-                            counted(tap.size, "value"), name_of(program.output.decoder));
+  for (const Output& output : program.outputs) {
+    const Tap& tap = program.taps[output.tap];
+    text += fmt::format("  output {}{}: {}, decoder {}\n",
+                        program.outputs.size() > 1 ? quote(output.name) + " from " : "",
+                        quote(tap.name), counted(tap.size, "value"), name_of(output.decoder));
+  }
+  return text;
 }
 
 }  // namespace lifc

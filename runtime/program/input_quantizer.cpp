@@ -9,6 +9,8 @@
 #include <utility>
 
 #include "runtime/base/error.h"
+#include "runtime/base/option.h"
+#include "runtime/base/text.h"
 #include "runtime/program/round_input.h"
 
 namespace lifc {
@@ -28,82 +30,89 @@ constexpr double most_altered = 0.05;
 /// Rounds halves to even, like std::rint, but without a call. Requires |value| < 2^51.
 double round_to_even(double value) { return (value + 0x1.8p52) - 0x1.8p52; }
 
-}  // namespace
+using Count = InputQuantizer::Count;
 
-InputQuantizer::InputQuantizer(Input input, std::string origin)
-    : input_(std::move(input)), origin_(std::move(origin)) {}
-
-std::string InputQuantizer::range_text(std::optional<std::size_t> index) const {
-  if (!index && !input_.has_one_scale()) return "range for each input";
-  const double scale = input_.scale_of(index.value_or(0));
-  return fmt::format("input range of {:.4g} to {:.4g}{}", input_.min / scale, input_.max / scale,
-                     input_.has_one_scale()
-                         ? ""
-                         : fmt::format(" for input {}", index.value_or(0) % input_.size()));
+std::string range_text(const Input& input, std::optional<std::size_t> index = {}) {
+  if (!index && !input.has_one_scale()) return "range for each input";
+  const double scale = input.scale_of(index.value_or(0));
+  return fmt::format("input range of {:.4g} to {:.4g}{}", input.min / scale, input.max / scale,
+                     input.has_one_scale() ? "" : fmt::format(" for input {}", index.value_or(0)));
 }
 
-bool InputQuantizer::is_coarse() const { return 1.0 * input_.max - input_.min < coarse_levels; }
+bool is_coarse(const Input& input) { return 1.0 * input.max - input.min < coarse_levels; }
 
-std::int32_t InputQuantizer::faint_level() const {
-  const auto level = static_cast<std::int32_t>((1.0 * input_.max - input_.min) / 100);
+std::int32_t faint_level(const Input& input) {
+  const auto level = static_cast<std::int32_t>((1.0 * input.max - input.min) / 100);
   return level > 0 ? level : -1;
 }
 
-bool InputQuantizer::is_faint() const {
-  return total_.values > 0 && total_.largest_level <= faint_level();
+/// Whether the data stays within 1% of a range of many levels.
+bool is_faint(const Input& input, const Count& total) {
+  return total.values > 0 && total.largest_level <= faint_level(input);
 }
 
-void InputQuantizer::refuse(float value, Place place) const {
-  const std::size_t sample = (total_.values + place.first) / place.sample_size;
+[[noreturn]] void refuse(float value, const std::string& sample, const std::string& range) {
   if (!std::isfinite(value)) {
-    throw Error(fmt::format("sample {} of {} holds {}", sample, origin_,
-                            std::isnan(value) ? "NaN" : "an infinite value"),
+    throw Error(fmt::format("{} holds {}", sample, std::isnan(value) ? "NaN" : "an infinite value"),
                 "remove the sample or replace the value, as with np.nan_to_num");
   }
-  throw Error(
-      fmt::format("sample {} of {} holds {:.6g}, far outside the program's {}", sample, origin_,
-                  value, range_text(place.first)),
-      "scale the data as in training, such as with --input-scale 1/255, or compile again with "
-      "--calibrate on data like this or with --input-range");
+  throw Error(fmt::format("{} holds {:.6g}, far outside the program's {}", sample, value, range),
+              fmt::format("scale the data as in training, such as with {} 1/255, or compile again "
+                          "with {} on data like this or with {}",
+                          option("input-scale"), option("calibrate"), option("input-range")));
+}
+
+/// Returns false, and counts nothing, if the values need the slow way.
+bool round_quickly(const Input& input, std::span<const float> values, std::int32_t* levels,
+                   Count& count) {
+  if (!input.has_one_scale() || 1.0 * input.max - input.min > widest_quick_range) return false;
+  auto largest = round_input(
+      input, values, is_coarse(input) ? std::optional(level_tolerance) : std::nullopt, levels);
+  // Faint values lose much by rounding, unless they lie on the levels.
+  if (largest && *largest <= faint_level(input)) largest = round_input(input, values, 1e-6, levels);
+  if (!largest) return false;
+  count.largest_level = std::max(count.largest_level, *largest);
+  count.kept += total_magnitude({levels, values.size()});
+  return true;
+}
+
+}  // namespace
+
+InputQuantizer::InputQuantizer(std::vector<Input> inputs, std::string origin)
+    : inputs_(std::move(inputs)), origin_(std::move(origin)), total_(inputs_.size()) {}
+
+std::string InputQuantizer::origin_of(std::size_t k) const {
+  return inputs_.size() > 1 ? "the input " + quote(inputs_[k].name) : origin_;
 }
 
 Samples<std::int32_t> InputQuantizer::quantize(const Samples<float>& samples) {
   auto levels =
       Samples<std::int32_t>::zeros(samples.count, samples.steps, samples.width, samples.constant);
   levels.lengths = samples.lengths;
-  Tally tally;
+  Tally tally(inputs_.size());
   quantize_part(samples.values, {0, samples.sample_size()}, levels.values.data(), tally);
   add(tally);
   return levels;
 }
 
-bool InputQuantizer::round_quickly(std::span<const float> values, std::int32_t* levels,
-                                   Tally& tally) const {
-  if (!input_.has_one_scale() || 1.0 * input_.max - input_.min > widest_quick_range) return false;
-  auto largest = round_input(input_, values,
-                             is_coarse() ? std::optional(level_tolerance) : std::nullopt, levels);
-  // Faint values lose much by rounding, unless they lie on the levels.
-  if (largest && *largest <= faint_level()) largest = round_input(input_, values, 1e-6, levels);
-  if (!largest) return false;
-  tally.largest_level = std::max(tally.largest_level, *largest);
-  tally.kept += total_magnitude({levels, values.size()});
-  return true;
-}
-
-void InputQuantizer::round_slowly(std::span<const float> values, Place place, std::int32_t* levels,
-                                  Tally& tally) const {
-  const double min = input_.min;
-  const double max = input_.max;
+void InputQuantizer::round_slowly(std::size_t k, std::size_t column, std::span<const float> values,
+                                  Place place, std::int32_t* levels, Count& count) const {
+  const Input& input = inputs_[k];
+  const double min = input.min;
+  const double max = input.max;
   const double margin = 4 * (max - min);
-  const double tolerance = is_coarse() ? level_tolerance : 1;
-  const std::vector<double>& scales = input_.levels_per_unit;
-  Tally own = tally;
-  std::size_t column = place.first % scales.size();
+  const double tolerance = is_coarse(input) ? level_tolerance : 1;
+  const std::vector<double>& scales = input.levels_per_unit;
+  Count own = count;
+  column %= scales.size();
   for (std::size_t i = 0; i < values.size(); ++i) {
     const double exact = values[i] * scales[column];
+    if (!(exact >= min - margin && exact <= max + margin)) {
+      const std::size_t sample = (values_seen_ + place.first + i) / place.sample_size;
+      refuse(values[i], fmt::format("sample {} of {}", sample, origin_of(k)),
+             range_text(input, column));
+    }
     if (++column == scales.size()) column = 0;
-    if (!(exact >= min - margin && exact <= max + margin))
-      refuse(values[i], {place.first + i, place.sample_size});
     const double whole = round_to_even(exact);
     const double level = std::clamp(whole, min, max);
     levels[i] = static_cast<std::int32_t>(level);
@@ -114,76 +123,95 @@ void InputQuantizer::round_slowly(std::span<const float> values, Place place, st
     own.cut += std::abs(whole - level);
     own.rounded += std::abs(exact - whole);
   }
-  tally = own;
+  count = own;
 }
 
-void InputQuantizer::quantize_part(std::span<const float> all, Place place, std::int32_t* levels,
+void InputQuantizer::quantize_part(std::span<const float> steps, Place place, std::int32_t* levels,
                                    Tally& tally) const {
-  tally.values += all.size();
-  for (std::size_t done = 0; done < all.size(); done += block_values) {
-    const auto values = all.subspan(done, std::min(block_values, all.size() - done));
-    if (!round_quickly(values, levels + done, tally))
-      round_slowly(values, {place.first + done, place.sample_size}, levels + done, tally);
+  for (std::size_t k = 0, done = 0; done < steps.size(); k = (k + 1) % inputs_.size()) {
+    // The steps of a single input follow each other without a gap.
+    const std::size_t run = inputs_.size() > 1 ? inputs_[k].size() : steps.size();
+    tally[k].values += run;
+    for (std::size_t column = 0; column < run; column += block_values) {
+      const auto values = steps.subspan(done, std::min(block_values, run - column));
+      if (!round_quickly(inputs_[k], values, levels + done, tally[k]))
+        round_slowly(k, column, values, {place.first + done, place.sample_size}, levels + done,
+                     tally[k]);
+      done += values.size();
+    }
   }
 }
 
 void InputQuantizer::add(const Tally& tally) {
-  total_.values += tally.values;
-  total_.clipped += tally.clipped;
-  total_.between_levels += tally.between_levels;
-  total_.largest_level = std::max(total_.largest_level, tally.largest_level);
-  total_.kept += tally.kept;
-  total_.cut += tally.cut;
-  total_.rounded += tally.rounded;
+  for (std::size_t k = 0; k < tally.size(); ++k) {
+    Count& total = total_[k];
+    values_seen_ += tally[k].values;
+    total.values += tally[k].values;
+    total.clipped += tally[k].clipped;
+    total.between_levels += tally[k].between_levels;
+    total.largest_level = std::max(total.largest_level, tally[k].largest_level);
+    total.kept += tally[k].kept;
+    total.cut += tally[k].cut;
+    total.rounded += tally[k].rounded;
+  }
 }
 
 void InputQuantizer::require_fit(bool few_bits) const {
-  const double whole = total_.kept + total_.cut;
-  constexpr const char* remedy =
-      "check that --input-scale is the same as when compiling, or compile again with --calibrate "
-      "on data like this; --allow-loss runs it as it is";
-  if (total_.cut > most_altered * whole) {
-    throw Error(
-        fmt::format("{} of the {} values in {} would be clipped to the program's {}, which "
-                    "takes {:.0f}% of the data's magnitude",
-                    total_.clipped, total_.values, origin_, range_text(), 100 * total_.cut / whole),
-        remedy);
-  }
-  // Data on the levels is off by no more than float's own rounding.
-  if (total_.rounded <= most_altered * whole + 1e-6 * static_cast<double>(total_.values)) return;
-  if (is_faint()) {
-    throw Error(
-        fmt::format("{} uses at most 1% of the program's {}, so rounding leaves little of it",
-                    origin_, range_text()),
-        remedy);
-  }
-  if (is_coarse() && !few_bits) {
-    throw Error(
-        fmt::format("{} of the {} values in {} lie between the program's {} input levels",
-                    total_.between_levels, total_.values, origin_, input_.max - input_.min + 1),
-        remedy);
+  for (std::size_t k = 0; k < inputs_.size(); ++k) {
+    const Input& input = inputs_[k];
+    const Count& total = total_[k];
+    const double whole = total.kept + total.cut;
+    const std::string remedy = fmt::format(
+        "check that {} is the same as when compiling, or compile again with {} on data like this; "
+        "{} runs it as it is",
+        option("input-scale"), option("calibrate"), option("allow-loss"));
+    if (total.cut > most_altered * whole) {
+      throw Error(
+          fmt::format("{} of the {} values in {} would be clipped to the program's {}, which "
+                      "takes {:.0f}% of the data's magnitude",
+                      total.clipped, total.values, origin_of(k), range_text(input),
+                      100 * total.cut / whole),
+          remedy);
+    }
+    // Data on the levels is off by no more than float's own rounding.
+    if (total.rounded <= most_altered * whole + 1e-6 * static_cast<double>(total.values)) continue;
+    if (is_faint(input, total)) {
+      throw Error(
+          fmt::format("{} uses at most 1% of the program's {}, so rounding leaves little of it",
+                      origin_of(k), range_text(input)),
+          remedy);
+    }
+    if (is_coarse(input) && !few_bits) {
+      throw Error(
+          fmt::format("{} of the {} values in {} lie between the program's {} input levels",
+                      total.between_levels, total.values, origin_of(k), input.max - input.min + 1),
+          remedy);
+    }
   }
 }
 
 std::vector<std::string> InputQuantizer::warnings() const {
   std::vector<std::string> warnings;
-  if (total_.clipped > 0) {
-    warnings.push_back(
-        fmt::format("{} of the {} values in {} were clipped to the program's {}; compile with "
-                    "--input-range to widen it",
-                    total_.clipped, total_.values, origin_, range_text()));
-  }
-  if (total_.between_levels > 0) {
-    warnings.push_back(fmt::format(
-        "{} of the {} values in {} were rounded to the program's {} input levels; compile with "
-        "--calibrate on data like this",
-        total_.between_levels, total_.values, origin_, input_.max - input_.min + 1));
-  }
-  if (is_faint()) {
-    warnings.push_back(
-        fmt::format("{} uses at most 1% of the program's {}; check that --input-scale is the same "
-                    "as when compiling",
-                    origin_, range_text()));
+  for (std::size_t k = 0; k < inputs_.size(); ++k) {
+    const Input& input = inputs_[k];
+    const Count& total = total_[k];
+    if (total.clipped > 0) {
+      warnings.push_back(fmt::format(
+          "{} of the {} values in {} were clipped to the program's {}; compile with {} to widen it",
+          total.clipped, total.values, origin_of(k), range_text(input), option("input-range")));
+    }
+    if (total.between_levels > 0) {
+      warnings.push_back(
+          fmt::format("{} of the {} values in {} were rounded to the program's {} input levels; "
+                      "compile with {} on data like this",
+                      total.between_levels, total.values, origin_of(k), input.max - input.min + 1,
+                      option("calibrate")));
+    }
+    if (is_faint(input, total)) {
+      warnings.push_back(fmt::format(
+          "{} uses at most 1% of the program's {}; check that {} is the same as when compiling",
+          origin_of(k), range_text(input), option("input-scale")));
+    }
   }
   return warnings;
 }

@@ -24,8 +24,8 @@ void join(std::optional<StateRange>& branch, const StateRange& state) {
 
 }  // namespace
 
-Range RangeSum::term(int shift, bool& wraps) const {
-  const Range sum = wrap_to_word(low_, high_, wraps);
+Range term_of(RangeSum exact, int shift, bool& wraps) {
+  const Range sum = wrap_to_word(exact.low, exact.high, wraps);
   return wrap_to_word(shift_floor(sum.low, shift), shift_floor(sum.high, shift), wraps);
 }
 
@@ -33,7 +33,7 @@ std::vector<Incoming> incoming_projections(const Program& program) {
   std::vector<Incoming> incoming(program.populations.size());
   for (const Projection& projection : program.projections) {
     const auto lag = static_cast<std::size_t>(lag_steps(program, projection));
-    if (lag >= program.steps) continue;
+    if (lag >= program.most_steps()) continue;
     const bool feedback =
         projection.source == projection.target && lag == 1 && is_diagonal(projection.weights);
     Incoming& target = incoming[projection.target];
@@ -46,10 +46,9 @@ Range feedback_term(const Incoming& incoming, std::size_t neuron, Range message,
   Range total;
   if (message == Range{}) return total;
   for (const Projection* projection : incoming.feedback) {
-    RangeSum sum;
-    for_each_synapse(projection->weights, neuron,
-                     [&](std::size_t, std::int64_t weight) { sum.add(weight, message); });
-    total = total + sum.term(projection->shift, wraps);
+    const auto sent = [&](std::size_t) { return message; };
+    total +=
+        term_of(sum_range<__int128_t>(projection->weights, neuron, sent), projection->shift, wraps);
   }
   return total;
 }
@@ -62,7 +61,7 @@ NeuronRanges::NeuronRanges(const Population& population, const Incoming& incomin
 }
 
 StateRange NeuronRanges::step(Range arriving) {
-  const Range sum = arriving + exactly(bias_at(population_, neuron_, step_));
+  const Range sum = arriving + exactly(bias_at<std::int64_t>(population_, neuron_, step_));
   const bool cleared = clears_at(population_, step_++);
   Branches next;
   for (const auto& branch : branches_) {
@@ -122,7 +121,7 @@ void NeuronRanges::fire(Range previous, StateRange state, std::optional<Range> b
   const Bounds& bounds = population_.voltage.bounds;
   const std::int64_t threshold = firing.threshold[neuron_];
   const auto spikes = [&](Range v) {
-    return Range{spikes_at(firing, neuron_, v.low), spikes_at(firing, neuron_, v.high)};
+    return Range{firing.spikes_at(neuron_, v.low), firing.spikes_at(neuron_, v.high)};
   };
   const auto narrowed = [&](Range voltage, Range message) {
     return StateRange{

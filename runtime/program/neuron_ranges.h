@@ -15,47 +15,11 @@
 
 namespace lifc {
 
-/// The integers from `low` to `high`.
-struct Range {
-  std::int64_t low = 0;
-  std::int64_t high = 0;
+/// A projection's exact sum onto one neuron.
+using RangeSum = Interval<__int128_t>;
 
-  bool is_point() const { return low == high; }
-  std::int64_t magnitude() const { return std::max(-low, high); }
-  Range operator+(Range other) const { return {low + other.low, high + other.high}; }
-  Range operator-(Range other) const { return {low - other.high, high - other.low}; }
-  Range operator*(std::int64_t factor) const {
-    return factor < 0 ? Range{high * factor, low * factor} : Range{low * factor, high * factor};
-  }
-  bool operator==(const Range&) const = default;
-};
-
-constexpr Range exactly(std::int64_t value) { return {value, value}; }
-constexpr Range hull(Range a, Range b) {
-  return {std::min(a.low, b.low), std::max(a.high, b.high)};
-}
-/// Requires that the two share a value.
-constexpr Range overlap(Range a, Range b) {
-  return {std::max(a.low, b.low), std::min(a.high, b.high)};
-}
-
-/// One projection's sum onto one neuron.
-class RangeSum {
- public:
-  void add(std::int64_t weight, Range message) {
-    const std::int64_t a = weight * message.low;
-    const std::int64_t b = weight * message.high;
-    low_ += std::min(a, b);
-    high_ += std::max(a, b);
-  }
-
-  /// Returns what the sum adds to the drive. Sets `wraps` if it can leave 32 bits.
-  Range term(int shift, bool& wraps) const;
-
- private:
-  __int128_t low_ = 0;
-  __int128_t high_ = 0;
-};
+/// Returns what the sum adds to the drive. Sets `wraps` if it can leave 32 bits.
+Range term_of(RangeSum sum, int shift, bool& wraps);
 
 /// The projections that reach a population within the program's steps.
 struct Incoming {
@@ -81,24 +45,9 @@ inline Range decayed(const Stage& stage, std::size_t neuron, Range state) {
   return {decayed(stage, neuron, state.low), decayed(stage, neuron, state.high)};
 }
 
-/// Returns what a neuron sends at this potential. It never falls as the potential rises.
-inline std::int64_t spikes_at(const Firing& firing, std::size_t neuron, std::int64_t potential) {
-  const std::int64_t threshold = firing.threshold[neuron];
-  if (potential < threshold + (firing.comparison == Comparison::gt ? 1 : 0)) return 0;
-  return firing.message == Message::count ? potential / threshold : 1;
-}
-
 inline bool clears_at(const Population& population, std::size_t step) {
   const auto& clearing = population.clearing;
   return clearing && step % clearing->period_steps == clearing->offset_steps;
-}
-
-/// Returns the sum of a neuron's timed biases in one of its own steps.
-inline std::int64_t bias_at(const Population& population, std::size_t neuron, std::size_t step) {
-  std::int64_t sum = 0;
-  for (const auto& bias : population.biases)
-    sum += step >= bias.first_step ? bias.values[neuron] : 0;
-  return sum;
 }
 
 /// What a step leaves.
@@ -118,6 +67,8 @@ constexpr StateRange hull(const StateRange& a, const StateRange& b) {
 /// silence, so that a reset applies only to potentials that were high enough to fire.
 class NeuronRanges {
  public:
+  static constexpr Features handled = feature::integer_lif | feature::several_inputs;
+
   /// The population and its projections must outlive it.
   NeuronRanges(const Population& population, const Incoming& incoming, std::size_t neuron);
 

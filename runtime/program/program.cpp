@@ -1,4 +1,5 @@
 #include "runtime/program/program.h"
+#include "runtime/base/text.h"
 
 #include <algorithm>
 #include <functional>
@@ -12,10 +13,9 @@ std::size_t Input::size() const {
 }
 
 std::int64_t lag_steps(const Program& program, const Projection& projection) {
-  const std::size_t source_start =
-      projection.source == from_input ? 0 : program.populations[projection.source].start_step;
-  return static_cast<std::int64_t>(projection.delay_steps + source_start) -
-         static_cast<std::int64_t>(program.populations[projection.target].start_step);
+  return static_cast<std::int64_t>(projection.delay_steps +
+                                   start_step(program, projection.source)) -
+         static_cast<std::int64_t>(start_step(program, projection.target));
 }
 
 bool has_copies(const Program& program, std::size_t population) {
@@ -40,10 +40,22 @@ bool rounds_its_sum(const Projection& projection) {
   return false;
 }
 
-std::size_t neuron_steps(const Program& program) {
-  std::size_t neurons = 0;
-  for (const Population& population : program.populations) neurons += population.size;
-  return neurons * program.steps;
+std::string source_name(const Program& program, std::size_t source) {
+  if (!is_input(source)) return quote(program.populations[source].name);
+  return "the input" +
+         (program.inputs.size() > 1 ? " " + quote(program.inputs[input_index(source)].name) : "");
+}
+
+Range message_range(const Program& program, std::size_t source) {
+  if (is_input(source))
+    return {program.inputs[input_index(source)].min, program.inputs[input_index(source)].max};
+  const Population& population = program.populations[source];
+  const Bounds& stated = population.voltage.bounds;
+  // Only saturation keeps a voltage within its bounds.
+  const Bounds bounds = stated.overflow == Overflow::saturate ? stated : Bounds{};
+  if (!population.firing) return {bounds.min, bounds.max};
+  if (population.firing->message == Message::spike) return {0, 1};
+  return {0, bounds.max / std::ranges::min(population.firing->threshold)};
 }
 
 std::size_t latency_steps(const Program& program) {

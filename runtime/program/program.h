@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "runtime/base/interval.h"
+#include "runtime/program/features.h"
 #include "runtime/program/vocabulary.h"
 #include "runtime/program/weights.h"
 
@@ -48,17 +50,7 @@ struct Stage {
   bool operator==(const Stage&) const = default;
 };
 
-struct Firing {
-  /// Per neuron.
-  std::vector<std::int32_t> threshold;
-  Comparison comparison = Comparison::gt;
-  Reset reset = Reset::zero;
-  /// Per neuron; only `Reset::zero` reads it.
-  std::vector<std::int32_t> reset_value;
-  Message message = Message::spike;
-
-  bool operator==(const Firing&) const = default;
-};
+using Firing = BasicFiring<std::int32_t>;
 
 /// Zeroes current and voltage before each of the population's own steps t with
 /// t % period_steps == offset_steps.
@@ -90,6 +82,8 @@ struct Population {
   std::vector<std::int32_t> voltage_bias;
   std::optional<Clearing> clearing;
   std::optional<Firing> firing;
+  /// Those that no field states. Tests stand in for the next feature with one.
+  Features further_features = 0;
 
   bool operator==(const Population&) const = default;
 };
@@ -98,8 +92,8 @@ struct Population {
 /// shifted sum, are taken modulo 2^32; the compiler proves that messages in range cannot wrap them.
 struct Projection {
   std::string name;
-  /// A population's index, or `from_input`.
-  std::size_t source = from_input;
+  /// A population's index, or `from_input(k)`.
+  std::size_t source = from_input();
   std::size_t target = 0;
   /// Steps from sending to arrival, counted on the clock that `start_step` uses.
   std::size_t delay_steps = 0;
@@ -112,7 +106,7 @@ struct Projection {
   bool operator==(const Projection&) const = default;
 };
 
-/// The input takes its steps from step 0 on.
+/// An input takes its steps from step 0 on.
 struct Input {
   std::vector<std::size_t> shape;
   /// A model's value x becomes clamp(rint(x * levels_per_unit), min, max). There is one factor for
@@ -122,6 +116,7 @@ struct Input {
   std::int32_t max = 1;
   /// Whether the scales were chosen for input that is constant over time. Either kind runs.
   bool constant = false;
+  std::string name = "input";
 
   std::size_t size() const;
   bool has_one_scale() const { return levels_per_unit.size() == 1; }
@@ -133,18 +128,29 @@ struct Input {
   bool operator==(const Input&) const = default;
 };
 
-/// Every sample starts from the initial state, and every population takes `steps` steps.
+/// Every sample starts from the initial state.
 struct Program {
-  std::size_t steps = 0;
-  Input input;
+  /// That every population takes for a sample. If absent, a sample has any length.
+  std::optional<std::size_t> steps;
+  std::vector<Input> inputs;
   /// A projection without delay or without lag leads to a later population, so these form no cycle.
   std::vector<Population> populations;
   std::vector<Projection> projections;
   std::vector<Tap> taps;
-  Output output;
+  std::vector<Output> outputs;
+
+  std::size_t most_steps() const { return steps.value_or(limits::steps); }
+  /// The values in a step of all inputs.
+  std::size_t input_size() const { return first_column(*this, from_input(inputs.size())); }
+  /// Whether the scales were chosen for input that is constant over time.
+  bool has_constant_input() const { return std::ranges::all_of(inputs, &Input::constant); }
 
   bool operator==(const Program&) const = default;
 };
+
+inline std::size_t start_step(const Program& program, std::size_t source) {
+  return is_input(source) ? 0 : program.populations[source].start_step;
+}
 
 /// Returns a projection's delay in the model's time: its target's own step t receives its source's
 /// own step t - lag. A valid program has no negative lag.
@@ -156,8 +162,11 @@ bool rounds_its_sum(const Projection& projection);
 /// Returns whether several of a population's neurons stand for one of the model's.
 bool has_copies(const Program& program, std::size_t population);
 
-/// Returns the number of neurons times the number of steps.
-std::size_t neuron_steps(const Program& program);
+/// Returns what messages call a source.
+std::string source_name(const Program& program, std::size_t source);
+
+/// Returns the values that a source can send, whatever its input.
+Range message_range(const Program& program, std::size_t source);
 
 /// Returns the latest start of any population.
 std::size_t latency_steps(const Program& program);

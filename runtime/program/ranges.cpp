@@ -10,6 +10,8 @@ namespace {
 
 /// A loop of graded messages whose ranges still grow after this many rounds is taken as unbounded.
 constexpr int most_rounds = 16;
+/// So is a neuron of a program without an end, after this many steps.
+constexpr std::size_t most_settling_steps = 4096;
 
 constexpr Range any_message{std::numeric_limits<std::int32_t>::min(),
                             std::numeric_limits<std::int32_t>::max()};
@@ -56,17 +58,12 @@ class Analysis {
     bool wraps = false;
     const auto add_all = [&](const auto& message_of) {
       for (std::size_t i = 0; i < arriving.size(); ++i) {
-        RangeSum sum;
-        for_each_synapse(projection.weights, i, [&](std::size_t j, std::int64_t weight) {
-          sum.add(weight, message_of(j));
-        });
-        arriving[i] = arriving[i] + sum.term(projection.shift, wraps);
+        arriving[i] += term_of(sum_range<__int128_t>(projection.weights, i, message_of),
+                               projection.shift, wraps);
       }
     };
     if (has_fixed_range(program_, projection.source)) {
-      const Range range = projection.source == from_input
-                              ? Range{program_.input.min, program_.input.max}
-                              : Range{0, 1};
+      const Range range = message_range(program_, projection.source);
       add_all([&](std::size_t) { return range; });
     } else {
       add_all([&](std::size_t j) { return messages_[projection.source][j]; });
@@ -83,15 +80,21 @@ class Analysis {
       if (add_terms(*projection, arriving)) risk.wrapping.push_back(projection);
     }
     risk.may_overflow = !risk.wrapping.empty();
-    const std::size_t steady_from = last_change(population, program_.steps);
+    const std::size_t steady_from = last_change(population, program_.most_steps());
     const bool is_read = !readers_[p].empty();
     std::vector<Range> sent(population.size);
     for (std::size_t i = 0; i < population.size && (is_read || !risk.may_overflow); ++i) {
       throw_if_interrupted();
       NeuronRanges neuron(population, incoming_[p], i);
-      for (std::size_t step = 0; step < program_.steps; ++step) {
+      bool settled = false;
+      for (std::size_t step = 0; !settled && step < program_.steps.value_or(most_settling_steps);
+           ++step) {
         sent[i] = hull(sent[i], neuron.step(arriving[i]).message);
-        if (step >= steady_from && neuron.is_settled()) break;
+        settled = step >= steady_from && neuron.is_settled();
+      }
+      if (!settled && !program_.steps) {
+        sent[i] = any_message;
+        risk.may_overflow = true;
       }
       risk.may_overflow |= neuron.may_overflow();
     }
@@ -125,11 +128,14 @@ class Analysis {
 }  // namespace
 
 bool has_fixed_range(const Program& program, std::size_t source) {
-  if (source == from_input) return true;
+  if (is_input(source)) return true;
   const auto& firing = program.populations[source].firing;
   return firing && firing->message == Message::spike;
 }
 
-std::vector<OverflowRisk> overflow_risks(const Program& program) { return Analysis(program).run(); }
+std::vector<OverflowRisk> overflow_risks(const Program& program) {
+  require_features(program, NeuronRanges::handled | feature::endless, "the proof against overflow");
+  return Analysis(program).run();
+}
 
 }  // namespace lifc

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "runtime/base/error.h"
+#include "runtime/base/option.h"
 #include "runtime/base/text.h"
 
 namespace lifc {
@@ -51,17 +52,29 @@ const Tap& find_tap(const std::vector<Tap>& taps, std::string_view name) {
               fmt::format("choose one of {}", fmt::join(names, ", ")));
 }
 
+const Output& find_output(const std::vector<Output>& outputs,
+                          const std::optional<std::string>& name) {
+  std::vector<std::string> names;
+  for (const Output& output : outputs) {
+    if (name ? output.name == *name : output.is_default || outputs.size() == 1) return output;
+    names.push_back(quote(output.name));
+  }
+  throw Error(
+      name ? "the model has no Output node " + quote(*name) : "the model has several outputs",
+      fmt::format("give {} one of {}", option("output-node"), fmt::join(names, ", ")));
+}
+
 void check_decoder(const Tap& tap, Decoder decoder) {
   if (tap.spiking || reads_potentials(decoder) || decoder == Decoder::none) return;
   throw Error(fmt::format("the decoder {} needs spikes, but node {} does not spike",
                           quote(name_of(decoder)), quote(tap.name)),
-              "use --decode potential, max or none");
+              fmt::format("use {} potential, max or none", option("decode")));
 }
 
 void check_classes(std::size_t outputs, std::size_t classes) {
   if (classes > 0 && outputs % classes == 0) return;
   throw Error(fmt::format("{} cannot vote in {} equal groups", counted(outputs, "output"), classes),
-              fmt::format("give --classes a number that divides {}", outputs));
+              fmt::format("give {} a number that divides {}", option("classes"), outputs));
 }
 
 std::string_view name_of(Comparison comparison) {

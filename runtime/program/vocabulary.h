@@ -2,36 +2,44 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "runtime/base/limits.h"
+#include "runtime/program/neuron.h"
+
 // The terms that the float Network and the integer Program share.
 
 namespace lifc {
 
-/// The `source` of a projection that reads the input.
-inline constexpr std::size_t from_input = std::numeric_limits<std::size_t>::max();
+/// A projection's `source` is a population's index, or this for the model's k-th input.
+constexpr std::size_t from_input(std::size_t k = 0) { return ~k; }
+constexpr bool is_input(std::size_t source) { return ~source < limits::inputs; }
+constexpr std::size_t input_index(std::size_t source) { return ~source; }
 
-enum class Comparison { gt, ge };
+/// A step of input holds the values of all a model's inputs, one after another. Returns the index
+/// there of an input's first value.
+template <class Model>
+std::size_t first_column(const Model& model, std::size_t source) {
+  std::size_t column = 0;
+  for (std::size_t k = 0; k < input_index(source); ++k) column += model.inputs[k].size();
+  return column;
+}
 
-/// With v the new potential, u' the previous step's, s the message and [x] the comparison of x with
-/// the threshold T, the potential u that a step leaves is:
-enum class Reset {
-  subtract,           ///< s = [v]; u = v - T s
-  subtract_delayed,   ///< u = v - T [u']; s = [u]
-  subtract_no_delay,  ///< s = [v - T [u']]; u = v - T s
-  zero,               ///< s = [v]; u = the reset value if s, otherwise v
-  none,               ///< s = [v]; u = v
-};
+template <class Model>
+std::size_t source_size(const Model& model, std::size_t source) {
+  return is_input(source) ? model.inputs[input_index(source)].size()
+                          : model.populations[source].size;
+}
 
-/// What a neuron that fires sends.
-enum class Message {
-  spike,  ///< 1
-  count,  ///< how many whole thresholds the potential holds; thresholds must be positive
-};
+template <class Model>
+std::size_t neuron_count(const Model& model) {
+  std::size_t neurons = 0;
+  for (const auto& population : model.populations) neurons += population.size;
+  return neurons;
+}
 
 enum class Decoder {
   count,        ///< spikes summed over time
@@ -46,15 +54,6 @@ enum class Decoder {
 constexpr bool reads_potentials(Decoder decoder) {
   return decoder == Decoder::potential || decoder == Decoder::max;
 }
-
-/// Adds `values` to the neurons' drive in each of their own steps from `first_step` on.
-template <class T>
-struct TimedBias {
-  std::size_t first_step = 0;
-  std::vector<T> values;
-
-  bool operator==(const TimedBias&) const = default;
-};
 
 enum class Variable { voltage, current };
 
@@ -88,6 +87,10 @@ struct Output {
   Decoder decoder = Decoder::count;
   /// If present, the decoded values are summed in this many equal groups of neighbours.
   std::optional<std::size_t> classes;
+  /// Of the model's Output node.
+  std::string name = "output";
+  /// Whether it is read, among several, when none is named.
+  bool is_default = false;
 
   bool operator==(const Output&) const = default;
 };
@@ -97,6 +100,11 @@ Tap whole_tap(std::string name, std::size_t population, std::size_t size, bool s
 
 /// Returns the tap called `name`, or throws an error that lists the names.
 const Tap& find_tap(const std::vector<Tap>& taps, std::string_view name);
+
+/// Returns the output called `name`, or else the only or default one. Throws an error that lists
+/// the names if there is none.
+const Output& find_output(const std::vector<Output>& outputs,
+                          const std::optional<std::string>& name = {});
 
 /// Throws unless the node has what the decoder reads.
 void check_decoder(const Tap& tap, Decoder decoder);

@@ -5,6 +5,10 @@
 #include <variant>
 #include <vector>
 
+#include <algorithm>
+#include <cstdlib>
+#include "runtime/base/interval.h"
+
 namespace lifc {
 
 template <class T>
@@ -133,6 +137,36 @@ void for_each_synapse(const Weights<T>& weights, std::size_t target, Visit&& vis
       }
     }
   }
+}
+
+/// Returns `sum` plus the least and the most that the synapses onto `target` can bring, if source j
+/// sends within `message_of(j)`.
+template <class Sum, class T, class MessageOf>
+Interval<Sum> sum_range(const Weights<T>& weights, std::size_t target, MessageOf message_of,
+                        Interval<Sum> sum = {}) {
+  for_each_synapse(weights, target, [&](std::size_t source, T weight) {
+    sum += interval_cast<Sum>(message_of(source) * weight);
+  });
+  return sum;
+}
+
+/// Returns a bound on the sum of the magnitudes of one target's weights. It reads a kernel once.
+inline std::int64_t largest_fan_in(const Weights<std::int16_t>& weights) {
+  const std::vector<std::int16_t>& values = stored_values(weights);
+  const auto* sparse = std::get_if<SparseWeights<std::int16_t>>(&weights);
+  const auto* conv = std::get_if<ConvWeights<std::int16_t>>(&weights);
+  const std::size_t rows = conv != nullptr ? conv->geometry.out_channels : target_count(weights);
+  const auto row_start = [&](std::size_t row) -> std::size_t {
+    return sparse != nullptr ? sparse->row_starts[row] : row * (values.size() / rows);
+  };
+  std::int64_t largest = 0;
+  for (std::size_t row = 0; row < rows; ++row) {
+    std::int64_t sum = 0;
+    const std::size_t end = row_start(row + 1);
+    for (std::size_t k = row_start(row); k < end; ++k) sum += std::abs(values[k]);
+    largest = std::max(largest, sum);
+  }
+  return largest;
 }
 
 /// Returns the same synapses in sparse form, without those of weight zero.

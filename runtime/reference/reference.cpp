@@ -11,10 +11,11 @@ namespace {
 
 using Value = std::int64_t;
 
-Value bound(Value sum, const Bounds& bounds, bool& overflowed) {
+Value bound(Value sum, const Bounds& bounds, ReferenceNeuron& neuron) {
   const Value value = wrap_to_bits(sum, bounds.register_bits);
+  neuron.wrapped |= value != sum;
   if (bounds.min <= value && value <= bounds.max) return value;
-  overflowed = true;
+  neuron.overflowed = true;
   const Value span = Value{bounds.max} - bounds.min + 1;
   switch (bounds.overflow) {
     case Overflow::saturate:
@@ -33,48 +34,38 @@ Value decay(const Stage& stage, std::size_t neuron, Value state) {
              : decay_to_nearest(state, stage.keep[neuron], stage.decay_bits);
 }
 
-/// Returns what a neuron sends at this potential.
-Value spikes_at(const Firing& firing, std::size_t neuron, Value potential) {
-  const Value threshold = firing.threshold[neuron];
-  if (firing.comparison == Comparison::gt ? potential <= threshold : potential < threshold)
-    return 0;
-  return firing.message == Message::count ? potential / threshold : 1;
-}
+}  // namespace
 
-struct Neuron {
-  Value current = 0;
-  Value voltage = 0;
-};
-
-/// Takes one step and returns the neuron's message.
-Value step_neuron(const Population& population, std::size_t i, Value sum, Neuron& neuron,
-                  bool& overflowed) {
-  Value inflow =
-      shift_floor(bound(sum, population.drive_bounds, overflowed), population.drive_shift);
+Value step_neuron(const Population& population, std::size_t i, Value sum, ReferenceNeuron& neuron) {
+  neuron.overflowed = false;
+  Value inflow = shift_floor(bound(sum, population.drive_bounds, neuron), population.drive_shift);
   if (const auto& stage = population.current) {
     inflow = neuron.current =
-        bound(decay(*stage, i, neuron.current) + inflow, stage->bounds, overflowed);
+        bound(decay(*stage, i, neuron.current) + inflow, stage->bounds, neuron);
   }
   const Bounds& bounds = population.voltage.bounds;
   const Value previous = neuron.voltage;
   Value& v = neuron.voltage;
   v = bound(decay(population.voltage, i, previous) + inflow + population.voltage_bias[i], bounds,
-            overflowed);
+            neuron);
   if (!population.firing) return v;
 
   const Firing& firing = *population.firing;
   const Value threshold = firing.threshold[i];
-  const Value owed = threshold * spikes_at(firing, i, previous);
-  if (firing.reset == Reset::subtract_delayed) v = bound(v - owed, bounds, overflowed);
-  const Value spikes =
-      spikes_at(firing, i, firing.reset == Reset::subtract_no_delay ? v - owed : v);
+  const Value owed = threshold * firing.spikes_at(i, previous);
+  if (firing.reset == Reset::subtract_delayed) v = bound(v - owed, bounds, neuron);
+  const Value spikes = firing.spikes_at(i, firing.reset == Reset::subtract_no_delay ? v - owed : v);
   if (spikes == 0) return 0;
   if (firing.reset == Reset::zero) v = firing.reset_value[i];
   if (firing.reset == Reset::subtract || firing.reset == Reset::subtract_no_delay) {
-    v = bound(v - threshold * spikes, bounds, overflowed);
+    v = bound(v - threshold * spikes, bounds, neuron);
   }
   return spikes;
 }
+
+namespace {
+
+constexpr Features handled = feature::integer_lif | feature::endless | feature::several_inputs;
 
 /// One sample's run.
 class Run {
@@ -89,9 +80,9 @@ class Run {
     std::vector<std::size_t> longest_delay(program.populations.size());
     for (const Projection& projection : program.projections) {
       incoming_[projection.target].push_back(&projection);
-      if (projection.source == from_input) continue;
+      if (is_input(projection.source)) continue;
       std::size_t& longest = longest_delay[projection.source];
-      longest = std::max(longest, std::min(projection.delay_steps, program.steps));
+      longest = std::max(longest, std::min(projection.delay_steps, input.steps));
     }
     for (std::size_t p = 0; p < program.populations.size(); ++p) {
       const Population& population = program.populations[p];
@@ -107,21 +98,17 @@ class Run {
   /// Takes population p's step at time `now`, if it has one.
   void step(std::size_t p, std::size_t now, PopulationTrace<std::int32_t>& trace) {
     const Population& population = program_.populations[p];
-    if (now < population.start_step || now >= population.start_step + program_.steps) return;
+    if (now < population.start_step || now >= population.start_step + input_.steps) return;
     const std::size_t own_step = now - population.start_step;
     const auto& clearing = population.clearing;
     for (std::size_t i = 0; i < population.size; ++i) {
-      Value sum = 0;
+      auto sum = bias_at<Value>(population, i, own_step);
       for (const Projection* projection : incoming_[p]) sum += arriving(*projection, i, now);
-      for (const auto& bias : population.biases) {
-        if (own_step >= bias.first_step) sum += bias.values[i];
-      }
-      Neuron& neuron = neurons_[p][i];
+      ReferenceNeuron& neuron = neurons_[p][i];
       if (clearing && own_step % clearing->period_steps == clearing->offset_steps) neuron = {};
-      bool overflowed = false;
-      const Value message = step_neuron(population, i, sum, neuron, overflowed);
+      const Value message = step_neuron(population, i, sum, neuron);
       sent_[p].at(0, own_step % sent_[p].steps)[i] = static_cast<std::int32_t>(message);
-      trace.overflows += overflowed ? 1 : 0;
+      trace.overflows += neuron.overflowed ? 1 : 0;
       record(trace.messages, own_step, i, message);
       record(trace.currents, own_step, i, neuron.current);
       record(trace.voltages, own_step, i, neuron.voltage);
@@ -132,11 +119,12 @@ class Run {
   /// Returns what a projection adds to one neuron's drive at time `now`.
   Value arriving(const Projection& projection, std::size_t neuron, std::size_t now) const {
     const std::size_t source = projection.source;
-    const std::size_t start = source == from_input ? 0 : program_.populations[source].start_step;
+    const std::size_t start = start_step(program_, source);
     if (now < start + projection.delay_steps) return 0;
     const std::size_t step = now - start - projection.delay_steps;
-    const auto messages = source == from_input ? input_.at(sample_, step)
-                                               : sent_[source].at(0, step % sent_[source].steps);
+    const auto messages = is_input(source)
+                              ? input_.at(sample_, step).subspan(first_column(program_, source))
+                              : sent_[source].at(0, step % sent_[source].steps);
     const bool drops_bits = shifting_ == Shifting::each_product && projection.shift < 0;
     const Value kept_bits = drops_bits ? -(Value{1} << -projection.shift) : -1;
     std::uint64_t sum = 0;  // Unsigned, so that it may wrap.
@@ -156,7 +144,7 @@ class Run {
   std::size_t sample_;
   Shifting shifting_;
   std::vector<std::vector<const Projection*>> incoming_;
-  std::vector<std::vector<Neuron>> neurons_;
+  std::vector<std::vector<ReferenceNeuron>> neurons_;
   /// Each population's latest messages, in a ring over its own steps.
   std::vector<Samples<std::int32_t>> sent_;
 };
@@ -165,8 +153,9 @@ class Run {
 
 Trace run_reference(const Program& program, const Samples<std::int32_t>& input,
                     const Recording& recording, Shifting shifting) {
+  require_features(program, handled, "the reference");
   Trace trace = blank_trace(program, input, recording);
-  const std::size_t end = program.steps + latency_steps(program);
+  const std::size_t end = input.steps + latency_steps(program);
   for (std::size_t sample = 0; sample < input.count; ++sample) {
     Run run(program, input, sample, shifting);
     for (std::size_t now = 0; now < end; ++now) {

@@ -8,6 +8,18 @@
 
 namespace lifc {
 
+struct ReferenceNeuron {
+  std::int64_t current = 0;
+  std::int64_t voltage = 0;
+  /// Whether a value left its bounds in the latest step, and whether one ever left its register.
+  bool overflowed = false;
+  bool wrapped = false;
+};
+
+/// Takes neuron i through one step, from its summed projections and biases. Returns its message.
+std::int64_t step_neuron(const Population& population, std::size_t i, std::int64_t sum,
+                         ReferenceNeuron& neuron);
+
 /// What a projection's shift applies to. A program means the sum; a chip might take each product.
 enum class Shifting { sum, each_product };
 

@@ -98,13 +98,22 @@ lifc::Tap load(const Tap& message) {
 }  // namespace
 
 lifc::Program load(const Program& message) {
-  const Input& input = message.input();
-  lifc::Program program{
-      .steps = message.steps(),
-      .input = {copy(input.shape()), copy(input.levels_per_unit()), input.min(), input.max(),
-                input.constant()},
-      .output = {message.output_tap(), choice(message.decoder(), Decoder::max, "decoder")}};
-  if (message.has_classes()) program.output.classes = message.classes();
+  lifc::Program program{.steps =
+                            message.has_steps() ? std::optional(message.steps()) : std::nullopt};
+  for (const Input& input : message.inputs()) {
+    program.inputs.push_back({copy(input.shape()), copy(input.levels_per_unit()), input.min(),
+                              input.max(), input.constant(),
+                              input.has_name() ? input.name() : "input"});
+  }
+  for (const Output& output : message.outputs()) {
+    program.outputs.push_back(
+        {output.tap(), choice(output.decoder(), Decoder::max, "decoder"),
+         output.has_classes() ? std::optional(output.classes()) : std::nullopt, output.name(),
+         output.is_default()});
+  }
+  if (program.outputs.empty())
+    program.outputs.push_back(
+        {message.output_tap(), choice(message.decoder(), Decoder::max, "decoder")});
   for (const auto& population : message.populations()) {
     program.populations.push_back(load(population));
   }

@@ -113,19 +113,29 @@ void store(const lifc::Tap& tap, Tap& message) {
 }  // namespace
 
 void store(const lifc::Program& program, Program& message) {
-  message.set_steps(program.steps);
-  Input& input = *message.mutable_input();
-  copy(program.input.shape, input.mutable_shape());
-  copy(program.input.levels_per_unit, input.mutable_levels_per_unit());
-  input.set_min(program.input.min);
-  input.set_max(program.input.max);
-  input.set_constant(program.input.constant);
+  require_features(program, feature::integer_lif | feature::endless | feature::several_inputs,
+                   "program.lifc");
+  if (program.steps) message.set_steps(*program.steps);
+  for (const lifc::Input& input : program.inputs) {
+    Input& stored = *message.add_inputs();
+    copy(input.shape, stored.mutable_shape());
+    copy(input.levels_per_unit, stored.mutable_levels_per_unit());
+    stored.set_min(input.min);
+    stored.set_max(input.max);
+    stored.set_constant(input.constant);
+    stored.set_name(input.name);
+  }
   for (const auto& population : program.populations) store(population, *message.add_populations());
   for (const auto& projection : program.projections) store(projection, *message.add_projections());
   for (const auto& tap : program.taps) store(tap, *message.add_taps());
-  message.set_output_tap(program.output.tap);
-  message.set_decoder(code(program.output.decoder));
-  if (program.output.classes) message.set_classes(*program.output.classes);
+  for (const lifc::Output& output : program.outputs) {
+    Output& stored = *message.add_outputs();
+    stored.set_tap(output.tap);
+    stored.set_decoder(code(output.decoder));
+    if (output.classes) stored.set_classes(*output.classes);
+    stored.set_name(output.name);
+    stored.set_is_default(output.is_default);
+  }
 }
 
 void store(const lifc::Tuning& tuning, Tuning& message) {

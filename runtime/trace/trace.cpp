@@ -10,11 +10,12 @@ namespace lifc {
 
 template <class T>
 void check_shape(const Program& program, const Samples<T>& input) {
-  if (input.steps != program.steps || input.width != program.input.size() ||
+  if (input.steps != program.steps.value_or(input.steps) || input.width != program.input_size() ||
       input.values.size() != input.count * input.sample_size()) {
-    throw Error(fmt::format("the input has {} steps of {} values; the program takes {} of {}",
-                            input.steps, input.width, program.steps, program.input.size()),
-                "pass samples of the shape that the program was compiled for");
+    throw Error(
+        fmt::format("the input has {} steps of {} values; the program takes {} of {}", input.steps,
+                    input.width, program.steps.value_or(input.steps), program.input_size()),
+        "pass samples of the shape that the program was compiled for");
   }
 }
 template void check_shape(const Program&, const Samples<float>&);
@@ -29,7 +30,7 @@ Trace blank_trace(const Program& program, const Samples<std::int32_t>& input,
   Trace trace;
   for (std::size_t p = 0; p < recording.size(); ++p) {
     const Population& population = program.populations[p];
-    trace.push_back(blank_trace<std::int32_t>(recording[p], input.count, program.steps,
+    trace.push_back(blank_trace<std::int32_t>(recording[p], input.count, input.steps,
                                               population.size, population.current.has_value()));
   }
   return trace;

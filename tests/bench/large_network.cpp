@@ -11,10 +11,10 @@
 #include <cstdio>
 #include <exception>
 
-#include "compiler/pipeline/compile.h"
-#include "compiler/pipeline/targets.h"
+#include "compiler/targets/targets.h"
 #include "runtime/base/random.h"
 #include "runtime/schema/program_file.h"
+#include "tests/support/compile.h"
 
 namespace lifc {
 namespace {
@@ -40,14 +40,15 @@ SparseWeights<float> random_rows(Random& random, std::size_t targets, std::size_
 
 void compile_one(const Target& target, std::size_t neurons) {
   Random random(1);
-  Network network{.input_shape = {inputs},
+  Network network{.inputs = {{{inputs}}},
                   .populations = {junction("cells", neurons)},
-                  .taps = {whole_tap("cells", 0, neurons, true)}};
-  network.populations[0].voltage_decay.assign(neurons, 0.9F);
+                  .taps = {whole_tap("cells", 0, neurons, true)},
+                  .outputs = {{}}};
+  network.populations[0].voltage.keep.assign(neurons, 0.9F);
   network.populations[0].firing = FloatFiring{std::vector(neurons, 1.0F), Comparison::gt,
                                               Reset::zero, std::vector<float>(neurons)};
   network.projections.push_back(
-      {"feed", from_input, 0, 0, random_rows(random, neurons, inputs, 2, 0.2, 0.8)});
+      {"feed", from_input(), 0, 0, random_rows(random, neurons, inputs, 2, 0.2, 0.8)});
   network.projections.push_back(
       {"loop", 0, 0, 1, random_rows(random, neurons, neurons, fan_in, -0.11, 0.1)});
   CompileOptions options{.steps = steps, .calibration = Samples<float>::zeros(8, steps, inputs)};

@@ -22,9 +22,8 @@
 #include <string>
 #include <vector>
 
-#include "compiler/pipeline/compile.h"
-#include "compiler/pipeline/runner.h"
-#include "compiler/pipeline/targets.h"
+#include "compiler/evaluate/runner.h"
+#include "compiler/targets/targets.h"
 #include "runtime/base/error.h"
 #include "runtime/base/files.h"
 #include "runtime/base/random.h"
@@ -33,6 +32,7 @@
 #include "runtime/engine/engine.h"
 #include "runtime/schema/program_file.h"
 #include "runtime/trace/decode.h"
+#include "tests/support/compile.h"
 
 namespace lifc {
 namespace {
@@ -59,7 +59,7 @@ SparseWeights<float> random_rows(Random& random, std::size_t targets, std::size_
 
 FloatPopulation leaky_neurons(std::string name, std::size_t size) {
   FloatPopulation population = junction(std::move(name), size);
-  population.voltage_decay.assign(size, decay);
+  population.voltage.keep.assign(size, decay);
   population.firing =
       FloatFiring{std::vector(size, 1.0F), Comparison::gt, Reset::zero, std::vector<float>(size)};
   return population;
@@ -70,13 +70,14 @@ FloatPopulation leaky_neurons(std::string name, std::size_t size) {
 Network sparse_network(std::size_t neurons) {
   Random random(1);
   return {
-      .input_shape = {inputs},
+      .inputs = {{{inputs}}},
       .populations = {leaky_neurons("cells", neurons), leaky_neurons("probes", probes)},
-      .projections = {{"drive", from_input, 0, 0,
+      .projections = {{"drive", from_input(), 0, 0,
                        random_rows(random, neurons, inputs, 1, 0.02, 0.035)},
                       {"loop", 0, 0, 1, random_rows(random, neurons, neurons, fan_in, -0.03, 0.03)},
                       {"probe", 0, 1, 0, random_rows(random, probes, neurons, fan_in, 0, 0.05)}},
-      .taps = {whole_tap("probes", 1, probes, true), whole_tap("cells", 0, neurons, true)}};
+      .taps = {whole_tap("probes", 1, probes, true), whole_tap("cells", 0, neurons, true)},
+      .outputs = {{}}};
 }
 
 template <class T>
@@ -107,7 +108,7 @@ void make_sparse(const Target& target, const std::filesystem::path& folder, std:
 
   const Program& program = file.program;
   const Trace trace =
-      Engine(program).run(InputQuantizer(program.input, "the input").quantize(input),
+      Engine(program).run(InputQuantizer(program.inputs, "the input").quantize(input),
                           Recording(program.populations.size(), Watch{.messages = true}));
   const auto counts = [&](const char* node) {
     return decode(find_tap(program.taps, node), Decoder::count, trace).values;
@@ -124,8 +125,8 @@ void time_one_sample(const std::filesystem::path& path, const std::filesystem::p
                      double scale) {
   const Program program = read_program_file(path).program;
   const Samples<float> input = SampleStream({.path = data,
-                                             .input_shape = program.input.shape,
-                                             .steps = program.steps,
+                                             .input_shape = program.inputs[0].shape,
+                                             .steps = program.most_steps(),
                                              .scale = scale})
                                    .next(1);
   FixedRunner runner(program, {}, engine_executor(program, 1), "the data");

@@ -2,13 +2,14 @@
 
 #include <gtest/gtest.h>
 
-#include "compiler/pipeline/compile.h"
-#include "compiler/pipeline/targets.h"
+#include "compiler/targets/targets.h"
 #include "runtime/base/files.h"
 #include "runtime/base/random.h"
 #include "runtime/program/input_quantizer.h"
 #include "runtime/reference/reference.h"
+#include "tests/support/compile.h"
 #include "tests/support/random_network.h"
+#include "tests/support/second_input.h"
 
 namespace lifc {
 namespace {
@@ -33,12 +34,15 @@ TEST_P(DeviceConformance, MatchesReferenceOnRandomPrograms) {
   for (std::uint64_t seed = 0; seed < (wanted != nullptr ? std::stoull(wanted) : GetParam().seeds);
        ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
-    const auto [network, data] = testing::random_network(seed);
+    auto [network, data] = testing::random_network(seed);
+    if (seed % 5 == 3) testing::add_second_input(network, data);
+    const bool endless = seed % 4 == 1;
     Compilation compiled =
         compile(network, target,
                 {.steps = data.steps,
                  .calibration = data,
-                 .weight_bits = Random(seed).integer(2, target.formats.weights.max_bits)});
+                 .weight_bits = Random(seed).integer(2, target.formats.weights.max_bits),
+                 .endless = endless});
     Program& program = compiled.program;
     // Every third program is driven far past its ranges.
     for (Projection& projection : program.projections) {
@@ -53,7 +57,12 @@ TEST_P(DeviceConformance, MatchesReferenceOnRandomPrograms) {
       write_file(folder.path() / file.path, file.bytes);
     }
 
-    const auto input = InputQuantizer(program.input, "").quantize(data);
+    if (endless) {
+      // Two samples become one of twice the length.
+      data.steps *= 2;
+      data.count /= data.constant ? 1 : 2;
+    }
+    const auto input = InputQuantizer(program.inputs, "").quantize(data);
     const Recording recording = record_everything(program.populations.size());
     const Trace expected = run_reference(program, input, recording);
     const Trace actual = kind.open({folder.path(), &program, "0123abcd"})->run(input, recording);

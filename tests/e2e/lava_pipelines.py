@@ -75,21 +75,22 @@ def rasters(network, x, config):
 def equals_the_emitted_network(directory, x):
     """Both get the same levels in the same steps, and are compared on Lava's own clock."""
     script = runpy.run_path(str(directory / "loihi2/run.py"))
-    emitted = script["Network"](directory / "loihi2", on_chip=False)
-    emitted.spec["output"]["decoder"] = "none"
+    emitted = script["Network"]()
+    output = {**emitted.output(None), "decoder": "none"}
     # Static samples, then sequences.
     steps = emitted.steps
     static = np.repeat(x[:2, None], steps, axis=1)
     varying = x[np.random.RandomState(0).randint(len(x), size=(2, steps))]
-    levels = emitted.quantize(np.concatenate([static, varying]))
-    record = emitted.simulate(levels, emitted.output_variables(), lambda step: None)
-    (part,) = emitted.spec["output"]["parts"]
+    np.save(directory / "both.npy", np.concatenate([static, varying]))
+    levels = emitted.quantize(directory / "both.npy", allow_loss=False)
+    record = emitted.simulate(levels, emitted.variables(output), lambda step: None)
+    (part,) = output["parts"]
     start = emitted.populations[part["population"]]["start_step"]
     rows = np.arange(4)[:, None] * emitted.period + start + np.arange(steps)
-    expected = emitted.decode({key: values[rows] for key, values in record.items()})
+    expected = emitted.decode(output, {key: values[rows] for key, values in record.items()})
 
     network = Network(directory, chip_timing=True, input_levels=True)
-    data = emitted.stimuli(levels, 4 * emitted.period + start)["input"]
+    data = emitted.stimuli(levels, 4 * emitted.period + start)["input0"]
     assert_same(network.stimulus(np.concatenate([static, varying])), data)
     assert_same(network.stimulus(x[:2])[:, : 2 * emitted.period], data[:, : 2 * emitted.period])
     sink = between_buffers(network, data)

@@ -55,7 +55,7 @@ MISTAKES = {
     f"{RUN} -o absent/out.npy": "absent",
     f"{RUN} -o compiled": "compiled",
     f"compile tiny.nir {SETTINGS} -o out": "--target",
-    f"compile tiny.nir {SETTINGS} --target loihi2": "--output",
+    f"compile tiny.nir {SETTINGS} --target loihi2": "needs -o",
     f"compile tiny.nir {SETTINGS} --target loihi3 -o out": "loihi2",
     f"compile tiny.nir {SETTINGS} --target loihi2 -o empty": "not a directory",
     f"compile compiled {SETTINGS} --target loihi2 -o out": "compiled",

@@ -141,6 +141,8 @@ def test_absurd_arguments_are_refused(words, cause, tmp_path):
 
 def test_what_cannot_be_unrolled_is_refused(tiny, tmp_path):
     words = ("construct", "unrolled", tiny.model, "--dt", "1e-4", "-o")
-    assert "not linear" in refusal(*words, tmp_path / "m.nir", "--reset", "zero", "--steps", 4)
+    assert "the reset 'zero'" in refusal(
+        *words, tmp_path / "m.nir", "--reset", "zero", "--steps", 4
+    )
     assert "nodes" in refusal(*words, tmp_path / "m.nir", "--reset", "subtract", "--steps", 9999)
     assert "also an input" in refusal(*words, tiny.model, "--reset", "subtract", "--steps", 4)

@@ -14,7 +14,7 @@ MAY_INCLUDE = {
     "backends": {"runtime", "backends"},
     "compiler": {"runtime", "models", "backends", "compiler"},
 }
-TARGET_LIST = "compiler/pipeline/targets.cpp"
+TARGET_LIST = "compiler/targets/targets.cpp"
 HEAVY = re.compile(r"Eigen/|google/protobuf/|.*\.pb\.h|hdf5\.h|H5|hwy/|boost/|nlohmann/")
 
 
@@ -38,6 +38,7 @@ def reachable(graph, starts):
 
 class Layout:
     def __init__(self, tree):
+        self.tree = tree
         self.names = {
             file: re.findall(r'^#\s*include ["<](.*?)[">]', text, re.MULTILINE)
             for file, text in tree.items()
@@ -83,6 +84,30 @@ class Layout:
             ):
                 yield f"{file} includes {path}"
 
+    def joined_ways_in(self):
+        ways = ("compiler/cli/", "compiler/capi/")
+        for file, path in self.edges:
+            if any(path.startswith(way) and not file.startswith(way) for way in ways):
+                yield f"{file} includes {path}"
+
+    def code(self, *excepted):
+        for file, text in self.tree.items():
+            if not file.startswith(excepted) and not file.endswith(".txt"):
+                yield file, re.sub(r"//.*", "", text)
+
+    def misspelled_options(self):
+        """Below the command line, a message mentions a declared option and spells no flag."""
+        declared = set(re.findall(r'\w\{\s*"([\w-]+)"', self.tree["compiler/api/options.h"]))
+        for file, text in self.code("compiler/cli/"):
+            flags = set(re.findall(r'"[^"\n]*--([a-z][a-z0-9-]*)', text)) & declared
+            mentions = set(re.findall(r'\b(?:option|flag)\("([^"]*)"', text))
+            yield from (f"{file}: {name}" for name in flags | (mentions - declared))
+
+    def capabilities_past_lowering(self):
+        for file, text in self.code("compiler/lower/", "backends/"):
+            if re.search(r"\.(stock_neuron|rigid_convolution)\b", text):
+                yield file
+
     def missing_uses(self):
         for file, path in self.edges:
             user, used = (self.libraries.get(self.owner(end)) for end in (file, path))
@@ -102,11 +127,15 @@ class Layout:
         (Layout.cycles, "runtime/base/text.cpp", '"runtime/trace/trace.h"'),
         (Layout.crossed_layers, "backends/target/links.cpp", '"models/network/network.h"'),
         (Layout.crossed_layers, "compiler/passes/prune.cpp", '"backends/loihi2/chip/target.h"'),
+        (Layout.joined_ways_in, "compiler/capi/commands.cpp", '"compiler/cli/dispatch.h"'),
+        (Layout.misspelled_options, "models/nir/model.cpp", '"give --dt"'),
+        (Layout.misspelled_options, "models/nir/model.cpp", 'option("time-step")'),
+        (Layout.capabilities_past_lowering, "compiler/quantize/scales.cpp", "chip.stock_neuron"),
         (Layout.missing_uses, "runtime/reference/reference.cpp", '"runtime/engine/engine.h"'),
         (Layout.heavy_public_headers, "runtime/hdf5/object.h", "<hdf5.h>"),
     ],
 )
-def test_the_tree_keeps_a_rule_that_one_include_would_break(rule, file, breach):
+def test_the_tree_keeps_a_rule_that_one_line_would_break(rule, file, breach):
     tree = read_tree()
     assert sorted(rule(Layout(tree))) == []
     tree[file] += f"#include {breach}\n"

@@ -146,7 +146,9 @@ def test_verify_deploy_certify_and_sweep_equal_their_commands(program, tiny, x, 
     assert program.sweep(x, labels) == lifc_json("sweep", tmp_path, *data)
     np.testing.assert_array_equal(program.certify(x, 0), program.run(x).argmax(1))
     assert lifc.load(tmp_path).info == lifc_json("inspect", tmp_path)
-    assert lifc.inspect(tiny.model) == lifc_json("inspect", tiny.model)
+    found, printed = lifc.inspect(tiny.model), lifc_json("inspect", tiny.model)
+    assert {**found, "needs": None} == {**printed, "needs": None}
+    assert [need.option for need in found.needs] == ["--dt", "--reset"]
     assert lifc.command("analyze relu", widths=[2, 3]) == lifc_json(
         "analyze", "relu", "--widths", "2,3"
     )
@@ -345,3 +347,33 @@ def test_a_report_takes_its_path_anywhere(program, x, tiny, tmp_path):
         path.unlink()
     with pytest.raises(TypeError, match="two values for its output"):
         program.report(path, output=path)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (dict(weight_bits=[8, 3]), "`weight_bits` takes a single value, not an array of shape [2]"),
+        (dict(weight_bits=4.5), "`weight_bits` cannot be '4.5'"),
+        (dict(weight_bits=True), "`weight_bits` needs a value"),
+        (dict(input_range=(0, 1, 2)), "`input_range` cannot be '0:1:2'"),
+        (dict(tick={"a": 1}), "`tick` takes a single value, not one for each name"),
+    ],
+)
+def test_an_option_of_the_wrong_type_is_named(options, message, tiny):
+    with pytest.raises(lifc.Error) as caught:
+        lifc.compile(tiny.model, "spinnaker2", 12, dt=1e-4, reset="zero", **options)
+    assert caught.value.message == message
+    assert caught.value.option == next(iter(options)).replace("_", "-")
+
+
+def test_only_a_device_needs_a_temporary_directory(tiny, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "absent"))
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "absent"))
+    x = np.load(tiny.input)
+    program = lifc.compile(nir.read(tiny.model), "spinnaker2", 12, x, dt=1e-4, reset="zero")
+    assert program.verify(x) and program.sweep(x) and lifc.inspect(program)
+    assert program.report(x).startswith("<!DOCTYPE")
+    assert program.certify(x, 0).tolist() == program.run(x).argmax(axis=1).tolist()
+    assert lifc.simulate(program, x, time_weights=np.ones(12)).shape == (5, 3)
+    assert program.run([np.tile(x[0], (steps, 1)) for steps in (5, 9)]).shape == (2, 3)
+    np.testing.assert_array_equal(program.deploy(x, "host"), program.run(x))

@@ -260,6 +260,6 @@ def test_a_refusal_writes_nothing(compiled, tiny, tmp_path):
     for option in (("--labels", labels), ("--device", "lava"), ("--sample", 0)):
         assert f"{option[0]} needs --input" in refusal(*report, *option)
     assert "--sample" in refusal(*report, *data, "--sample", 5)
-    assert "--output" in refusal("report", compiled)
+    assert "needs -o" in refusal("report", compiled)
     assert "cannot write" in refusal("report", compiled, "-o", tmp_path / "no/report.html")
     assert snapshot(tmp_path) == before

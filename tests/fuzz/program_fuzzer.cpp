@@ -13,16 +13,16 @@ namespace {
 
 /// A valid program may take hours, which is no fault.
 bool is_small(const lifc::Program& program) {
-  std::size_t neurons = program.input.size();
+  std::size_t neurons = program.input_size();
   for (const lifc::Population& population : program.populations) neurons += population.size;
-  return neurons <= 2000 && program.steps + lifc::latency_steps(program) <= 100;
+  return neurons <= 2000 && program.most_steps() + lifc::latency_steps(program) <= 100;
 }
 
 void run(const lifc::Program& program) {
-  auto input = lifc::Samples<std::int32_t>::zeros(1, program.steps, program.input.size());
+  auto input = lifc::Samples<std::int32_t>::zeros(1, program.most_steps(), program.input_size());
   lifc::Random random(0);
   for (std::int32_t& value : input.values) {
-    value = static_cast<std::int32_t>(random.integer(program.input.min, program.input.max));
+    value = static_cast<std::int32_t>(random.integer(program.inputs[0].min, program.inputs[0].max));
   }
   const lifc::Trace trace =
       lifc::run_reference(program, input, lifc::record_everything(program.populations.size()));

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "runtime/base/error.h"
+#include "runtime/base/option.h"
 
 namespace lifc::testing {
 
@@ -12,7 +13,7 @@ std::string error_of(Action&& action) {
   try {
     action();
   } catch (const Error& error) {
-    return std::string(error.what()) + "\nhelp: " + error.help();
+    return spelled(std::string(error.what()) + "\nhelp: " + error.help(), Spelling::flag);
   }
   return "no error";
 }

@@ -10,7 +10,7 @@ namespace lifc::testing {
 namespace {
 
 struct Layer {
-  std::size_t index = from_input;
+  std::size_t index = from_input();
   std::size_t channels = 1;
   std::size_t rows = 1;
   std::size_t columns = 1;
@@ -23,8 +23,8 @@ class Builder {
   explicit Builder(std::uint64_t seed) : random_(seed) {}
 
   RandomNetwork build(std::size_t samples) && {
-    const Layer input{from_input, pick(1, 2), pick(3, 6), pick(3, 6)};
-    network_.input_shape = {input.channels, input.rows, input.columns};
+    const Layer input{from_input(), pick(1, 2), pick(3, 6), pick(3, 6)};
+    network_.inputs = {{{input.channels, input.rows, input.columns}}};
     std::vector<Layer> layers{input};
     for (std::size_t k = 0, depth = pick(1, 3); k < depth; ++k) {
       Layer source = layers.back();
@@ -38,8 +38,8 @@ class Builder {
       }
       layers.push_back(layer);
     }
-    network_.output = {network_.taps.size() - 1,
-                       network_.taps.back().spiking ? Decoder::count : Decoder::potential};
+    network_.outputs = {{network_.taps.size() - 1,
+                         network_.taps.back().spiking ? Decoder::count : Decoder::potential}};
 
     const bool spikes = random_.chance(0.4);
     auto data =
@@ -131,13 +131,14 @@ class Builder {
     FloatPopulation& population = network_.populations[layer.index];
     const std::size_t size = layer.size();
     const bool fires = random_.chance(0.8);
-    population.voltage_decay = parameter(size, 0.3, 0.95);
+    population.voltage.keep = parameter(size, 0.3, 0.95);
     if (random_.chance(0.1))
-      population.voltage_decay.assign(size, fires && random_.chance(0.5) ? 1 : 0);
+      population.voltage.keep.assign(size, fires && random_.chance(0.5) ? 1 : 0);
     if (!fires || random_.chance(0.3)) population.gain = parameter(size, 0.3, fires ? 1.3 : 0.5);
-    if (random_.chance(0.3)) population.current_decay = parameter(size, 0.2, 0.7);
+    if (random_.chance(0.3))
+      population.current = {parameter(size, 0.2, 0.7), std::vector<float>(size)};
     if (random_.chance(0.3)) population.voltage_bias = values(size, -0.05, 0.15);
-    if (random_.chance(0.3)) population.initial_voltage = values(size, -0.5, 1.3);
+    if (random_.chance(0.3)) population.voltage.initial = values(size, -0.5, 1.3);
     if (fires) {
       population.firing = {
           parameter(size, 0.6, 1.4), random_.chance(0.5) ? Comparison::gt : Comparison::ge,

@@ -32,15 +32,15 @@ class Generator {
     const std::size_t populations = count(1, 4);
     for (std::size_t p = 0; p < populations; ++p) add_population();
     for (std::size_t target = 0; target < populations; ++target) {
-      add_projection(target == 0 ? from_input : target - 1, target);
+      add_projection(target == 0 ? from_input() : target - 1, target);
       while (layered(0.3)) add_projection(target, target);
       while (random_.chance(layered_ ? 0.2 : 0.5)) {
-        add_projection(random_.chance(0.25) ? from_input : count(0, populations - 1), target);
+        add_projection(random_.chance(0.25) ? from_input() : count(0, populations - 1), target);
       }
     }
     const Population& last = program_.populations.back();
     program_.taps.push_back(whole_tap("out", populations - 1, last.size, last.firing.has_value()));
-    program_.output.decoder = last.firing ? Decoder::count : Decoder::potential;
+    program_.outputs = {{0, last.firing ? Decoder::count : Decoder::potential}};
     return {program_, samples()};
   }
 
@@ -93,7 +93,7 @@ class Generator {
 
   void add_input() {
     input_shape_ = shape();
-    Input& input = program_.input;
+    Input& input = program_.inputs.emplace_back();
     input.shape.assign(input_shape_.begin(), input_shape_.end());
     input.constant = random_.chance(0.5);
     input.max = pick({1, 1, 255, 32767, 32768, 1 << 20});
@@ -217,12 +217,12 @@ class Generator {
   }
 
   double typical_message(std::size_t source) const {
-    if (source == from_input) return std::max(program_.input.max, 1);
+    if (is_input(source)) return std::max(program_.inputs[0].max, 1);
     return program_.populations[source].firing ? 1 : static_cast<double>(units_[source]);
   }
 
   void add_projection(std::size_t source, std::size_t target) {
-    const bool reads_input = source == from_input;
+    const bool reads_input = is_input(source);
     Projection projection{.name = "w" + std::to_string(program_.projections.size()),
                           .source = source,
                           .target = target};
@@ -256,10 +256,11 @@ class Generator {
   }
 
   Samples<std::int32_t> samples() {
-    const Input& input = program_.input;
+    const Input& input = program_.inputs[0];
     const std::size_t samples = random_.chance(0.04) ? count(17, 20) : count(1, 3);
     const bool constant = random_.chance(input.constant ? 0.8 : 0.2);
-    auto result = Samples<std::int32_t>::zeros(samples, program_.steps, input.size(), constant);
+    auto result =
+        Samples<std::int32_t>::zeros(samples, program_.most_steps(), input.size(), constant);
     const double density = pick({0.05, 0.5, 0.5, 1.0});
     const bool saturated = random_.chance(0.15);
     for (std::int32_t& entry : result.values) {

@@ -41,7 +41,7 @@ Population neurons(std::size_t size, std::int32_t threshold, std::size_t steps =
 
 Projection dense(int shift) {
   return {"input",
-          from_input,
+          from_input(),
           0,
           1,
           shift,
@@ -61,7 +61,7 @@ Projection one_to_one(std::size_t source, std::size_t target, std::size_t size, 
 Program layer(std::int32_t levels, int shift, std::int32_t threshold,
               std::size_t steps = usual_steps) {
   return {.steps = steps,
-          .input = {.shape = {width}, .max = levels},
+          .inputs = {{.shape = {width}, .max = levels}},
           .populations = {neurons(width, threshold, steps)},
           .projections = {dense(shift)}};
 }
@@ -72,15 +72,15 @@ Program convolution(std::size_t groups, std::size_t dilation) {
   const ConvWeights<std::int16_t> weights{geometry,
                                           trial_weights(2 * geometry.kernel_size(), 254, 2)};
   return {.steps = usual_steps,
-          .input = {.shape = {2, 6, 6}},
+          .inputs = {{.shape = {2, 6, 6}}},
           .populations = {neurons(geometry.targets(), 2000)},
-          .projections = {{"convolution", from_input, 0, 1, 0, 8, weights}}};
+          .projections = {{"convolution", from_input(), 0, 1, 0, 8, weights}}};
 }
 
 Trial basics() {
   Program program = layer(1, 0, 1000);
-  program.input.min = -3;
-  program.input.max = 4;
+  program.inputs[0].min = -3;
+  program.inputs[0].max = 4;
   program.populations[0].biases = {{0, Integers(width, 300)}};
   program.projections.push_back(one_to_one(0, 0, width, -200, 0));
   return finish_trial(program);
@@ -90,17 +90,16 @@ Trial relay() {
   Program program = layer(255, 0, 3000);
   Population& last = program.populations[0];
   last.start_step = 2;
-  const Population relay{
-      .name = "relay",
-      .size = width,
-      .start_step = 1,
-      .drive_bounds = target().capabilities.stock_neuron.value_or(StockNeuron{}).relay_drive,
-      .voltage = {Integers(width),
-                  0,
-                  Rounding::toward_zero,
-                  {.min = 0, .register_bits = 32},
-                  Integers(width)},
-      .voltage_bias = Integers(width)};
+  const Population relay{.name = "relay",
+                         .size = width,
+                         .start_step = 1,
+                         .drive_bounds = target().formats.relay_drive,
+                         .voltage = {Integers(width),
+                                     0,
+                                     Rounding::toward_zero,
+                                     {.min = 0, .register_bits = 32},
+                                     Integers(width)},
+                         .voltage_bias = Integers(width)};
   program.populations.insert(program.populations.begin(), relay);
   program.projections.push_back(one_to_one(0, 1, width, 3, -8));
   return finish_trial(program);
@@ -157,14 +156,14 @@ std::vector<Assumption> assumptions() {
       {"weight exponents range from -8 to 7", any_projection<has_exponent>,
        [] {
          Program program = layer(1, 0, 1000);
-         program.input.max = 255;
-         program.projections = {one_to_one(from_input, 0, width, 255, -8),
-                                one_to_one(from_input, 0, width, 1, 7)};
+         program.inputs[0].max = 255;
+         program.projections = {one_to_one(from_input(), 0, width, 255, -8),
+                                one_to_one(from_input(), 0, width, 1, 7)};
          program.populations[0] = neurons(width, 50'000);
          return finish_trial(program);
        }},
       {"LIFReset takes intervals above 32 steps",
-       [](const Program& program) { return program.steps > longest_known_interval; },
+       [](const Program& program) { return program.most_steps() > longest_known_interval; },
        [] { return finish_trial(layer(1, 0, 1000, 256)); }},
       {"GradedReluVec runs on the chip",
        [](const Program& program) { return std::ranges::any_of(program.populations, is_relay); },

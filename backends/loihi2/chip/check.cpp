@@ -10,58 +10,45 @@
 #include "backends/loihi2/chip/convolution.h"
 #include "backends/loihi2/chip/fields.h"
 #include "backends/loihi2/chip/target.h"
-#include "runtime/base/error.h"
-#include "runtime/base/text.h"
+#include "runtime/base/option.h"
+#include "runtime/program/checks.h"
 
 namespace lifc::loihi2 {
 namespace {
 
-struct Part {
-  std::string label;
+Checker checker(const std::string& label) {
+  return {label + " does not fit target 'loihi2', which needs ",
+          fmt::format("compile with {} on typical data, or choose another target",
+                      option("calibrate"))};
+}
 
-  void require(bool holds, std::string_view need) const {
-    if (holds) return;
-    throw Error(fmt::format("{} does not fit target 'loihi2', which needs {}", label, need),
-                "compile with --calibrate on typical data, or choose another target");
-  }
+void require_shared(const Checker& part, const std::vector<std::int32_t>& values, Range range,
+                    std::string_view field) {
+  part.require_within(values, range, field);
+  part.require(std::ranges::min(values) == std::ranges::max(values),
+               fmt::format("{} shared by all its neurons", field));
+}
 
-  template <class Values>
-  void require_within(const Values& values, std::int64_t low, std::int64_t high,
-                      std::string_view field) const {
-    for (const std::int64_t value : values) {
-      if (value < low || value > high)
-        require(false, fmt::format("{} from {} to {}, not {}", field, low, high, value));
-    }
-  }
-
-  void require_shared(const std::vector<std::int32_t>& values, std::int64_t low, std::int64_t high,
-                      std::string_view field) const {
-    require_within(values, low, high, field);
-    require(std::ranges::min(values) == std::ranges::max(values),
-            fmt::format("{} shared by all its neurons", field));
-  }
-};
-
-void check_stage(const Part& part, const Stage& stage, const StageFormat& format) {
+void check_stage(const Checker& part, const Stage& stage, const StageFormat& format) {
   part.require(stage.decay_bits == format.decay_bits && stage.rounding == format.rounding &&
                    stage.bounds == format.bounds,
                "the stock neuron's arithmetic");
-  part.require_shared(stage.keep, format.min_keep, format.max_keep, "a decay");
-  part.require_within(stage.initial, 0, 0, "initial state");
+  require_shared(part, stage.keep, {format.min_keep, format.max_keep}, "a decay");
 }
 
-void check_relay(const Part& part, const Population& relay) {
-  const Bounds& widest = target().capabilities.stock_neuron->relay_drive;
+void check_relay(const Checker& part, const Population& relay) {
+  const Bounds& widest = target().formats.relay_drive;
   part.require(!relay.current && !relay.clearing && relay.drive_shift == 0 &&
                    relay.voltage.bounds == Bounds{.min = 0, .register_bits = 32} &&
                    relay.drive_bounds.overflow == Overflow::keep &&
                    relay.drive_bounds.min >= widest.min && relay.drive_bounds.max <= widest.max,
                "the stock relay's arithmetic");
-  part.require_within(relay.voltage.keep, 0, 0, "a relay's decay");
-  part.require_within(relay.voltage_bias, 0, 0, "a relay's voltage bias");
+  part.require_within(relay.voltage.keep, {0, 0}, "a relay's decay");
+  part.require_within(relay.voltage_bias, {0, 0}, "a relay's voltage bias");
 }
 
-void check_neuron(const Part& part, const Population& population, std::size_t steps) {
+void check_neuron(const Checker& part, const Population& population,
+                  std::optional<std::size_t> steps) {
   const NumberFormats& formats = target().formats;
   const Firing& firing = *population.firing;
   part.require(population.current && population.drive_bounds == formats.drive &&
@@ -69,50 +56,47 @@ void check_neuron(const Part& part, const Population& population, std::size_t st
                "the stock neuron's arithmetic");
   check_stage(part, *population.current, formats.current);
   check_stage(part, population.voltage, formats.voltage);
-  part.require(firing.comparison == Comparison::gt && firing.reset == Reset::zero &&
-                   firing.message == Message::spike,
-               "single spikes above the threshold, and reset to zero");
-  part.require_within(firing.reset_value, 0, 0, "a reset value");
-  part.require_shared(firing.threshold, 0, formats.max_threshold << formats.drive_shift,
-                      "a threshold");
+  part.require(firing.comparison == Comparison::gt, "firing above the threshold");
+  part.require_within(population.voltage.initial, {0, 0}, "initial state");
+  part.require_within(firing.reset_value, {0, 0}, "a reset value");
+  require_shared(part, firing.threshold, {0, formats.max_threshold << formats.drive_shift},
+                 "a threshold");
   part.require(firing.threshold[0] % (1 << formats.drive_shift) == 0, "a threshold in steps of 64");
   part.require(bias_exponent(population.voltage_bias).has_value(),
                "voltage biases of 13 bits and one exponent");
-  part.require_within(population.voltage_bias, -(1 << 19), firing.threshold[0], "a voltage bias");
-  part.require(population.clearing == Clearing{std::bit_ceil(steps), 0},
-               "clearing once per sample");
+  part.require_within(population.voltage_bias, {-(1 << 19), firing.threshold[0]}, "a voltage bias");
+  part.require(
+      steps ? population.clearing == Clearing{std::bit_ceil(*steps), 0} : !population.clearing,
+      "clearing once per sample");
 }
 
 /// Lava's Conv wraps its sums at 24 bits.
-void check_convolution(const Part& part, const Program& program, const Projection& projection) {
+void check_convolution(const Checker& part, const Program& program, const Projection& projection) {
   const auto& conv = std::get<ConvWeights<std::int16_t>>(projection.weights);
   part.require(convolution_obstacle(conv.geometry).empty(),
                "a geometry that Lava's Conv can state");
   part.require(projection.shift == 0 && projection.delay_steps == 1,
                "no shift or delay on a convolution");
-  const bool reads_input = projection.source == from_input;
-  part.require(reads_input || !is_relay(program.populations[projection.source]),
+  part.require(is_input(projection.source) || !is_relay(program.populations[projection.source]),
                "spikes or the input as a convolution's source");
-  const std::int64_t message = reads_input ? std::max(program.input.max, -program.input.min) : 1;
-  std::vector<std::int64_t> reach(conv.geometry.out_channels);
-  for (std::size_t k = 0; k < conv.values.size(); ++k) {
-    reach[k / conv.geometry.kernel_size()] += std::abs(conv.values[k]) * message;
-  }
-  part.require_within(reach, 0, (1 << 23) - 1, "a convolution's largest sum");
+  part.require_within(
+      largest_fan_in(projection.weights) * message_range(program, projection.source).magnitude(),
+      {0, (1 << 23) - 1}, "a convolution's largest sum");
 }
 
 void check_projection(const Program& program, const Projection& projection) {
-  const Part part{"projection " + quote(projection.name)};
+  const Checker part = checker("projection " + quote(projection.name));
   const WeightFormat& format = target().formats.weights;
   const auto& weights = stored_values(projection.weights);
   const bool mixed = sign_mode(weights) == SignMode::mixed;
-  part.require_within(std::array{projection.weight_bits}, 1, format.max_bits, "weight bits");
-  part.require_within(std::array{projection.shift}, format.min_shift, format.max_shift, "a shift");
-  part.require_within(std::array{projection.delay_steps}, 1,
-                      static_cast<std::int64_t>(target().capabilities.max_delay_steps), "a delay");
-  part.require(lag_steps(program, projection) < static_cast<std::int64_t>(program.steps),
+  part.require_within(projection.weight_bits, {1, format.max_bits}, "weight bits");
+  part.require_within(projection.shift, {format.min_shift, format.max_shift}, "a shift");
+  part.require_within(static_cast<std::int64_t>(projection.delay_steps),
+                      {1, static_cast<std::int64_t>(target().capabilities.max_delay_steps)},
+                      "a delay");
+  part.require(lag_steps(program, projection) < static_cast<std::int64_t>(program.most_steps()),
                "a delay that ends within the sample");
-  part.require_within(weights, mixed ? -256 : -255, 255, "weights");
+  part.require_within(weights, {mixed ? -256 : -255, 255}, "weights");
   const int step = 1 << (format.max_bits - projection.weight_bits + (mixed ? 1 : 0));
   part.require(std::ranges::all_of(weights, [&](int weight) { return weight % step == 0; }),
                fmt::format("weights in steps of {}", step));
@@ -124,13 +108,18 @@ void check_projection(const Program& program, const Projection& projection) {
 }  // namespace
 
 void check(const Program& program) {
-  Part{"the input"}.require_within(std::array{program.input.min, program.input.max}, -32768, 32767,
-                                   "levels");
+  constexpr Features handled = feature::current | feature::drive_shift | feature::clearing |
+                               feature::graded | feature::reset(Reset::zero) | feature::endless |
+                               feature::several_inputs;
+  require_features(program, handled, "the target 'loihi2'", "choose another target");
+  for (const Input& input : program.inputs)
+    checker("the input")
+        .require_within(std::vector{input.min, input.max}, {-32768, 32767}, "levels");
   for (const Population& population : program.populations) {
-    const Part part{"population " + quote(population.name)};
+    const Checker part = checker("population " + quote(population.name));
     part.require(population.start_step >= 1, "a step for its bias to arrive");
     for (const auto& bias : population.biases) {
-      part.require_within(bias.values, -(1 << 23) + (1 << 16), (1 << 23) - (1 << 16), "a bias");
+      part.require_within(bias.values, {-(1 << 23) + (1 << 16), (1 << 23) - (1 << 16)}, "a bias");
     }
     if (is_relay(population)) {
       check_relay(part, population);

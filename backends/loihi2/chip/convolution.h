@@ -20,7 +20,8 @@ std::string convolution_obstacle(const ConvGeometry& geometry);
 /// kernels are flipped and ordered [out][row][column][in]. Requires that there is no obstacle.
 ConvWeights<std::int16_t> lava_convolution(const ConvWeights<std::int16_t>& conv);
 
-/// For each population (or `from_input`) that a convolution touches: its neurons in Lava's order.
+/// For each population (or `from_input(k)`) that a convolution touches: its neurons in Lava's
+/// order.
 using Layouts = std::map<std::size_t, std::vector<std::int32_t>>;
 
 /// Throws if two convolutions need different orders of one population.

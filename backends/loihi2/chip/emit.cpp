@@ -3,27 +3,24 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <nlohmann/json.hpp>
+#include <bit>
 
 #include "backends/loihi2/chip/convolution.h"
 #include "backends/loihi2/chip/fields.h"
 #include "backends/loihi2/chip/schedule.h"
-#include "runtime/data/npy_writer.h"
+#include "backends/target/script_tables.h"
 
 namespace lifc::loihi2 {
 namespace {
 
-using Json = nlohmann::ordered_json;
 using Integers = std::vector<std::int32_t>;
 
-/// The layout of network.json, which run.py checks.
-constexpr int table_format = 1;
 constexpr int graded_bits = 24;
 
 class Emitter {
  public:
   explicit Emitter(const Program& program)
-      : program_(program), schedule_(schedule_samples(program)), files_(scripts()) {
+      : program_(program), schedule_(schedule_samples(program)), tables_(scripts(), "", "tables/") {
     for (const auto& [population, order] : lava_layouts(program)) {
       Integers& place = places_[population] = Integers(order.size());
       for (std::size_t k = 0; k < order.size(); ++k) {
@@ -33,48 +30,30 @@ class Emitter {
   }
 
   std::vector<EmittedFile> emit(const std::string& id) && {
-    const Input& input = program_.input;
-    Json network{
-        {"format", table_format},
-        {"program_id", id},
-        {"steps", program_.steps},
-        {"period", schedule_.period_steps},
-        {"input",
-         {{"shape", input.shape},
-          {"levels_per_unit", input.has_one_scale() ? Json(input.scale_of(0))
-                                                    : Json(table("input_scales", {input.size()},
-                                                                 input.levels_per_unit))},
-          {"min", input.min},
-          {"max", input.max},
-          {"places", places_table(from_input, "input")}}},
-        {"output", output()},
-        {"control_lines", Json::array()},
-        {"populations", Json::array()},
-        {"connections", Json::array()}};
-    for (const ControlLine& line : schedule_.lines) {
-      network["control_lines"].push_back(
+    Json::List lines;
+    Json::List input_places;
+    Json::List populations;
+    Json::List connections;
+    for (const ControlLine& line : schedule_.lines)
+      lines.push_back(
           {{"first_step", line.first_step}, {"length", line.length}, {"value", line.value}});
-    }
-    for (std::size_t k = 0; k < program_.projections.size(); ++k) {
-      network["connections"].push_back(connection(k));
-    }
+    for (std::size_t k = 0; k < program_.inputs.size(); ++k)
+      input_places.push_back(places_table(from_input(k), fmt::format("input{}", k)));
+    for (std::size_t k = 0; k < program_.projections.size(); ++k)
+      connections.push_back(connection(k));
     for (std::size_t p = 0; p < program_.populations.size(); ++p) {
-      network["populations"].push_back(population(p));
-      if (!schedule_.control[p].values.empty()) network["connections"].push_back(control(p));
+      populations.push_back(population(p));
+      if (!schedule_.control[p].values.empty()) connections.push_back(control(p));
     }
-    files_.push_back(
-        {"network.json", network.dump(1, ' ', true, Json::error_handler_t::replace) + "\n"});
-    return std::move(files_);
+    return std::move(tables_).finish({{"period", schedule_.period_steps},
+                                      {"input_places", input_places},
+                                      {"control_lines", lines},
+                                      {"populations", populations},
+                                      {"connections", connections}},
+                                     program_, id);
   }
 
  private:
-  template <class T>
-  std::string table(const std::string& name, const std::vector<std::size_t>& shape,
-                    const std::vector<T>& values) {
-    files_.push_back({fmt::format("tables/{}.npy", name), npy_bytes<T>(shape, values)});
-    return files_.back().path;
-  }
-
   /// Returns a neuron's index in its Lava process.
   std::size_t place(std::size_t population, std::size_t neuron) const {
     const auto found = places_.find(population);
@@ -83,8 +62,8 @@ class Emitter {
 
   Json places_table(std::size_t population, const std::string& owner) {
     const auto found = places_.find(population);
-    if (found == places_.end()) return nullptr;
-    return table(owner + "_places", {found->second.size()}, found->second);
+    if (found == places_.end()) return {};
+    return tables_.table(owner + "_places", found->second);
   }
 
   Json population(std::size_t p) {
@@ -97,7 +76,7 @@ class Emitter {
               {"quiet_steps", schedule_.quiet_steps[p]},
               {"places", places_table(p, owner)}};
     if (is_relay(neurons)) {
-      json["arguments"] = {{"vth", 0}};
+      json.set("arguments", {{"vth", 0}});
       return json;
     }
     const int exponent = bias_exponent(neurons.voltage_bias).value();
@@ -105,15 +84,15 @@ class Emitter {
     for (std::size_t i = 0; i < neurons.size; ++i) {
       mantissas[place(p, i)] = static_cast<std::int16_t>(neurons.voltage_bias[i] >> exponent);
     }
-    json["bias_mant"] = table(owner + "_bias", {neurons.size}, mantissas);
-    const std::size_t interval = neurons.clearing->period_steps;
-    json["arguments"] = {
-        {"du", 4095 - neurons.current->keep[0]},
-        {"dv", 4096 - neurons.voltage.keep[0]},
-        {"vth", neurons.firing->threshold[0] >> neurons.drive_shift},
-        {"bias_exp", exponent},
-        {"reset_interval", interval},
-        {"reset_offset", (neurons.start_step + 1) % interval}};  // Lava counts from 1.
+    json.set("bias_mant", tables_.table(owner + "_bias", mantissas));
+    const std::size_t interval = std::bit_ceil(program_.most_steps());
+    json.set("arguments",
+             {{"du", 4095 - neurons.current->keep[0]},
+              {"dv", 4096 - neurons.voltage.keep[0]},
+              {"vth", neurons.firing->threshold[0] >> neurons.drive_shift},
+              {"bias_exp", exponent},
+              {"reset_interval", interval},
+              {"reset_offset", (neurons.start_step + 1) % interval}});  // Lava counts from 1.
     return json;
   }
 
@@ -136,30 +115,32 @@ class Emitter {
         }
       });
     }
-    json["process"] = dense ? "Dense" : "Sparse";
-    json["weights"] = table(
-        owner + "_weights",
-        dense ? std::vector{target_count(weights), sources} : std::vector{values.size()}, values);
-    if (!dense) json["synapses"] = table(owner + "_synapses", {values.size(), 2}, synapses);
+    json.set("process", dense ? "Dense" : "Sparse");
+    json.set("weights", tables_.table(owner + "_weights", values,
+                                      dense ? std::vector{target_count(weights), sources}
+                                            : std::vector{values.size()}));
+    if (!dense)
+      json.set("synapses", tables_.table(owner + "_synapses", synapses, {values.size(), 2}));
   }
 
   void add_convolution(Json& json, const std::string& owner,
                        const ConvWeights<std::int16_t>& original) {
     const auto [g, kernels] = lava_convolution(original);
-    json["process"] = "Conv";
-    json["weights"] =
-        table(owner + "_weights",
-              {g.out_channels, g.rows.kernel, g.columns.kernel, g.in_channels / g.groups}, kernels);
-    json["geometry"] = {{"input_shape", {g.rows.input, g.columns.input, g.in_channels}},
-                        {"stride", {g.rows.stride, g.columns.stride}},
-                        {"padding", {g.rows.padding, g.columns.padding}},
-                        {"dilation", {g.rows.dilation, g.columns.dilation}}};
-    json["arguments"]["groups"] = g.groups;
+    json.set("process", "Conv");
+    json.set("weights", tables_.table(owner + "_weights", kernels,
+                                      {g.out_channels, g.rows.kernel, g.columns.kernel,
+                                       g.in_channels / g.groups}));
+    json.set("geometry",
+             {{"input_shape", std::vector{g.rows.input, g.columns.input, g.in_channels}},
+              {"stride", std::vector{g.rows.stride, g.columns.stride}},
+              {"padding", std::vector{g.rows.padding, g.columns.padding}},
+              {"dilation", std::vector{g.rows.dilation, g.columns.dilation}}});
+    json.set("groups", g.groups);
   }
 
   int message_bits(std::size_t source) const {
-    if (source != from_input) return is_relay(program_.populations[source]) ? graded_bits : 0;
-    return program_.input.min == 0 && program_.input.max == 1 ? 0 : 16;
+    if (!is_input(source)) return is_relay(program_.populations[source]) ? graded_bits : 0;
+    return message_range(program_, source) == Range{0, 1} ? 0 : 16;
   }
 
   Json connection(std::size_t k) {
@@ -168,7 +149,7 @@ class Emitter {
     const std::string owner = fmt::format("connection{}", k);
     Json json{
         {"name", projection.name},
-        {"source", projection.source == from_input ? Json("input") : Json(projection.source)},
+        {"source", source_json(projection.source)},
         {"target", projection.target},
         {"delay", projection.delay_steps - 1},
         {"sign_mode",
@@ -197,35 +178,11 @@ class Emitter {
     return json;
   }
 
-  Json output() {
-    const Tap& tap = program_.taps[program_.output.tap];
-    Json json{{"name", tap.name},
-              {"size", tap.size},
-              {"spiking", tap.spiking},
-              {"decoder", name_of(program_.output.decoder)},
-              {"classes", program_.output.classes.value_or(tap.size)},
-              {"parts", Json::array()}};
-    for (const TapPart& part : tap.parts) {
-      const std::string owner = fmt::format("output{}", part.population);
-      const std::size_t size = part.positions.size();
-      std::vector<double> scales = part.gain;
-      scales.insert(scales.end(), part.offset.begin(), part.offset.end());
-      scales.insert(scales.end(), part.spike_gain.begin(), part.spike_gain.end());
-      json["parts"].push_back(
-          {{"population", part.population},
-           {"variable", part.variable == Variable::voltage ? "v" : "u"},
-           {"positions", table(owner + "_positions", {size},
-                               Integers(part.positions.begin(), part.positions.end()))},
-           {"scales", table(owner + "_scales", {3, size}, scales)}});
-    }
-    return json;
-  }
-
   const Program& program_;
   Schedule schedule_;
+  ScriptTables tables_;
   /// The inverse of each layout.
   std::map<std::size_t, Integers> places_;
-  std::vector<EmittedFile> files_;
 };
 
 }  // namespace

@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <set>
 
+#include "backends/loihi2/chip/convolution.h"
 #include "backends/loihi2/chip/fields.h"
 #include "backends/loihi2/chip/schedule.h"
 #include "backends/loihi2/chip/target.h"
 #include "backends/target/trials.h"
+#include "runtime/base/option.h"
 #include "runtime/base/text.h"
 #include "runtime/reference/reference.h"
 
@@ -22,11 +24,11 @@ std::size_t chips_that_hear_the_host(const Program& program, const Mapping& mapp
   const Schedule schedule = schedule_samples(program);
   std::set<std::size_t> chips;
   for (const Core& core : mapping.cores) {
-    const auto is_input = [&](const Projection& projection) {
-      return projection.source == from_input && projection.target == core.population;
+    const auto reads_input = [&](const Projection& projection) {
+      return is_input(projection.source) && projection.target == core.population;
     };
     if (!schedule.control[core.population].values.empty() ||
-        std::ranges::any_of(program.projections, is_input))
+        std::ranges::any_of(program.projections, reads_input))
       chips.insert(core.chip);
   }
   return chips.size();
@@ -40,10 +42,15 @@ bool relies_on_sums(const Program& program) {
 
 std::vector<Route> routes(const Program& program, const Mapping& mapping) {
   Route chip{.name = "chip", .unconfirmed = relied_on(target().assumptions, program)};
-  const Tap& output = program.taps[program.output.tap];
-  const bool from_relays = std::ranges::any_of(output.parts, [&](const TapPart& part) {
-    return is_relay(program.populations[part.population]);
-  });
+  const auto is_unreadable = [&](const Output& output) {
+    const Tap& tap = program.taps[output.tap];
+    return (tap.parts.size() > 1 || tap.size > most_read_out) &&
+           std::ranges::any_of(tap.parts, [&](const TapPart& part) {
+             return is_relay(program.populations[part.population]);
+           });
+  };
+  const auto unreadable = std::ranges::find_if(program.outputs, is_unreadable);
+  const auto is_convolved = [](const auto& layout) { return is_input(layout.first); };
   // Lava's mapper raises an error for a port that reaches two chips.
   if (const std::size_t chips =
           mapping.chips() > 1 ? chips_that_hear_the_host(program, mapping) : 1;
@@ -52,15 +59,18 @@ std::vector<Route> routes(const Program& program, const Mapping& mapping) {
         "input and biases would go to an estimated {} chips, and one of Lava's adapters reaches "
         "only one",
         chips);
-    chip.remedy =
-        "use fewer --weight-bits, no --neurons-per-core or a smaller network, or the target "
-        "spinnaker2";
-  } else if (from_relays && (output.parts.size() > 1 || output.size > most_read_out)) {
+    chip.remedy = fmt::format("use fewer {}, no {} or a smaller network, or the target spinnaker2",
+                              option("weight-bits"), option("neurons-per-core"));
+  } else if (unreadable != program.outputs.end()) {
     chip.obstacle = fmt::format(
         "the output {} lives in relays, which cannot be probed, and an adapter reads only one "
         "population of up to {}",
-        quote(output.name), most_read_out);
+        quote(program.taps[unreadable->tap].name), most_read_out);
     chip.remedy = "give the model a readout that feeds no other node";
+  } else if (std::ranges::count_if(lava_layouts(program), is_convolved) > 1) {
+    chip.obstacle =
+        "each input of a convolution takes an adapter, and a chip has room for one of those";
+    chip.remedy = "make those inputs the channels of one";
   }
   return {chip};
 }

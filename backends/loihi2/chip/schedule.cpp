@@ -52,19 +52,14 @@ LateDrive late_drive(const Program& program, std::size_t p) {
   for (const Projection& projection : program.projections) {
     const auto lag = static_cast<std::size_t>(lag_steps(program, projection));
     if (projection.target != p || lag == 0) continue;
-    double low = program.input.min;
-    double high = program.input.max;
-    if (projection.source != from_input) {
-      const Population& source = program.populations[projection.source];
-      low = 0;
-      high = is_relay(source) ? source.drive_bounds.max : 1;
-    }
+    auto sent = interval_cast<double>(message_range(program, projection.source));
+    if (!is_input(projection.source) && is_relay(program.populations[projection.source]))
+      sent.high = program.populations[projection.source].drive_bounds.max;
     for (std::size_t i = 0; i < late.excitation.size(); ++i) {
-      for_each_synapse(projection.weights, i, [&](std::size_t, double weight) {
-        const double most = std::ldexp(std::max(weight * low, weight * high), projection.shift);
-        late.excitation[i] += most;
-        if (most > 0) late.steps = std::max(late.steps, lag);
-      });
+      const double most =
+          sum_range<double>(projection.weights, i, [&](std::size_t) { return sent; }).high;
+      late.excitation[i] += std::ldexp(most, projection.shift);
+      if (most > 0) late.steps = std::max(late.steps, lag);
     }
   }
   return late;
@@ -73,7 +68,7 @@ LateDrive late_drive(const Program& program, std::size_t p) {
 void add_inhibition(Schedule& schedule, Columns& columns, const Program& program, std::size_t p) {
   const Population& population = program.populations[p];
   if (is_relay(population)) {
-    add_drive(schedule, columns, population, program.steps, schedule.period_steps,
+    add_drive(schedule, columns, population, program.most_steps(), schedule.period_steps,
               std::vector<std::int32_t>(population.size, -relay_inhibition));
     return;
   }
@@ -110,18 +105,19 @@ Schedule schedule_samples(const Program& program) {
   bool pauses = false;
   for (const Projection& projection : program.projections) {
     const auto lag = static_cast<std::size_t>(lag_steps(program, projection));
-    pauses = pauses || lag > 0;
-    if (projection.source == from_input) continue;
+    pauses = pauses || (lag > 0 && program.steps);
+    if (is_input(projection.source)) continue;
     schedule.quiet_steps[projection.source] =
         std::max(schedule.quiet_steps[projection.source], lag);
   }
-  schedule.period_steps = std::bit_ceil(program.steps) * (pauses ? 2 : 1);
+  schedule.period_steps = std::bit_ceil(program.most_steps()) * (pauses ? 2 : 1);
 
   std::vector<Columns> columns(program.populations.size());
   for (std::size_t p = 0; p < columns.size(); ++p) {
     const Population& population = program.populations[p];
     for (const auto& bias : population.biases) {
-      add_drive(schedule, columns[p], population, bias.first_step, program.steps, bias.values);
+      add_drive(schedule, columns[p], population, bias.first_step, program.most_steps(),
+                bias.values);
     }
     if (pauses) add_inhibition(schedule, columns[p], program, p);
   }

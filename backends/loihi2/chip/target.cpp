@@ -39,7 +39,9 @@ NumberFormats formats() {
       .max_threshold = (1 << 17) - 1,
       // A quarter of a relay's 24 bits, so that one pulse can always empty it.
       .graded_span = 1 << 21,
-  };
+      // A 13-bit bias mantissa with exponent 6; relays are Lava's GradedReluVec.
+      .max_threshold_offset = 4095,
+      .relay_drive = {-state_limit, state_limit - 1, Overflow::keep, 32}};
 }
 
 /// An assumption, since the layout is not published: dense weights are packed, a sparse one also
@@ -104,12 +106,11 @@ const Target& target() {
   static const Target loihi2{
       .name = "loihi2",
       .formats = formats(),
-      .capabilities =
-          {// A 13-bit bias mantissa with exponent 6; relays are Lava's GradedReluVec.
-           .stock_neuron = StockNeuron{4095, {-state_limit, state_limit - 1, Overflow::keep, 32}},
-           .rigid_convolution = RigidConvolution{convolution_obstacle},
-           // One step, plus a 6-bit delay that Intel's NetX uses up to 62.
-           .max_delay_steps = 63},
+      .capabilities = {.features = feature::float_lif | feature::several_inputs,
+                       .stock_neuron = true,
+                       .rigid_convolution = RigidConvolution{convolution_obstacle},
+                       // One step, plus a 6-bit delay that Intel's NetX uses up to 62.
+                       .max_delay_steps = 63},
       .limits = limits(),
       .costs = costs(),
       .vendor_route = product_shifting(),

@@ -8,6 +8,7 @@
 #include "backends/loihi2/device/python.h"
 #include "runtime/base/error.h"
 #include "runtime/base/files.h"
+#include "runtime/base/option.h"
 #include "runtime/base/text.h"
 #include "runtime/device/script_exchange.h"
 
@@ -41,8 +42,9 @@ LavaPython find_python(Hardware hardware, std::chrono::milliseconds timeout) {
   if (hardware == Hardware::cpu || python.has_chip_extension) return python;
   throw DeviceError(
       fmt::format("Intel's Loihi extension is missing from {}", quote(python.interpreter.string())),
-      "members of the Intel Neuromorphic Research Community get it from Intel; set "
-      "LIFC_LAVA_PYTHON to a Python that has it, or use --device lava for the CPU's models");
+      fmt::format("members of the Intel Neuromorphic Research Community get it from Intel; set "
+                  "LIFC_LAVA_PYTHON to a Python that has it, or use {} lava for the CPU's models",
+                  option("device")));
 }
 
 class LavaDevice : public Device {
@@ -58,8 +60,7 @@ class LavaDevice : public Device {
     Trace trace = blank_trace(program, input, recording);
     if (input.count == 0) return trace;
     const bool on_chip = hardware_ == Hardware::chip;
-    const nlohmann::json asked{{"wanted", wanted_records(trace)}, {"on_chip", on_chip}};
-    const ScriptExchange exchange(asked.dump(), input);
+    const ScriptExchange exchange({{"on_chip", on_chip}}, input, trace);
 
     // Lava reports nothing while it starts an operating-system process for each of its own.
     const std::chrono::milliseconds start_up =

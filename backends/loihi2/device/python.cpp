@@ -8,6 +8,7 @@
 #include <map>
 
 #include "runtime/base/error.h"
+#include "runtime/base/option.h"
 #include "runtime/base/text.h"
 #include "runtime/device/child_process.h"
 
@@ -101,7 +102,8 @@ fs::path find_worker() {
 [[noreturn]] void fail_by_timeout(std::string_view who, std::chrono::milliseconds timeout) {
   throw DeviceError(fmt::format("{} timed out after {:g} s without progress", who,
                                 std::chrono::duration<double>(timeout).count()),
-                    "check it with 'lifc devices'; on a busy machine raise --device-timeout");
+                    fmt::format("check it with 'lifc devices'; on a busy machine raise {}",
+                                option("device-timeout")));
 }
 
 }  // namespace

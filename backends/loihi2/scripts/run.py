@@ -3,16 +3,16 @@
     python run.py INPUT.npy OUTPUT.npy [--chip]
 
 The input is float, in the model's units: [samples, features...] to repeat each sample at every
-step, or [samples, steps, features...]. The output equals that of `lifc run`. This needs only Lava
-0.10 and numpy 1.x. The script is the same for every network; network.json and tables/ hold the
-numbers. --chip runs it on a chip instead, through Intel's extension; that is untested on hardware.
+step, or [samples, steps, features...]. Several inputs are the arrays of an npz file. The output
+equals that of `lifc run`. This needs only Lava 0.10 and numpy 1.x. The script is the same for every
+network; network.json and tables/ hold the numbers. --chip runs it on a chip instead, through
+Intel's extension; that is untested on hardware.
 """
 
 from __future__ import annotations
 
 import argparse
 import gc
-import json
 import os
 import sys
 import tempfile
@@ -21,15 +21,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 # lifc's worker does not search this folder, and the folder is to stay as it was compiled.
 sys.path.insert(0, str(Path(__file__).parent))
 sys.dont_write_bytecode = True
 
-from array_files import load_input, staged_output  # noqa: E402
+from array_files import staged_output  # noqa: E402
 from chip import Chip, ChipError, Outlet, join, probed_spikes  # noqa: E402
-from coding import InputError, as_samples, decoded, reads_potentials, to_levels  # noqa: E402
+from coding import Array, InputError  # noqa: E402
 from lava_runs import (  # noqa: E402
     LavaError,
     ModelMap,
@@ -38,14 +37,10 @@ from lava_runs import (  # noqa: E402
     run_watched,
     shared_zeros,
 )
+from tables import Record, Spec, Tables, append_record  # noqa: E402
 
-Array = NDArray[Any]
-Spec = dict[str, Any]
 Shape = tuple[int, ...]
-# By population and variable ("s" for messages, "u" or "v"): [samples, steps, neurons].
-Record = dict[tuple[int, str], Array]
 
-TABLE_FORMAT = 1
 # One Lava run holds its input and all spikes in memory; more samples take further runs.
 VALUES_PER_RUN = 1 << 25
 
@@ -58,35 +53,18 @@ class Feed(NamedTuple):
     message_bits: int = 0
 
 
-class Network:
-    """The emitted tables, and the Lava processes that they describe."""
+class Network(Tables):
+    """The Lava processes that the emitted tables describe."""
 
-    def __init__(self, folder: Path, on_chip: bool) -> None:
-        self.folder = folder
+    def __init__(self, on_chip: bool = False) -> None:
+        super().__init__(Path(__file__).parent)
         self.on_chip = on_chip
-        self.spec: Spec = json.loads((folder / "network.json").read_text(encoding="utf-8"))
-        if self.spec["format"] != TABLE_FORMAT:
-            raise InputError("network.json comes from another version of lifc; compile again")
-        self.steps: int = self.spec["steps"]
         self.period: int = self.spec["period"]
         self.populations: list[Spec] = self.spec["populations"]
-        self.input_size = int(np.prod(self.spec["input"]["shape"]))
 
-    def table(self, path: str) -> Array:
-        table: Array = np.load(self.folder / path, allow_pickle=False)
-        return table
-
-    def places(self, owner: Spec) -> Array | slice:
+    def places(self, name: str | None) -> Array | slice:
         """Returns each neuron's index in its process. Convolutions put channels last."""
-        return slice(None) if owner["places"] is None else self.table(owner["places"])
-
-    def quantize(self, data: Array, allow_loss: bool = False) -> Array:
-        """Returns integer levels as [samples, 1 or steps, features]."""
-        spec = self.spec["input"]
-        scale = spec["levels_per_unit"]
-        scale = self.table(scale) if isinstance(scale, str) else np.array([scale])
-        samples = as_samples(data, self.steps, self.input_size)
-        return to_levels(samples, scale, spec["min"], spec["max"], allow_loss)
+        return slice(None) if name is None else self.table(name)
 
     def make_population(self, spec: Spec, shape: Shape) -> Any:
         from lava.proc.graded.process import GradedReluVec
@@ -102,7 +80,7 @@ class Network:
 
         geometry = {name: tuple(values) for name, values in spec["geometry"].items()}
         weights = self.table(spec["weights"]).astype(np.int32)
-        return Conv(weight=weights, **geometry, **spec["arguments"])
+        return Conv(weight=weights, groups=spec["groups"], **geometry, **spec["arguments"])
 
     def make_matrix(self, spec: Spec, feed: Feed, targets: int) -> Any:
         from lava.proc.dense.process import DelayDense, Dense
@@ -136,14 +114,14 @@ class Network:
         from lava.proc.io.source import RingBuffer
 
         feeds, senders = {}, []
-        for convolves in (True, False):
-            readers = [
-                spec
-                for spec in self.spec["connections"]
-                if spec["source"] in stimuli and (spec["process"] == "Conv") == convolves
-            ]
-            if not readers:
-                continue
+        ports: dict[str | None, list[Spec]] = {}
+        for spec in self.spec["connections"]:
+            if spec["source"] in stimuli:
+                ports.setdefault(spec["source"] if spec["process"] == "Conv" else None, []).append(
+                    spec
+                )
+        for image, readers in ports.items():
+            convolves = image is not None
             names = [name for name in stimuli if any(spec["source"] == name for spec in readers)]
             data = np.concatenate([stimuli[name] for name in names])
             if convolves:
@@ -151,8 +129,8 @@ class Network:
             senders.append(RingBuffer(data=data))
             bits = max(spec["arguments"]["num_message_bits"] for spec in readers)
             port = chip.from_host(senders[-1].s_out, bits) if chip else senders[-1].s_out
-            for name, first in zip(names, (0, len(stimuli[names[0]])), strict=False):
-                feeds[name, convolves] = Feed(port, first, bits)
+            for k, name in enumerate(names):
+                feeds[name, convolves] = Feed(port, sum(len(stimuli[n]) for n in names[:k]), bits)
         return feeds, senders
 
     def build(self, feeds: dict[tuple[str, bool], Feed]) -> list[Any]:
@@ -180,16 +158,22 @@ class Network:
     def stimuli(self, levels: Array, total_steps: int) -> dict[str, Array]:
         """Returns what the host sends in each step: the samples, and the control lines."""
         lines = self.spec["control_lines"]
-        samples = np.zeros((self.input_size, total_steps), np.int32)
+        samples = np.zeros((self.width, total_steps), np.int32)
         control = np.zeros((len(lines), total_steps), np.int32)
-        places = self.places(self.spec["input"])
         for k, sample in enumerate(levels):
             begin = k * self.period
-            samples[places, begin : begin + self.steps] = sample.T
+            for columns, places in zip(
+                self.columns.values(), self.spec["input_places"], strict=True
+            ):
+                samples[columns][self.places(places), begin : begin + self.steps] = sample.T[
+                    columns
+                ]
             for row, line in zip(control, lines, strict=True):
                 first = begin + line["first_step"]
                 row[first : first + line["length"]] = line["value"]
-        return {"input": samples, "control": control}
+        return {name: samples[columns] for name, columns in self.columns.items()} | {
+            "control": control
+        }
 
     def simulate(
         self, levels: Array, wanted: set[tuple[int, str]], on_step: Callable[[int], None]
@@ -208,11 +192,10 @@ class Network:
             wanted = wanted | {(p, "s") for p in self.checked_populations()}
 
         if chip:
-            parts = {
-                part["population"]: neurons[part["population"]]
-                for part in self.spec["output"]["parts"]
-            }
-            outlets = chip.to_host(parts)
+            # One adapter reads out, and a relay can be read in no other way.
+            heads = [[part["population"] for part in one["parts"]] for one in self.spec["outputs"]]
+            head = max(heads, key=lambda ps: ((ps[0], "s") in wanted, self.is_relay(ps[0])))
+            outlets = chip.to_host({p: neurons[p] for p in head})
         else:
             outlets = [
                 Outlet(process.s_out, {p: process.s_out.size}) for p, process in enumerate(neurons)
@@ -306,8 +289,8 @@ class Network:
         The pause between samples silences all but extreme activity. Where it did not, the next
         sample starts a new run, so no result ever depends on an earlier sample.
         """
-        width = self.input_size + sum(spec["size"] for spec in self.populations)
-        most = max(1, VALUES_PER_RUN // (width * self.period))
+        width = self.width + sum(spec["size"] for spec in self.populations)
+        most = max(1, VALUES_PER_RUN // (width * self.period)) if self.spec["steps"] else 1
         done = 0
         while done < len(levels):
             batch = levels[done : done + most]
@@ -322,31 +305,11 @@ class Network:
             rows = np.arange(count)[:, None] * self.period + np.arange(self.steps)
             yield {
                 (p, variable): record[p, variable][rows + self.populations[p]["start_step"]][
-                    ..., self.places(self.populations[p])
+                    ..., self.places(self.populations[p]["places"])
                 ]
                 for p, variable in wanted
             }
             done += count
-
-    def output_variables(self) -> set[tuple[int, str]]:
-        output = self.spec["output"]
-        wanted = {(part["population"], "s") for part in output["parts"]}
-        if reads_potentials(output):
-            wanted |= {(part["population"], part["variable"]) for part in output["parts"]}
-        return wanted
-
-    def decode(self, record: Record) -> Array:
-        output = self.spec["output"]
-        raster = np.zeros((len(next(iter(record.values()))), self.steps, output["size"]))
-        for part in output["parts"]:
-            values = record[part["population"], "s"]
-            if reads_potentials(output):
-                gain, offset, spike_gain = self.table(part["scales"])
-                state = record[part["population"], part["variable"]]
-                values = gain * state + offset + spike_gain * values
-            # Copies of a neuron share a position.
-            np.add.at(raster.T, self.table(part["positions"]), values.T)
-        return decoded(raster, output)
 
 
 def serve(request_folder: str) -> None:
@@ -356,18 +319,16 @@ def serve(request_folder: str) -> None:
     # Lava's sockets go where lifc removes them, by a relative path, since theirs must be short.
     os.chdir(folder)
     tempfile.tempdir = "."
-    request = json.loads((folder / "request.json").read_text(encoding="utf-8"))
-    wanted = {(p, variable) for p, variable in request["wanted"]}
+    network = Network()
+    request, levels, wanted = network.read_request(folder)
+    network.on_chip = request["on_chip"]
 
     def progress(samples: int) -> None:
         os.write(1, f"progress {samples}\n".encode())
 
     progress(0)
-    network = Network(Path(__file__).parent, request["on_chip"])
-    for record in network.run(np.load(folder / "input.npy"), wanted, progress):
-        for (p, variable), values in record.items():
-            with (folder / f"{variable}{p}.bin").open("ab") as file:
-                file.write(values.astype("<i4").tobytes())
+    for record in network.run(levels, wanted, progress):
+        append_record(folder, record)
 
 
 def main() -> int:
@@ -377,15 +338,17 @@ def main() -> int:
     parser.add_argument("input", type=Path, metavar="INPUT.npy")
     parser.add_argument("output", type=Path, metavar="OUTPUT.npy")
     parser.add_argument("--chip", action="store_true", help="run on a chip, never on the CPU")
+    parser.add_argument("--output-node", metavar="NAME", help="which of several outputs to write")
     parser.add_argument("--allow-loss", action="store_true", help="run input that does not fit")
     arguments = parser.parse_args()
     try:
         with staged_output(arguments.output, arguments.input) as file:
-            network = Network(Path(__file__).parent, arguments.chip)
-            levels = network.quantize(load_input(arguments.input), arguments.allow_loss)
+            network = Network(arguments.chip)
+            output = network.output(arguments.output_node)
+            levels = network.quantize(arguments.input, arguments.allow_loss)
             import_lava()
-            records = network.run(levels, network.output_variables(), lambda samples: None)
-            np.save(file, np.concatenate([network.decode(record) for record in records]))
+            records = network.run(levels, network.variables(output), lambda samples: None)
+            np.save(file, np.concatenate([network.decode(output, record) for record in records]))
     except (InputError, OSError, ValueError, EOFError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2

@@ -5,59 +5,45 @@
 #include <algorithm>
 
 #include "backends/spinnaker2/format/format.h"
-#include "runtime/base/error.h"
 #include "runtime/base/limits.h"
-#include "runtime/base/text.h"
+#include "runtime/program/checks.h"
 
 namespace lifc::spinnaker2 {
 namespace {
 
-static_assert(limits::populations < lifc_input_source);
+static_assert(limits::populations < lifc_input_source - limits::inputs &&
+              limits::inputs == lifc_inputs);
 
-struct Part {
-  std::string label;
+Checker checker(const std::string& label) {
+  return {label + " does not fit target 'spinnaker2', which needs ",
+          "compile the model for this target, or choose another"};
+}
 
-  void require(bool holds, std::string_view need) const {
-    if (holds) return;
-    throw Error(fmt::format("{} does not fit target 'spinnaker2', which needs {}", label, need),
-                "compile the model for this target, or choose another");
-  }
-
-  void require_within(std::int64_t value, std::int64_t low, std::int64_t high,
-                      std::string_view field) const {
-    if (value < low || value > high)
-      require(false, fmt::format("{} from {} to {}, not {}", field, low, high, value));
-  }
-};
-
-void check_bounds(const Part& part, const Bounds& bounds) {
+void check_bounds(const Checker& part, const Bounds& bounds) {
   part.require(bounds.overflow == Overflow::saturate && bounds.register_bits == 64,
                "exact sums that saturate");
 }
 
-void check_stage(const Part& part, const Stage& stage) {
+void check_stage(const Checker& part, const Stage& stage) {
   part.require(stage.decay_bits == lifc_decay_bits && stage.rounding == Rounding::toward_zero,
                fmt::format("decays of {} bits that round toward zero", int{lifc_decay_bits}));
   check_bounds(part, stage.bounds);
 }
 
 void check_population(const Population& population) {
-  const Part part{"population " + quote(population.name)};
+  const Checker part = checker("population " + quote(population.name));
   check_bounds(part, population.drive_bounds);
-  part.require(population.drive_shift == 0, "a drive without a shift");
-  part.require(!population.clearing, "state that is not cleared within a sample");
   if (population.current) check_stage(part, *population.current);
   check_stage(part, population.voltage);
 }
 
 void check_projection(const Projection& projection) {
-  const Part part{"projection " + quote(projection.name)};
-  part.require_within(static_cast<std::int64_t>(projection.delay_steps), 1, lifc_max_delay_steps,
+  const Checker part = checker("projection " + quote(projection.name));
+  part.require_within(static_cast<std::int64_t>(projection.delay_steps), {1, lifc_max_delay_steps},
                       "a delay");
-  part.require_within(projection.weight_bits, 2, 16, "weight bits");
+  part.require_within(projection.weight_bits, {2, 16}, "weight bits");
   const int half = 1 << (projection.weight_bits - 1);
-  for (const int weight : stored_values(projection.weights))
-    part.require_within(weight, -half, half - 1, "weights");
+  part.require_within(stored_values(projection.weights), {-half, half - 1}, "weights");
   if (const auto* conv = std::get_if<ConvWeights<std::int16_t>>(&projection.weights)) {
     for (const ConvAxis& axis : {conv->geometry.rows, conv->geometry.columns}) {
       part.require(std::max({axis.stride, axis.dilation, axis.padding}) <= limits::neurons,
@@ -69,6 +55,10 @@ void check_projection(const Projection& projection) {
 }  // namespace
 
 void check(const Program& program) {
+  require_features(
+      program,
+      feature::float_lif | feature::initial_current | feature::endless | feature::several_inputs,
+      "the target 'spinnaker2'", "choose another target");
   for (const Population& population : program.populations) check_population(population);
   for (const Projection& projection : program.projections) check_projection(projection);
 }

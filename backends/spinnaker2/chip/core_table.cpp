@@ -130,16 +130,16 @@ CoreTable core_table(const Program& program, const Core& core,
         std::visit([&](const auto& form) { return pack(form, core, projection->weight_bits); },
                    projection->weights);
     if (packed.bytes.empty()) continue;
-    projections.push_back(
-        {.source = word(projection->source == from_input ? std::size_t{lifc_input_source}
-                                                         : projection->source),
-         .rows = word(packed.rows),
-         .synapses_at = word(synapses.size()),
-         .sums_at = word(state_bytes),
-         .form = static_cast<std::uint8_t>(packed.form),
-         .weight_bits = static_cast<std::uint8_t>(projection->weight_bits),
-         .delay_steps = static_cast<std::uint8_t>(projection->delay_steps),
-         .shift = static_cast<std::int8_t>(projection->shift)});
+    projections.push_back({.source = word(is_input(projection->source)
+                                              ? lifc_input_source - input_index(projection->source)
+                                              : projection->source),
+                           .rows = word(packed.rows),
+                           .synapses_at = word(synapses.size()),
+                           .sums_at = word(state_bytes),
+                           .form = static_cast<std::uint8_t>(packed.form),
+                           .weight_bits = static_cast<std::uint8_t>(projection->weight_bits),
+                           .delay_steps = static_cast<std::uint8_t>(projection->delay_steps),
+                           .shift = static_cast<std::int8_t>(projection->shift)});
     synapses += packed.bytes;
     state_bytes += projection->delay_steps * core.neurons * sizeof(std::uint32_t);
   }

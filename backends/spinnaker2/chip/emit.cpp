@@ -16,6 +16,7 @@
 #include "backends/target/links.h"
 #include "runtime/base/error.h"
 #include "runtime/base/interrupt.h"
+#include "runtime/base/option.h"
 #include "runtime/base/text.h"
 
 namespace lifc::spinnaker2 {
@@ -30,11 +31,12 @@ std::vector<std::uint32_t> assign_keys(const Program& program, const Mapping& ma
     if (part >> lifc_part_bits != 0) {
       throw Error(fmt::format("{} needs more than the {} cores that routing keys can tell apart",
                               quote(program.populations[core.population].name), part),
-                  "allow more --neurons-per-core, or use fewer --weight-bits");
+                  fmt::format("allow more {}, or use fewer {}", option("neurons-per-core"),
+                              option("weight-bits")));
     }
     keys.push_back(word(core.population << lifc_part_bits | part));
   }
-  keys.push_back(word(lifc_input_source) << lifc_part_bits);
+  keys.push_back(word(lifc_input_source + 1 - lifc_inputs) << lifc_part_bits);
   return keys;
 }
 
@@ -45,17 +47,17 @@ std::vector<std::vector<LifcRoute>> find_routes(const Program& program, const Ma
   std::vector<std::vector<LifcRoute>> routes(mapping.chips());
   for (std::size_t sender = 0; sender < links.size(); ++sender) {
     if (links[sender].empty()) continue;
-    const bool is_input = sender == mapping.cores.size();
-    const std::size_t home = is_input ? 0 : mapping.cores[sender].chip;
+    const bool is_host = sender == mapping.cores.size();
+    const std::size_t home = is_host ? 0 : mapping.cores[sender].chip;
     std::map<std::size_t, LifcRoute> stops;
-    if (!is_input) stops[home] = {};
+    if (!is_host) stops[home] = {};
     for (const Link& link : links[sender]) {
       const Core& core = mapping.cores[link.core];
       stops[core.chip].slots[core.slot / 32] |= 1U << core.slot % 32;
     }
     for (auto& [chip, route] : stops) {
       route.key = keys[sender];
-      route.mask = is_input ? ~0U << lifc_part_bits : ~0U;
+      route.mask = is_host ? ~word(lifc_inputs - 1) << lifc_part_bits : ~0U;
       if (chip >= home && chip < stops.rbegin()->first) route.links |= lifc_link_east;
       if (chip <= home && chip > stops.begin()->first) route.links |= lifc_link_west;
       routes[chip].push_back(route);
@@ -95,7 +97,7 @@ std::string tables(const Program& program, const Mapping& mapping, const std::st
     if (bytes.size() + state_bytes > INT32_MAX) {
       throw Error(fmt::format("the tables and state of {} cores exceed the format's 2 GiB",
                               mapping.cores.size()),
-                  "use fewer --weight-bits, or a smaller network");
+                  fmt::format("use fewer {}, or a smaller network", option("weight-bits")));
     }
   }
 
@@ -103,7 +105,7 @@ std::string tables(const Program& program, const Mapping& mapping, const std::st
                       .version = lifc_tables_version,
                       .table_bytes = word(bytes.size()),
                       .state_bytes = word(state_bytes),
-                      .steps = word(program.steps),
+                      .steps = word(program.most_steps()),
                       .cores = word(offsets.size()),
                       .chips = word(chips.size())};
   std::ranges::copy(id, network.program_id);

@@ -9,6 +9,7 @@
 #include "backends/spinnaker2/chip/target.h"
 #include "backends/spinnaker2/sdk/network.h"
 #include "backends/target/trials.h"
+#include "runtime/base/option.h"
 
 namespace lifc::spinnaker2 {
 namespace {
@@ -28,8 +29,8 @@ Route firmware_route(const Program& program, const Mapping& mapping) {
   route.obstacle = fmt::format("it needs {} KiB, and an STM32F405 has {}", (bytes + 1023) / 1024,
                                board_bytes / 1024);
   route.remedy =
-      "use fewer --weight-bits, or a longer --tick for fewer cores; 'host' and 'qemu' run it as it "
-      "is";
+      fmt::format("use fewer {}, or a longer {} for fewer cores; 'host' and 'qemu' run it as it is",
+                  option("weight-bits"), option("tick"));
   return route;
 }
 
@@ -47,9 +48,9 @@ Program integrators(std::size_t inputs, std::int32_t levels, std::int32_t thresh
       .voltage_bias = Integers(size),
       .firing = Firing{Integers(size, threshold), Comparison::ge, Reset::subtract, Integers(size)}};
   return {.steps = 50,
-          .input = {.shape = {inputs}, .max = levels},
+          .inputs = {{.shape = {inputs}, .max = levels}},
           .populations = {neurons},
-          .projections = {{"input", from_input, 0, 1, 0, 8, std::move(weights)}}};
+          .projections = {{"input", from_input(), 0, 1, 0, 8, std::move(weights)}}};
 }
 
 Program dense(std::size_t inputs, std::int32_t levels, std::size_t size) {
@@ -85,7 +86,7 @@ bool has_partial_projections(const Program& program) {
 
 std::vector<Route> routes(const Program& program, const Mapping& mapping) {
   const sdk::SdkNetwork network =
-      sdk::lower(program, sdk::Neurons::stock, program.input.constant,
+      sdk::lower(program, sdk::Neurons::stock, program.has_constant_input(),
                  mapping.tick_seconds.value_or(sdk::default_tick_seconds));
   return {{"sdk", network.obstacle, network.remedy, relied_on(target().assumptions, program)},
           firmware_route(program, mapping)};
@@ -96,7 +97,7 @@ std::vector<Assumption> assumptions() {
            [] { return finish_trial(dense(8, 1, 8)); }},
           {"the SDK's clock lets a core handle 12,000 events in 1 ms", always, busy_core},
           {"a core holds 256 busy spike sources",
-           [](const Program& program) { return !program.input.constant; },
+           [](const Program& program) { return !program.has_constant_input(); },
            [] { return finish_trial(dense(256, 3, 4)); }},
           {"a source costs no memory on cores that it does not reach", has_partial_projections,
            unconnected_sources}};

@@ -61,16 +61,18 @@ CostModel costs() {
 }  // namespace
 
 const Target& target() {
-  static const Target spinnaker2{.name = "spinnaker2",
-                                 .formats = formats(),
-                                 .capabilities = {.max_delay_steps = 255},
-                                 .limits = limits(),
-                                 .costs = costs(),
-                                 .vendor_route = sdk::stock_route(),
-                                 .check = check,
-                                 .emit = emit,
-                                 .routes = routes,
-                                 .assumptions = assumptions()};
+  static const Target spinnaker2{
+      .name = "spinnaker2",
+      .formats = formats(),
+      .capabilities = {.features = feature::float_lif | feature::several_inputs,
+                       .max_delay_steps = 255},
+      .limits = limits(),
+      .costs = costs(),
+      .vendor_route = sdk::stock_route(),
+      .check = check,
+      .emit = emit,
+      .routes = routes,
+      .assumptions = assumptions()};
   return spinnaker2;
 }
 

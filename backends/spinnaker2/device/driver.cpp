@@ -7,6 +7,7 @@
 #include "backends/spinnaker2/format/bytes.h"
 #include "runtime/base/error.h"
 #include "runtime/base/interrupt.h"
+#include "runtime/base/option.h"
 
 namespace lifc::spinnaker2 {
 namespace {
@@ -29,19 +30,10 @@ std::uint32_t watch_bits(const PopulationTrace<std::int32_t>& trace) {
          (trace.currents.count > 0 ? lifc_watch_currents : 0);
 }
 
-/// Returns all arguments of a step command, however many frames they need.
-std::vector<std::uint32_t> step_arguments(const Samples<std::int32_t>& input, std::size_t sample,
-                                          std::size_t now) {
-  if (now >= input.steps) return {0};
-  const auto values = input.at(sample, now);
-  if (now > 0 && std::ranges::equal(values, input.at(sample, now - 1))) return {1};
-  std::vector<std::uint32_t> arguments{0};
+void append_events(std::span<const std::int32_t> values, std::vector<std::uint32_t>& words) {
   for (std::size_t i = 0; i < values.size(); ++i) {
-    if (values[i] == 0) continue;
-    arguments.push_back(word(i));
-    arguments.push_back(static_cast<std::uint32_t>(values[i]));
+    if (values[i] != 0) words.insert(words.end(), {word(i), static_cast<std::uint32_t>(values[i])});
   }
-  return arguments;
 }
 
 }  // namespace
@@ -104,7 +96,8 @@ void Driver::greet() {
   if (tables_.memory_bytes() > hello[2]) {
     throw Error(fmt::format("the network needs {} bytes of memory for tables and state; {} has {}",
                             tables_.memory_bytes(), connection_->name(), hello[2]),
-                "compile with fewer --weight-bits, or use --device host");
+                fmt::format("compile with fewer {}, or use {} host", option("weight-bits"),
+                            option("device")));
   }
 }
 
@@ -125,7 +118,7 @@ Trace Driver::run(const Samples<std::int32_t>& input, const Recording& recording
   Trace trace = blank_trace(program, input, recording);
   for (std::size_t p = 0; p < trace.size(); ++p)
     call(lifc_command_watch, {word(p), watch_bits(trace[p])});
-  const std::size_t end = program.steps + latency_steps(program);
+  const std::size_t end = input.steps + latency_steps(program);
   for (std::size_t sample = 0; sample < input.count; ++sample) {
     call(lifc_command_reset);
     for (std::size_t now = 0; now < end; ++now) step(input, sample, now, trace);
@@ -136,27 +129,45 @@ Trace Driver::run(const Samples<std::int32_t>& input, const Recording& recording
 
 void Driver::step(const Samples<std::int32_t>& input, std::size_t sample, std::size_t now,
                   Trace& trace) {
-  // Events have two words and are never split; the step's own flag comes before them.
-  const std::vector<std::uint32_t> arguments = step_arguments(input, sample, now);
-  Words left = arguments;
-  const auto next = [&](std::size_t most) { return take(left, std::min(most, left.size())); };
-  Words results = call(lifc_command_step, next(lifc_max_argument_words - 1));
-  std::uint64_t instructions = take(results, 1)[0];
-  read_records(results, sample, now, trace);
-  while (!left.empty()) {
-    results = call(lifc_command_input, next(lifc_max_argument_words));
-    instructions += take(results, 1)[0];
+  const Program& program = *request_.program;
+  const bool repeats = now > 0 && now < input.steps &&
+                       std::ranges::equal(input.at(sample, now), input.at(sample, now - 1));
+  const bool sends = now < input.steps && !repeats;
+  std::uint64_t instructions = 0;
+  for (std::size_t k = 0; k < (sends ? program.inputs.size() : 1); ++k) {
+    // Events have two words and are never split; the step's own flag comes before them.
+    std::vector<std::uint32_t> arguments(k == 0 ? 1 : 0, word(repeats));
+    if (sends)
+      append_events(input.at(sample, now)
+                        .subspan(first_column(program, from_input(k)), program.inputs[k].size()),
+                    arguments);
+    Words left = arguments;
+    const auto next = [&](std::size_t most) { return take(left, std::min(most, left.size())); };
+    Words results = k > 0 ? call(lifc_command_choose_input, {word(k)})
+                          : call(lifc_command_step, next(lifc_max_argument_words - 1));
+    if (k == 0) {
+      instructions += take(results, 1)[0];
+      read_records(results, sample, now, input.steps, trace);
+    }
+    while (!left.empty()) {
+      results = call(lifc_command_input, next(lifc_max_argument_words));
+      instructions += take(results, 1)[0];
+    }
   }
   ++steps_;
   instructions_ += instructions;
   most_instructions_ = std::max(most_instructions_, instructions);
 }
 
-void Driver::read_records(Words records, std::size_t sample, std::size_t now, Trace& trace) const {
+void Driver::read_records(Words records, std::size_t sample, std::size_t now, std::size_t steps,
+                          Trace& trace) const {
   for (std::uint32_t c = 0; c < tables_.network().cores; ++c) {
     const LifcCore& core = tables_.core(c);
     if (!lifc_is_active(&core, word(now), tables_.network().steps)) continue;
-    const auto share = [&](Samples<std::int32_t>& values) {
+    // Without fixed steps, a core goes on while later ones finish.
+    std::vector<std::int32_t> surplus(now - core.start_step < steps ? 0 : core.neurons);
+    const auto share = [&](Samples<std::int32_t>& values) -> std::span<std::int32_t> {
+      if (!surplus.empty()) return surplus;
       return values.at(sample, now - core.start_step).subspan(core.first_neuron, core.neurons);
     };
     PopulationTrace<std::int32_t>& recorded = trace[population_of(core)];

@@ -29,7 +29,8 @@ class Driver : public Device {
   void greet();
   void load();
   void step(const Samples<std::int32_t>& input, std::size_t sample, std::size_t now, Trace& trace);
-  void read_records(Words records, std::size_t sample, std::size_t now, Trace& trace) const;
+  void read_records(Words records, std::size_t sample, std::size_t now, std::size_t steps,
+                    Trace& trace) const;
 
   DeviceRequest request_;
   TablesFile tables_;

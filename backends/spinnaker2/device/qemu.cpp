@@ -8,6 +8,7 @@
 #include "backends/spinnaker2/device/framed_connection.h"
 #include "runtime/base/error.h"
 #include "runtime/base/files.h"
+#include "runtime/base/option.h"
 
 namespace lifc::spinnaker2 {
 namespace {
@@ -44,12 +45,13 @@ class QemuConnection : public FramedConnection {
  public:
   QemuConnection(const std::filesystem::path& program, const std::filesystem::path& firmware,
                  PseudoTerminal terminal, std::chrono::milliseconds timeout)
-      : FramedConnection(std::move(terminal.master),
-                         {.name = "QEMU",
-                          .timeout = timeout,
-                          .byte_time = 2us,
-                          .help = "run again, with a longer --device-timeout on a busy machine, "
-                                  "or use --device host"}),
+      : FramedConnection(
+            std::move(terminal.master),
+            {.name = "QEMU",
+             .timeout = timeout,
+             .byte_time = 2us,
+             .help = fmt::format("run again, with a longer {} on a busy machine, or use {} host",
+                                 option("device-timeout"), option("device"))}),
         // With -icount the emulated clock counts instructions, which is how the firmware does.
         process_({.command = {program.string(), "-machine", board, "-nodefaults", "-no-user-config",
                               "-display", "none", "-icount", "shift=0", "-semihosting-config",

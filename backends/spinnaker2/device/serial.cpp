@@ -3,6 +3,7 @@
 #include "backends/spinnaker2/device/devices.h"
 #include "backends/spinnaker2/device/driver.h"
 #include "backends/spinnaker2/device/framed_connection.h"
+#include "runtime/base/option.h"
 #include "runtime/base/text.h"
 
 namespace lifc::spinnaker2 {
@@ -21,8 +22,9 @@ std::unique_ptr<Device> open_serial(const DeviceRequest& request) {
           .name = "the board on " + quote(request.argument),
           .timeout = request.timeout.value_or(10s),
           .byte_time = byte_time,
-          .help = "check the cable and that the board runs the firmware (docs/firmware.md), or "
-                  "allow a longer --device-timeout"});
+          .help = fmt::format("check the cable and that the board runs the firmware "
+                              "(docs/firmware.md), or allow a longer {}",
+                              option("device-timeout"))});
   return std::make_unique<Driver>(request, std::move(tables), std::move(connection));
 }
 

@@ -27,7 +27,7 @@ bool covers(const TablesFile& tables, const Program& program) {
       neurons = 0;
     }
   }
-  return p == program.populations.size() && tables.network().steps == program.steps;
+  return p == program.populations.size() && tables.network().steps == program.most_steps();
 }
 
 }  // namespace

@@ -13,6 +13,7 @@
 #include <filesystem>
 
 #include "runtime/base/error.h"
+#include "runtime/base/option.h"
 #include "runtime/base/text.h"
 
 namespace lifc::spinnaker2 {
@@ -38,7 +39,8 @@ Descriptor::~Descriptor() {
 }
 
 Descriptor open_serial_port(const std::string& path) {
-  constexpr const char* name_a_port = "name the board's port, as in --device serial:/dev/ttyUSB0";
+  const std::string name_a_port =
+      fmt::format("name the board's port, as in {} serial:/dev/ttyUSB0", option("device"));
   const auto not_a_port = [&] {
     return DeviceError(fmt::format("{} is not a serial port", quote(path)), name_a_port);
   };
@@ -71,8 +73,9 @@ PseudoTerminal open_pseudo_terminal() {
     ends.slave = Descriptor(open(name.data(), open_flags));
   }
   if (ends.slave.number() < 0 || !make_raw(ends.slave)) {
-    throw DeviceError(fmt::format("cannot open a pseudo-terminal: {}", std::strerror(errno)),
-                      "check that /dev/pts is mounted, or use --device host");
+    throw DeviceError(
+        fmt::format("cannot open a pseudo-terminal: {}", std::strerror(errno)),
+        fmt::format("check that /dev/pts is mounted, or use {} host", option("device")));
   }
   return ends;
 }

@@ -73,7 +73,7 @@ void lifc_core_update(struct LifcCoreMemory core, uint32_t now, uint32_t steps,
   for (uint32_t p = 0; p < core.table->projections; ++p) {
     const struct LifcProjection* projection = lifc_projections(core.table) + p;
     uint32_t* sums = sums_of(core, projection, now);
-    if (input_repeats && projection->source == lifc_input_source) {
+    if (input_repeats && projection->source > lifc_input_source - lifc_inputs) {
       const uint32_t* last = sums_of(core, projection, now - 1);
       for (uint32_t i = 0; i < neurons; ++i) sums[i] = last[i];
     } else {

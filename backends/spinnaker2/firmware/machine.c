@@ -73,9 +73,9 @@ void lifc_machine_step(struct LifcNetwork* network, uint32_t now, bool input_rep
   }
 }
 
-void lifc_machine_input(struct LifcNetwork* network, uint32_t now, const struct LifcEvent* events,
-                        uint32_t count) {
-  const struct Packets packets = {now, (uint32_t)lifc_input_source << lifc_part_bits, events,
+void lifc_machine_input(struct LifcNetwork* network, uint32_t now, uint32_t input,
+                        const struct LifcEvent* events, uint32_t count) {
+  const struct Packets packets = {now, (lifc_input_source - input) << lifc_part_bits, events,
                                   count};
   multicast(network, 0, lifc_link_east, &packets);
 }

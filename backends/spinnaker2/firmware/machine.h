@@ -24,5 +24,5 @@ struct LifcCoreMemory lifc_core_memory(struct LifcNetwork* network, uint32_t ind
 void lifc_machine_step(struct LifcNetwork* network, uint32_t now, bool input_repeats);
 
 /// Delivers input of the step `now`, which must be the last one taken.
-void lifc_machine_input(struct LifcNetwork* network, uint32_t now, const struct LifcEvent* events,
-                        uint32_t count);
+void lifc_machine_input(struct LifcNetwork* network, uint32_t now, uint32_t input,
+                        const struct LifcEvent* events, uint32_t count);

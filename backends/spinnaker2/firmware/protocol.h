@@ -34,6 +34,8 @@ enum LifcCommand {
   lifc_command_step,
   /// Arguments: further LifcEvents of the last step's input. Result: the instructions spent.
   lifc_command_input,
+  /// Argument: the input that further LifcEvents belong to. Each step starts with input 0.
+  lifc_command_choose_input,
 };
 
 enum LifcWatch { lifc_watch_messages = 1, lifc_watch_voltages = 2, lifc_watch_currents = 4 };

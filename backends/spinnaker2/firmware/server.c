@@ -40,8 +40,8 @@ static void reset(struct LifcServer* server) {
 }
 
 static void feed(struct LifcServer* server, const uint32_t* events, uint32_t words) {
-  lifc_machine_input(server->network, server->steps_taken - 1, (const struct LifcEvent*)events,
-                     words / 2);
+  lifc_machine_input(server->network, server->steps_taken - 1, server->input,
+                     (const struct LifcEvent*)events, words / 2);
 }
 
 static enum LifcStatus execute(struct LifcServer* server, const uint32_t* arguments,
@@ -60,9 +60,12 @@ static enum LifcStatus execute(struct LifcServer* server, const uint32_t* argume
     reset(server);
   } else if (command == lifc_command_step && in_sample && count % 2 == 1) {
     lifc_machine_step(server->network, server->steps_taken++, arguments[0] != 0);
+    server->input = 0;
     feed(server, arguments + 1, count - 1);
   } else if (command == lifc_command_input && in_sample && server->steps_taken > 0) {
     feed(server, arguments, count);
+  } else if (command == lifc_command_choose_input && count == 1 && arguments[0] < lifc_inputs) {
+    server->input = arguments[0];
   } else {
     return lifc_status_bad_request;
   }

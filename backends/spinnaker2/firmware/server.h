@@ -18,6 +18,8 @@ struct LifcServer {
   struct LifcNetwork* network;
   bool in_sample;
   uint32_t steps_taken;
+  /// Whose events come next.
+  uint32_t input;
   /// Of the last request, for its repeats.
   uint32_t sequence;
   uint32_t command;

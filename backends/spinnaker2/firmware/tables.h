@@ -26,10 +26,11 @@ enum {
   lifc_max_delay_steps = 255,
   lifc_slot_words = 5,
   lifc_slots = 32 * lifc_slot_words,
-  /// A packet's key is its population, or `lifc_input_source`, above this many bits that count the
-  /// population's cores. Its payload is a LifcEvent.
+  /// A packet's key is its population, or `lifc_input_source` - k for input k, above this many bits
+  /// that count the population's cores. Its payload is a LifcEvent.
   lifc_part_bits = 18,
   lifc_input_source = 0x3fff,
+  lifc_inputs = 64,
 };
 
 struct LifcNetwork {
@@ -102,7 +103,7 @@ struct LifcCoreState {
 
 /// A message other than zero.
 struct LifcEvent {
-  /// In its population, or in the input.
+  /// In its population, or input.
   uint32_t neuron;
   int32_t value;
 };
@@ -120,7 +121,7 @@ enum LifcForm {
 };
 
 struct LifcProjection {
-  /// A population, or `lifc_input_source`.
+  /// A population or an input, as in a key.
   uint32_t source;
   /// How many source neurons the synapses cover.
   uint32_t rows;

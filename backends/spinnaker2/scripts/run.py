@@ -6,14 +6,13 @@ The input is float, in the model's units: [samples, features...] to repeat each 
 step, or [samples, steps, features...]. Without --board this uses the SDK's simulator. The SDK's
 stock neurons compute in float32, so the output is close to that of `lifc run`, and `lifc verify`
 predicts how close. The custom neuron computes in lifc's integers. The script is the same for every
-network; sdk/ holds the numbers.
+network; sdk/ holds the numbers. Several inputs are the arrays of an npz file.
 """
 
 from __future__ import annotations
 
 import argparse
 import functools
-import json
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -22,12 +21,12 @@ import numpy as np
 
 sys.dont_write_bytecode = True  # Leaves the compiled directory as it is.
 
-from array_files import load_input, staged_output  # noqa: E402
-from coding import InputError  # noqa: E402
+from array_files import staged_output  # noqa: E402
+from coding import Array, InputError  # noqa: E402
 from custom_neuron import lifc_integer  # noqa: E402
 from sdk_board import Board, SdkError, Session  # noqa: E402
 from sdk_network import SdkNetwork  # noqa: E402
-from sdk_tables import Array, Record, Tables  # noqa: E402
+from tables import Record, Tables, append_record  # noqa: E402
 
 CORES_PER_CHIP = 148
 
@@ -95,23 +94,20 @@ def run(
 
 def serve(tables: Tables, folder: Path, board: Board | None, custom_neuron: Path | None) -> None:
     """Answers lifc's device: runs input.npy and writes each wanted variable as raw int32."""
-    request = json.loads((folder / "request.json").read_text(encoding="utf-8"))
+    request, levels, wanted = tables.read_request(folder)
     if request["program_id"] != tables.spec["program_id"]:
         raise InputError("sdk/network.json comes from another compile than program.lifc")
-    wanted = {(p, variable) for p, variable in request["wanted"]}
-    records = run(tables, np.load(folder / "input.npy"), wanted, board, custom_neuron)
-    for done, record in enumerate(records, 1):
-        for (p, variable), values in record.items():
-            with (folder / f"{variable}{p}.bin").open("ab") as file:
-                file.write(values.astype("<i4").tobytes())
+    for done, record in enumerate(run(tables, levels, wanted, board, custom_neuron), 1):
+        append_record(folder, record)
         print(f"\nlifc progress {done}", flush=True)
 
 
 def run_files(tables: Tables, arguments: argparse.Namespace, board: Board | None) -> None:
     with staged_output(arguments.output, arguments.input) as file:
-        levels = tables.quantize(load_input(arguments.input), arguments.allow_loss)
-        records = run(tables, levels, tables.output_variables(), board, arguments.custom_neuron)
-        np.save(file, np.stack([tables.decode(record) for record in records]))
+        output = tables.output(arguments.output_node)
+        levels = tables.quantize(arguments.input, arguments.allow_loss)
+        records = run(tables, levels, tables.variables(output), board, arguments.custom_neuron)
+        np.save(file, np.stack([tables.decode(output, record) for record in records]))
 
 
 def main() -> int:
@@ -124,6 +120,7 @@ def main() -> int:
     parser.add_argument(
         "--custom-neuron", type=Path, metavar="FOLDER", help="the project made from custom_neuron/"
     )
+    parser.add_argument("--output-node", metavar="NAME", help="which of several outputs to write")
     parser.add_argument("--allow-loss", action="store_true", help="run input that does not fit")
     parser.add_argument("--serve", type=Path, help=argparse.SUPPRESS)
     arguments = parser.parse_args()

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from coding import InputError
+from coding import Array, InputError
 from custom_neuron import lifc_integer
-from sdk_tables import Array, Record, Spec, Tables
+from sdk_synapses import synapses_of
+from tables import Record, Spec, Tables
 
 MAX_WEIGHT = (1 << 20) - 1
 SOURCES_PER_CORE = 256
@@ -51,19 +52,19 @@ class SdkNetwork:
                 f"neurons: {self.plan['obstacle']}"
             )
         # One spare, since the simulator drops a step from the record of a current-based neuron.
-        self.ticks: int = self.plan["ticks"] + 1
+        self.ticks: int = tables.steps + self.plan["extra_ticks"] + 1
         self.populations: list[Spec] = self.plan["populations"]
         self.projections: list[Spec] = tables.spec["projections"]
-        self.bit_values = np.array(tables.spec["input"]["bit_values"])
+        self.bit_values = np.array(tables.spec["bit_values"])
         self.on_chip = {
             k: self.connect(self.projections[k], spec["unit_exponent"], spec["input_bits"])
             for spec in self.populations
             for k in spec["projections"]
         }
         self.on_host = {
-            k: tables.synapses(projection)
+            k: synapses_of(tables, projection)
             for k, projection in enumerate(self.projections)
-            if projection["source"] == "input"
+            if projection["source"] in tables.columns
         }
 
     def spread(self) -> None:
@@ -74,9 +75,9 @@ class SdkNetwork:
             spec["neurons_per_core"] = (spec["neurons_per_core"] + 1) // 2
 
     def connect(self, projection: Spec, unit_exponent: int, bits: int) -> Connections:
-        source, target, weight = self.tables.synapses(projection)
+        source, target, weight = synapses_of(self.tables, projection)
         weight = weight * 2.0 ** (projection["shift"] - unit_exponent)
-        if projection["source"] != "input":
+        if projection["source"] not in self.tables.columns:
             return connections(source, target, weight, projection["delay_steps"])
         return connections(
             (source[:, None] * bits + np.arange(bits)).ravel(),
@@ -84,12 +85,16 @@ class SdkNetwork:
             np.outer(weight, self.bit_values[:bits]).ravel(),
         )
 
+    def own(self, k: int, levels: Array) -> Array:
+        """Returns the levels of the input that projection k reads."""
+        return levels[:, self.tables.columns[self.projections[k]["source"]]]
+
     def drive_values(self, drive: Spec, size: int, levels: Array) -> Array:
         """Returns a drive for one sample, in the program's units."""
         values = self.tables.per_neuron(drive["values"], size)
         for k in drive["inputs"]:
             source, target, weight = self.on_host[k]
-            sums = np.bincount(target, weight * levels[0, source], size)
+            sums = np.bincount(target, weight * self.own(k, levels)[0, source], size)
             values = values + np.floor(sums * 2.0 ** self.projections[k]["shift"])
         return values
 
@@ -120,13 +125,16 @@ class SdkNetwork:
                 values = self.drive_values(drive, spec["size"], levels)
                 count, synapses = shared_out(values / 2.0 ** spec["unit_exponent"])
                 first = origin + drive["first_step"]
-                yield [list(range(first, first + drive["steps"]))] * count, synapses
+                yield (
+                    [list(range(first, min(first + drive["steps"], self.ticks)))] * count,
+                    synapses,
+                )
         for k in spec["projections"]:
-            if self.projections[k]["source"] == "input":
+            if self.projections[k]["source"] in self.tables.columns:
                 lag = self.projections[k]["lag_steps"]
-                sent = levels[: len(levels) - lag]
+                sent = self.own(k, levels)[: max(len(levels) - lag, 0)]
                 bits = (sent[..., None] >> np.arange(spec["input_bits"])) & 1
-                trains = bits.reshape(len(sent), -1).T
+                trains = bits.reshape(len(sent), bits.shape[1] * bits.shape[2]).T
                 yield [(np.flatnonzero(t) + origin + lag).tolist() for t in trains], self.on_chip[k]
                 if spec["input_bits"] < len(self.bit_values):
                     yield self.host_sums(spec, k, sent, origin + lag)
@@ -171,7 +179,7 @@ class SdkNetwork:
             incoming = [
                 (neurons[self.projections[k]["source"]], self.on_chip[k])
                 for k in spec["projections"]
-                if self.projections[k]["source"] != "input"
+                if self.projections[k]["source"] not in self.tables.columns
             ]
             own = np.arange(spec["size"])
             for feedback in spec["feedback"]:

@@ -19,25 +19,21 @@ constexpr double max_exact_sum = 1 << 24;
 /// Returns the most that synapses of one sign can bring a neuron in a step, in the SDK's units.
 double largest_sum(const Program& program, std::size_t size, const SdkPopulation& lowered) {
   double input_reach = 0;
-  for (const std::int64_t bit : bit_values(program.input)) {
+  for (const std::int64_t bit : bit_values(program)) {
     input_reach += static_cast<double>(std::abs(bit));
   }
+  const RealRange bits{bit_values(program).back() < 0 ? -input_reach : 0, input_reach};
   double largest = 0;
   for (std::size_t i = 0; i < size; ++i) {
-    double excitation = 0;
-    double inhibition = 0;
+    RealRange sum;
     for (const std::size_t k : lowered.projections) {
       const Projection& projection = program.projections[k];
-      const bool input = projection.source == from_input;
-      const bool either_sign = input && program.input.min < 0;
-      const double gain =
-          std::ldexp(input ? input_reach : 1, projection.shift - lowered.unit_exponent);
-      for_each_synapse(projection.weights, i, [&](std::size_t, int weight) {
-        if (weight > 0 || either_sign) excitation += std::abs(weight) * gain;
-        if (weight < 0 || either_sign) inhibition += std::abs(weight) * gain;
-      });
+      const RealRange sent = (is_input(projection.source) ? bits : RealRange{0, 1}) *
+                             std::exp2(projection.shift - lowered.unit_exponent);
+      sum = sum_range(
+          projection.weights, i, [&](std::size_t) { return sent; }, sum);
     }
-    largest = std::max({largest, excitation, inhibition});
+    largest = std::max(largest, sum.magnitude());
   }
   return largest;
 }

@@ -27,7 +27,7 @@ constexpr std::size_t max_cores = 7104;
 
 void check_expressible(const Program& program) {
   for (const Projection& projection : program.projections) {
-    if (projection.source == from_input) continue;
+    if (is_input(projection.source)) continue;
     const Population& source = program.populations[projection.source];
     if (!source.firing) {
       throw Obstacle(fmt::format("{} sends graded values, and the SDK's synapses carry only spikes",
@@ -41,22 +41,13 @@ void check_expressible(const Program& program) {
                      "shorten the delay, or use the firmware");
     }
   }
-  for (const Population& population : program.populations) {
-    if (population.firing && population.firing->message == Message::count) {
-      throw Obstacle(fmt::format("{} sends several spikes a step, and the SDK's neurons send one",
-                                 quote(population.name)),
-                     "train with one spike a step, or use the firmware");
-    }
-    const auto& current = population.current;
-    if (population.clearing || population.drive_shift != 0 ||
-        (current && current->initial != std::vector<std::int32_t>(population.size))) {
-      throw Obstacle(fmt::format("{} clears its state, shifts its drive or starts with a current",
-                                 quote(population.name)));
-    }
-  }
-  for (const TapPart& part : program.taps[program.output.tap].parts) {
-    if (part.variable == Variable::voltage) continue;
-    throw Obstacle("the output is a current, and the SDK records only potentials");
+  constexpr Features handled =
+      (feature::float_lif & ~feature::spike_counts) | feature::endless | feature::several_inputs;
+  require_features(program, handled, "the SDK", "use the firmware");
+  for (const Output& output : program.outputs) {
+    if (std::ranges::count(program.taps[output.tap].parts, Variable::current, &TapPart::variable) >
+        0)
+      throw Obstacle("the output is a current, and the SDK records only potentials");
   }
 }
 
@@ -83,9 +74,8 @@ std::vector<std::size_t> shared_sources(const Program& program, const SdkPopulat
   std::vector<std::size_t> sizes;
   for (const Drive& drive : lowered.drives) sizes.push_back(drive.sources);
   for (const std::size_t k : lowered.projections) {
-    if (program.projections[k].source == from_input &&
-        lowered.input_bits < bit_values(program.input).size())
-      sizes.push_back(sources_per_sum * program.steps);
+    if (is_input(program.projections[k].source) && lowered.input_bits < bit_values(program).size())
+      sizes.push_back(sources_per_sum * program.most_steps());
   }
   return sizes;
 }
@@ -108,7 +98,7 @@ bool fits(const Program& program, const SdkPopulation& lowered, std::size_t size
     std::size_t synapses = (shared + lowered.feedback.size()) * neurons;
     for (std::size_t n = 0; n < listener.size(); ++n) {
       const Projection& projection = program.projections[lowered.projections[n]];
-      const std::size_t copies = projection.source == from_input ? lowered.input_bits : 1;
+      const std::size_t copies = is_input(projection.source) ? lowered.input_bits : 1;
       for (std::size_t i = first; i < end && synapses * synapse_bytes <= budget_bytes; ++i) {
         for_each_synapse(projection.weights, i, [&](std::size_t j, int weight) {
           if (weight == 0) return;
@@ -140,8 +130,8 @@ std::size_t fit_neurons_per_core(const Program& program, std::size_t size,
 std::size_t cores_of(const Program& program, std::size_t size, const SdkPopulation& lowered) {
   std::vector<std::size_t> sources = shared_sources(program, lowered);
   for (const std::size_t k : lowered.projections) {
-    if (program.projections[k].source == from_input)
-      sources.push_back(program.input.size() * lowered.input_bits);
+    if (is_input(program.projections[k].source))
+      sources.push_back(source_size(program, program.projections[k].source) * lowered.input_bits);
   }
   std::size_t cores = (size - 1) / lowered.neurons_per_core + 1;
   for (const std::size_t count : sources)
@@ -152,10 +142,9 @@ std::size_t cores_of(const Program& program, std::size_t size, const SdkPopulati
 /// Leaves the chip as many of the input's bits as let a core hold more than one neuron.
 void fit_cores(const Program& program, const Population& population, const Room& room,
                SdkPopulation& lowered, std::vector<std::string>& notes) {
-  const std::size_t all_bits = bit_values(program.input).size();
-  const bool reads_input = std::ranges::any_of(lowered.projections, [&](std::size_t k) {
-    return program.projections[k].source == from_input;
-  });
+  const std::size_t all_bits = bit_values(program).size();
+  const bool reads_input = std::ranges::any_of(
+      lowered.projections, [&](std::size_t k) { return is_input(program.projections[k].source); });
   std::size_t best_bits = all_bits;
   for (std::size_t fewer = 0; fewer <= (reads_input ? all_bits : 0); ++fewer) {
     lowered.input_bits = all_bits - fewer;
@@ -182,7 +171,7 @@ void fit_cores(const Program& program, const Population& population, const Room&
 SdkPopulation gather_inputs(const Program& program, std::size_t p, bool constant_input) {
   SdkPopulation lowered;
   for (const auto& bias : program.populations[p].biases) {
-    if (bias.first_step >= program.steps) continue;
+    if (bias.first_step >= program.most_steps()) continue;
     lasting_drive(lowered, program, p, bias.first_step)
         .values.assign(bias.values.begin(), bias.values.end());
   }
@@ -190,8 +179,8 @@ SdkPopulation gather_inputs(const Program& program, std::size_t p, bool constant
     const Projection& projection = program.projections[k];
     if (projection.target != p) continue;
     const auto lag = static_cast<std::size_t>(lag_steps(program, projection));
-    if (lag >= program.steps) continue;
-    if (projection.source == from_input && constant_input) {
+    if (lag >= program.most_steps()) continue;
+    if (is_input(projection.source) && constant_input) {
       lasting_drive(lowered, program, p, lag).inputs.push_back(k);
     } else {
       lowered.projections.push_back(k);
@@ -211,7 +200,7 @@ SdkNetwork lower_or_throw(const Program& program, Neurons neurons, bool constant
   if (constant_input) {
     network.notes.emplace_back(
         "the host computes the weighted sums of the constant input, and passes them as a bias");
-  } else if (const std::size_t bits = bit_values(program.input).size(); bits > 1) {
+  } else if (const std::size_t bits = bit_values(program).size(); bits > 1) {
     network.notes.push_back(
         fmt::format("each input value becomes {} spike sources, one for each bit", bits));
   }
@@ -229,7 +218,7 @@ SdkNetwork lower_or_throw(const Program& program, Neurons neurons, bool constant
     }
     fit_cores(program, population, room, lowered, network.notes);
     network.cores += cores_of(program, population.size, lowered);
-    network.ticks = std::max(network.ticks, lowered.start_tick + program.steps);
+    network.extra_ticks = std::max(network.extra_ticks, lowered.start_tick);
     network.populations.push_back(std::move(lowered));
   }
   if (network.cores <= max_cores) return network;
@@ -240,17 +229,19 @@ SdkNetwork lower_or_throw(const Program& program, Neurons neurons, bool constant
 
 }  // namespace
 
-std::vector<std::int64_t> bit_values(const Input& input) {
-  const auto largest = static_cast<std::uint32_t>(std::max({input.max, ~input.min, 1}));
+std::vector<std::int64_t> bit_values(const Program& program) {
+  Range levels;
+  for (const Input& input : program.inputs) levels.include({input.min, input.max});
+  const auto largest = std::max<std::int64_t>({levels.high, ~levels.low, 1});
   std::vector<std::int64_t> values;
   for (std::int64_t value = 1; value <= largest; value *= 2) values.push_back(value);
-  if (input.min < 0) values.push_back(-2 * values.back());
+  if (levels.low < 0) values.push_back(-2 * values.back());
   return values;
 }
 
 Drive& lasting_drive(SdkPopulation& lowered, const Program& program, std::size_t population,
                      std::size_t first_step) {
-  const std::size_t steps = program.steps - first_step;
+  const std::size_t steps = program.most_steps() - first_step;
   for (Drive& drive : lowered.drives) {
     if (drive.first_step == first_step && drive.steps == steps) return drive;
   }
@@ -264,7 +255,7 @@ double largest_weight(const Program& program, const Projection& projection) {
   for (const int weight : stored_values(projection.weights)) {
     largest = std::max(largest, std::abs(weight));
   }
-  const std::int64_t bit = projection.source == from_input ? bit_values(program.input).back() : 1;
+  const std::int64_t bit = is_input(projection.source) ? bit_values(program).back() : 1;
   return std::ldexp(static_cast<double>(largest * std::abs(bit)), projection.shift);
 }
 
@@ -272,8 +263,8 @@ SdkNetwork lower(const Program& program, Neurons neurons, bool constant_input,
                  double tick_seconds) {
   try {
     return lower_or_throw(program, neurons, constant_input, tick_seconds);
-  } catch (const Obstacle& obstacle) {
-    return {obstacle.what(), obstacle.remedy};
+  } catch (const Error& obstacle) {
+    return {obstacle.what(), obstacle.help()};
   }
 }
 

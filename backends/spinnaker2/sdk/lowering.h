@@ -1,24 +1,21 @@
 #pragma once
 
 #include <cstddef>
-#include <stdexcept>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "backends/spinnaker2/sdk/network.h"
+#include "runtime/base/error.h"
 
 // What `lower` shares with the two kinds of neuron.
 
 namespace lifc::spinnaker2::sdk {
 
 /// Ends a lowering. `lower` turns it into the network's obstacle.
-class Obstacle : public std::runtime_error {
+class Obstacle : public Error {
  public:
-  explicit Obstacle(const std::string& cause, std::string advice = "the firmware runs it")
-      : std::runtime_error(cause), remedy(std::move(advice)) {}
-
-  std::string remedy;
+  explicit Obstacle(const std::string& cause, const char* remedy = "the firmware runs it")
+      : Error(cause, remedy) {}
 };
 
 /// Returns the drive that lasts from `first_step` to the end, after adding it if it is new.

@@ -74,7 +74,8 @@ struct SdkNetwork {
   /// What was lowered, and how.
   std::vector<std::string> notes;
   std::vector<SdkPopulation> populations;
-  std::size_t ticks = 0;
+  /// The ticks that a run takes beyond the steps.
+  std::size_t extra_ticks = 0;
   /// With those of the spike sources.
   std::size_t cores = 0;
 };
@@ -88,7 +89,7 @@ enum class Neurons {
 SdkNetwork lower(const Program& program, Neurons neurons, bool constant_input,
                  double tick_seconds = default_tick_seconds);
 
-/// Returns the value of each bit of an input level, in two's complement.
-std::vector<std::int64_t> bit_values(const Input& input);
+/// Returns the value of each bit of a level of any input, in two's complement.
+std::vector<std::int64_t> bit_values(const Program& program);
 
 }  // namespace lifc::spinnaker2::sdk

@@ -18,7 +18,7 @@ struct Synapse {
 
 /// Synapses onto one population with one delay, by source.
 struct Bundle {
-  std::size_t source = from_input;
+  std::size_t source = from_input();
   /// For the input, the lag in the model's steps.
   std::size_t delay_steps = 1;
   std::vector<std::vector<Synapse>> rows;
@@ -44,8 +44,8 @@ std::vector<Bundle> expand_synapses(const Program& program, std::size_t p,
   std::vector<Bundle> bundles;
   for (const std::size_t k : lowered.projections) {
     const Projection& projection = program.projections[k];
-    const bool input = projection.source == from_input;
-    auto bits = input ? bit_values(program.input) : std::vector<std::int64_t>{1};
+    const bool input = is_input(projection.source);
+    auto bits = input ? bit_values(program) : std::vector<std::int64_t>{1};
     if (input) bits.resize(lowered.input_bits);
     Bundle bundle{projection.source, input
                                          ? static_cast<std::size_t>(lag_steps(program, projection))
@@ -84,9 +84,11 @@ class StockNeurons {
       for (std::size_t i = 0; i < size; ++i) {
         for (const std::size_t k : drive.inputs) {
           const Projection& projection = program.projections[k];
-          std::int64_t sum = 0;
-          for_each_synapse(projection.weights, i,
-                           [&](std::size_t j, std::int64_t weight) { sum += weight * levels[j]; });
+          const auto own = levels.subspan(first_column(program, projection.source));
+          const std::int64_t sum =
+              sum_range<std::int64_t>(projection.weights, i, [&](std::size_t j) {
+                return exactly(own[j]);
+              }).low;
           values[i] += static_cast<double>(shift_floor(sum, projection.shift));
         }
         values[i] = std::ldexp(values[i], -lowered.unit_exponent);
@@ -158,12 +160,13 @@ std::vector<std::size_t> set_bits(std::span<const std::int32_t> levels, std::siz
 void add_host_sums(const Program& program, const SdkPopulation& lowered,
                    const Samples<std::int32_t>& input, std::size_t sample, std::size_t own_step,
                    std::vector<Arrivals>& arrivals) {
-  if (lowered.input_bits == bit_values(program.input).size()) return;
+  if (lowered.input_bits == bit_values(program).size()) return;
   for (const std::size_t k : lowered.projections) {
     const Projection& projection = program.projections[k];
     const auto lag = static_cast<std::size_t>(lag_steps(program, projection));
-    if (projection.source != from_input || own_step < lag) continue;
-    const std::span<const std::int32_t> levels = input.at(sample, own_step - lag);
+    if (!is_input(projection.source) || own_step < lag) continue;
+    const std::span<const std::int32_t> levels =
+        input.at(sample, own_step - lag).subspan(first_column(program, projection.source));
     for (std::size_t i = 0; i < arrivals.size(); ++i) {
       std::int64_t sum = 0;
       for_each_synapse(projection.weights, i, [&](std::size_t j, std::int64_t weight) {
@@ -199,19 +202,21 @@ void run_sample(const Program& program, const SdkNetwork& network, const Wiring&
   }
   constexpr std::size_t ring = max_delay_steps + 1;
   std::vector<std::array<std::vector<std::size_t>, ring>> sent(wiring.size());
-  for (std::size_t tick = 0; tick < network.ticks; ++tick) {
+  for (std::size_t tick = 0; tick < input.steps + network.extra_ticks; ++tick) {
     throw_if_interrupted();
     for (std::size_t p = 0; p < wiring.size(); ++p) {
       const std::size_t start = network.populations[p].start_tick;
-      if (tick < start || tick >= start + program.steps) continue;
+      if (tick < start || tick >= start + input.steps) continue;
       const std::size_t own_step = tick - start;
       std::vector<Arrivals> arrivals(program.populations[p].size);
       for (const auto& [source, delay, rows] : wiring[p]) {
-        if ((source == from_input ? own_step : tick) < delay) continue;
-        for (const std::size_t j :
-             source == from_input
-                 ? set_bits(input.at(sample, own_step - delay), network.populations[p].input_bits)
-                 : sent[source][(tick - delay) % ring]) {
+        if ((is_input(source) ? own_step : tick) < delay) continue;
+        for (const std::size_t j : is_input(source)
+                                       ? set_bits(input.at(sample, own_step - delay)
+                                                      .subspan(first_column(program, source),
+                                                               source_size(program, source)),
+                                                  network.populations[p].input_bits)
+                                       : sent[source][(tick - delay) % ring]) {
           for (const Synapse& synapse : rows[j]) arrivals[synapse.target].add(synapse.weight);
         }
       }

@@ -42,7 +42,7 @@ Values cancelling(const Stage& current, Values values) {
 void add_voltage_drives(const Program& program, std::size_t p, SdkPopulation& lowered) {
   const Population& population = program.populations[p];
   const auto add = [&](std::size_t first_step, const Values& values, bool lasting) {
-    if (first_step >= program.steps || largest_magnitude(values) == 0) return;
+    if (first_step >= program.most_steps() || largest_magnitude(values) == 0) return;
     if (!lasting) {
       lowered.drives.push_back({first_step, 1, values});
       return;
@@ -101,15 +101,15 @@ void lower_firing(const Population& population, const Firing& firing, SdkPopulat
 
 /// Returns a bound on a drive over all samples.
 double largest_drive(const Program& program, const Drive& drive) {
-  const double level = std::max(-double{1} * program.input.min, double{1} * program.input.max);
   Values bounds = drive.values;
   for (std::size_t i = 0; i < bounds.size(); ++i) {
     bounds[i] = std::abs(bounds[i]);
     for (const std::size_t k : drive.inputs) {
       const Projection& projection = program.projections[k];
-      double sum = 0;
-      for_each_synapse(projection.weights, i, [&](std::size_t, int w) { sum += std::abs(w); });
-      bounds[i] += std::ceil(std::ldexp(sum * level, projection.shift));
+      const Range levels = message_range(program, projection.source);
+      const RealRange sum =
+          sum_range<double>(projection.weights, i, [&](std::size_t) { return levels; });
+      bounds[i] += std::ceil(std::ldexp(sum.magnitude(), projection.shift));
     }
   }
   return largest_magnitude(bounds);

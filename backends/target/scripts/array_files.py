@@ -13,11 +13,16 @@ import numpy as np
 from coding import Array, InputError
 
 
-def load_input(source: Path) -> Array:
+def load_inputs(source: Path, names: list[str]) -> list[Array]:
+    """Several inputs are the arrays of an npz file, by their names."""
     data = np.load(source, allow_pickle=False)
-    if not isinstance(data, np.ndarray) or data.dtype.kind not in "biuf" or data.size == 0:
-        raise InputError(f"{source} holds no array of numbers; save one with numpy.save")
-    return data
+    if len(names) > 1 and not set(names) <= set(getattr(data, "files", ())):
+        raise InputError(f"{source} must hold the arrays {names}; save them with numpy.savez")
+    arrays = [data[name] for name in names] if len(names) > 1 else [data]
+    for array in arrays:
+        if not isinstance(array, np.ndarray) or array.dtype.kind not in "biuf" or array.size == 0:
+            raise InputError(f"{source} holds no array of numbers; save one with numpy.save")
+    return arrays
 
 
 def _check_replaceable(output: Path, source: Path) -> None:

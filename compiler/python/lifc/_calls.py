@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from . import _library
 from ._library import Handle, InterruptCheck, library
-from ._wording import in_python_terms, without_stand_ins
 from .errors import CheckError, DeviceError, Error, LifcWarning
 from .results import Result
 
@@ -23,14 +22,12 @@ Floats = NDArray[np.float32]
 def raise_for(status: int) -> None:
     if status == _library.OK:
         return
-    message, remedy = (
-        in_python_terms(text.decode(errors="replace"))
-        for text in (library.lifc_error_message(), library.lifc_error_help())
-    )
+    texts = (library.lifc_error_message(), library.lifc_error_help(), library.lifc_error_option())
+    message, remedy, option = (text.decode(errors="replace") for text in texts)
     if status == _library.OUT_OF_MEMORY:
         raise MemoryError(f"{message}; {remedy}")
     kinds = {_library.CHECK_FAILED: CheckError, _library.DEVICE_FAILED: DeviceError}
-    raise kinds.get(status, Error)(message, remedy)
+    raise kinds.get(status, Error)(message, remedy, option or None)
 
 
 def _watch_signals(raised: list[BaseException]) -> Generator[int, Any, None]:
@@ -77,7 +74,7 @@ def warn(texts: Iterable[str]) -> None:
     while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == __package__:
         level, frame = level + 1, frame.f_back
     for text in texts:
-        warnings.warn(in_python_terms(text), LifcWarning, stacklevel=level)
+        warnings.warn(text, LifcWarning, stacklevel=level)
 
 
 def call(function: Callable[..., int], *arguments: object) -> tuple[Result, Floats | None]:
@@ -87,7 +84,7 @@ def call(function: Callable[..., int], *arguments: object) -> tuple[Result, Floa
     if not made:
         raise_for(status)
     result: Result = json.loads(library.lifc_result_json(made), object_hook=Result)
-    result.text = without_stand_ins(library.lifc_result_text(made).decode(errors="replace"))
+    result.text = library.lifc_result_text(made).decode(errors="replace")
     warn(result["warnings"])
     if not (found := library.lifc_result_output(made)):
         return result, None

@@ -2,17 +2,17 @@
 
 import itertools
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from numbers import Integral
-from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._arrays import as_array, is_instance
 from ._calls import warn
+from ._files import unnamed_file
 from ._recordings import (
     SERIES,
     Recordings,
@@ -23,7 +23,6 @@ from ._recordings import (
     write_nir_data,
     write_series,
 )
-from ._wording import stand_in_folder
 from .errors import Error
 
 _TORCH_DATA = "torch.utils.data"
@@ -134,7 +133,7 @@ def _limit(options: dict[str, Any]) -> int | None:
 
 def _from_items(
     items: Iterator[tuple[Any, int | None]],
-    path: Callable[[], Path],
+    file: Callable[[], IO[bytes]],
     what: str,
     step_size: tuple[int, int] | None,
 ) -> tuple[Any, NDArray[Any] | None]:
@@ -149,7 +148,7 @@ def _from_items(
         is_short = 1 < len(arrays[0]) < steps != len(arrays) and arrays[0][0].size == size
         if len({x.shape for x in arrays}) == 1 and not is_short:
             return np.stack(arrays), labels_of([label for _, label in (first, *rest)])
-    written = write_series(path(), itertools.chain([first], rest), what)
+    written = write_series(file(), itertools.chain([first], rest), what)
     return written, written.labels
 
 
@@ -162,30 +161,39 @@ def gathered(
     `step_size` is a program's steps, and the values in one of them.
     """
     key, name = ("calibrate", "calibrate") if command == "compile" else ("input", "x")
-    data, what = options.get(key), f"`{name}`"
+    given, what = options.get(key), f"`{name}`"
+    # Labels that are given apart go with all the samples.
+    is_labelled = options.get("labels") is not None or options.get("truth") is not None
+    limit = None if is_labelled else _limit(options)
+    uses_labels = command in ("verify", "report", "sweep") or options.get("max_drop") is not None
     with ExitStack() as stack:
 
-        def path() -> Path:
-            return Path(stack.enter_context(stand_in_folder())) / f"{name}.data"
+        def converted(data: Any) -> tuple[Any, NDArray[Any] | None]:
+            def file() -> IO[bytes]:
+                # A data set may be larger than the memory.
+                on_disk = not isinstance(data, list | tuple | np.ndarray) and not is_nir_data(data)
+                return stack.enter_context(unnamed_file(what, on_disk))
 
-        x: Any = data
-        labels = None
-        # Labels that are given apart go with all the samples.
-        is_labelled = options.get("labels") is not None or options.get("truth") is not None
-        limit = None if is_labelled else _limit(options)
-        if _is_pair(data):
-            x, labels = _split(data, what)
-        elif is_nir_data(data):
-            x = write_nir_data(path(), data)
-        elif (items := items_of(data, limit)) is not None:
-            x, labels = _from_items(items, path, what, step_size)
-            if isinstance(x, Recordings):
-                options = options | {"input_array": SERIES}
-        elif any(is_instance(data, _TORCH_DATA, kind) for kind in ("DataLoader", "Dataset")):
-            x, labels = _from_loader(command, data, what, options)
-        uses_labels = (
-            command in ("verify", "report", "sweep") or options.get("max_drop") is not None
-        )
-        if uses_labels and labels is not None and not is_labelled:
-            options = options | {"labels": labels}
-        yield options | {key: x} if key in options else options
+            if _is_pair(data):
+                return _split(data, what)
+            if is_nir_data(data):
+                return write_nir_data(file(), data), None
+            if (items := items_of(data, limit)) is not None:
+                return _from_items(items, file, what, step_size)
+            if any(is_instance(data, _TORCH_DATA, kind) for kind in ("DataLoader", "Dataset")):
+                return _from_loader(command, data, what, options)
+            return data, None
+
+        is_named = isinstance(given, Mapping)
+        parts = {
+            n: converted(data)
+            for n, data in (given if isinstance(given, Mapping) else {"": given}).items()
+        }
+        xs = {n: x for n, (x, _) in parts.items()}
+        series = {n: SERIES for n, x in xs.items() if isinstance(x, Recordings) and x.is_series}
+        labels = [found for _, found in parts.values() if found is not None]
+        if series:
+            options = options | {"input_array": series if is_named else SERIES}
+        if uses_labels and labels and not is_labelled:
+            options = options | {"labels": labels[0]}
+        yield options | {key: xs if is_named else xs[""]} if key in options else options

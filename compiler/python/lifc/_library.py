@@ -33,6 +33,8 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "version": (c_char_p,),
     "error_message": (c_char_p,),
     "error_help": (c_char_p,),
+    "error_option": (c_char_p,),
+    "spell_options_as_keywords": (None,),
     "set_interrupt_check": (None, InterruptCheck, c_void_p),
     "options_create": (c_int, _MADE),
     "options_set": (c_int, _HANDLE, c_char_p, c_char_p),
@@ -79,6 +81,7 @@ def _open() -> ctypes.CDLL:
     for short_name, (result, *arguments) in _FUNCTIONS.items():
         function = getattr(opened, f"lifc_{short_name}")
         function.restype, function.argtypes = result, arguments
+    opened.lifc_spell_options_as_keywords()
     return opened
 
 

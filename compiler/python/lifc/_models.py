@@ -7,7 +7,7 @@ from typing import Any
 
 from ._arrays import is_instance
 from ._calls import warn
-from ._graph_file import graph_file
+from ._files import graph_file
 from ._options import encoded, is_path
 from ._recordings import Recordings
 from .errors import Error
@@ -44,6 +44,8 @@ def _graph_of_module(module: Any, samples: Any, options: dict[str, Any]) -> Any:
     for name in ("dt", "input_scale"):
         if (value := _number(options, name)) is not None:
             own[name] = value
+    if isinstance(samples, dict):
+        raise Error("a live module takes one input, not a dict", "export it to NIR")
     samples = samples.example if isinstance(samples, Recordings) else samples
     graph = to_nir(module, None if is_path(samples) else samples, options.get("steps"), **own)
     _warn_of_overrides(graph, options)

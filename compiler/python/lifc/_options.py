@@ -4,8 +4,7 @@ import ctypes
 import numbers
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
+from contextlib import contextmanager
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -14,7 +13,6 @@ from numpy.typing import ArrayLike, NDArray
 from ._arrays import as_array
 from ._calls import Floats, call, raise_for
 from ._library import TYPES, Array, Handle, library
-from ._wording import stand_in_folder
 from .errors import Error
 from .results import Result
 
@@ -26,10 +24,6 @@ class Dataset(Protocol):
 PathLike: TypeAlias = "str | os.PathLike[str]"
 # An array, a tensor, a data file, or PyTorch's data set or loader.
 Data: TypeAlias = "ArrayLike | PathLike | Dataset | Iterable[Any]"
-
-_SAMPLES = ("input", "calibrate", "labels", "truth")
-# What stands between the numbers of a tuple. Other options read their numbers from a file.
-_SEPARATORS = {"input-range": ":", "domain": ":", "widths": ",", "box": ",", "samples": ","}
 
 
 def is_path(value: object) -> bool:
@@ -45,10 +39,10 @@ def encoded(text: Any, what: str) -> bytes:
     return result
 
 
-def _set_array(options: Handle, name: str, array: NDArray[Any]) -> None:
+def _set_array(options: Handle, name: bytes, array: NDArray[Any]) -> None:
     shape = (ctypes.c_size_t * array.ndim)(*array.shape)
     described = Array(array.ctypes.data, TYPES.index(array.dtype.name), array.ndim, shape)
-    raise_for(library.lifc_options_set_array(options, name.encode(), described))
+    raise_for(library.lifc_options_set_array(options, name, described))
 
 
 def _number_text(value: Any) -> str:
@@ -56,40 +50,38 @@ def _number_text(value: Any) -> str:
     return str(value) if isinstance(value, numbers.Rational) else repr(float(value))
 
 
-def _value_text(keyword: str, name: str, value: Any, stack: ExitStack) -> Any:
-    if is_path(value):
-        return value
-    if isinstance(value, numbers.Real):
-        return _number_text(value)
-    array = as_array(value, f"`{keyword}`")
-    if array.ndim == 0 or name in _SEPARATORS:
-        return _SEPARATORS.get(name, "").join(map(_number_text, array.ravel().tolist()))
-    path = Path(stack.enter_context(stand_in_folder())) / f"{keyword}.npy"
-    np.save(path, array)
-    return path
+def _set(options: Handle, name: bytes, what: str, value: Any, borrowed: list[NDArray[Any]]) -> None:
+    """The library knows each option's type, and refuses a value of another."""
+    text = None
+    if isinstance(value, numbers.Real) and not isinstance(value, bool):
+        text = _number_text(value).encode()
+    elif is_path(value):
+        text = encoded(value, what)
+    elif not isinstance(value, bool | np.bool_):
+        borrowed.append(as_array(value, what))
+        if borrowed[-1].ndim > 0:
+            return _set_array(options, name, borrowed[-1])
+        text = _number_text(borrowed[-1].item()).encode()
+    return raise_for(library.lifc_options_set(options, name, text))
 
 
 @contextmanager
 def library_options(keywords: Mapping[str, Any]) -> Iterator[Handle]:
-    """None and False leave an option out, and True sets a flag."""
+    """None and False leave an option out, True sets a flag, and a dict has a value for each name."""
     options = Handle("options")
     raise_for(library.lifc_options_create(ctypes.byref(options)))
-    borrowed = []
-    with ExitStack() as stack:
-        for keyword, value in keywords.items():
-            name = "from" if keyword == "source" else keyword.replace("_", "-")
-            is_flag = isinstance(value, bool | np.bool_)
-            if value is None or (is_flag and not value):
-                continue
-            if name in _SAMPLES and not is_path(value):
-                borrowed.append(as_array(value, "`x`" if name == "input" else f"`{keyword}`"))
-                _set_array(options, name, borrowed[-1])
-                continue
-            text = None
-            if not is_flag:
-                text = encoded(_value_text(keyword, name, value, stack), f"`{keyword}`")
-            raise_for(library.lifc_options_set(options, encoded(name, "an option"), text))
-        yield options
+    borrowed: list[NDArray[Any]] = []
+    for keyword, value in keywords.items():
+        if value is None or (isinstance(value, bool | np.bool_) and not value):
+            continue
+        name = "from" if keyword == "source" else keyword.replace("_", "-")
+        what = "`x`" if name == "input" else f"`{keyword}`"
+        is_named = isinstance(value, Mapping)
+        for key, one in (
+            {f"{name}:{k}": v for k, v in value.items()} if is_named else {name: value}
+        ).items():
+            _set(options, encoded(key, "an option"), what, one, borrowed)
+    yield options
 
 
 def run_command(

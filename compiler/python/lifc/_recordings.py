@@ -5,13 +5,13 @@ import sys
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._arrays import as_array, is_instance
+from ._files import path_of
 from .errors import Error
 
 _NIR_RECORDINGS = ("EventData", "TimeGriddedData")
@@ -22,13 +22,14 @@ SERIES = "recording_*"
 class Recordings:
     """A file that stands in for data."""
 
-    path: Path
+    file: IO[bytes]
+    is_series: bool = False
     # Samples for a live module to run on, if the recordings are frames.
     example: NDArray[Any] | None = None
     labels: NDArray[Any] | None = None
 
     def __fspath__(self) -> str:
-        return str(self.path)
+        return str(path_of(self.file))
 
 
 def is_events(value: object) -> bool:
@@ -81,10 +82,10 @@ def labels_of(labels: list[int | None]) -> NDArray[Any] | None:
     return None if None in labels else np.array(labels)
 
 
-def write_series(path: Path, items: Iterable[tuple[Any, int | None]], what: str) -> Recordings:
+def write_series(file: IO[bytes], items: Iterable[tuple[Any, int | None]], what: str) -> Recordings:
     """Holds one recording at a time."""
-    written, labels = Recordings(path), []
-    with zipfile.ZipFile(path, "w") as archive:
+    written, labels = Recordings(file, True), []
+    with zipfile.ZipFile(file, "w") as archive:
         for index, (sample, label) in enumerate(items):
             if not is_events(sample):
                 sample = as_array(sample, f"sample {index} of {what}")
@@ -99,9 +100,9 @@ def write_series(path: Path, items: Iterable[tuple[Any, int | None]], what: str)
     return written
 
 
-def write_nir_data(path: Path, data: Any) -> Recordings:
+def write_nir_data(file: IO[bytes], data: Any) -> Recordings:
     nir = sys.modules["nir"]
     if not isinstance(data, nir.NIRGraphData):
         data = nir.NIRGraphData({"input": nir.NIRNodeData({"spikes": data})})
-    nir.write_data(path, data)
-    return Recordings(path)
+    nir.write_data(file, data)
+    return Recordings(file)

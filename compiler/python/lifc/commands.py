@@ -8,9 +8,9 @@ from typing import Any
 
 from ._calls import Floats
 from ._datasets import gathered
+from ._files import path_of, unnamed_file
 from ._models import model_file
 from ._options import Data, PathLike, encoded, is_path, run_command
-from ._wording import stand_in_folder
 from .program import Program, outputs_of
 from .results import Result
 
@@ -28,9 +28,9 @@ def command(name: str, operand: "PathLike | None" = None, /, **options: Any) -> 
 def _float_model(model: Any) -> Iterator[Any]:
     """Yields a program's float model, and any other model as it is."""
     if isinstance(model, Program):
-        with stand_in_folder() as folder:
-            (path := Path(folder) / _MODEL_FILE).write_bytes(model.__getstate__()[_MODEL_FILE])
-            yield path
+        with unnamed_file("the model") as file:
+            file.write(model.__getstate__()[_MODEL_FILE])
+            yield path_of(file)
     elif is_path(model) and (directory := Path(os.fsdecode(model))).is_dir():
         yield directory / _MODEL_FILE
     else:

@@ -7,10 +7,14 @@ if TYPE_CHECKING:
 
 
 class Error(Exception):
-    """Bad usage, bad input, or a model that does not fit the target. `help` is a remedy."""
+    """Bad usage, bad input, or a model that does not fit the target.
 
-    def __init__(self, message: str, help: str) -> None:
+    `help` is a remedy, and `option` the library's name of the option at fault, if there is one.
+    """
+
+    def __init__(self, message: str, help: str, option: str | None = None) -> None:
         super().__init__(message, help)
+        self.option = option
         self.message = message
         self.help = help
 

@@ -13,7 +13,6 @@ from ._datasets import gathered
 from ._library import File, Handle, library
 from ._models import model_file
 from ._options import Data, PathLike, encoded, library_options
-from ._wording import stand_in_folder
 from .errors import CheckError, Error
 from .results import Report, Result
 from .stepper import Stepper
@@ -33,7 +32,8 @@ class Program:
 
     It holds the whole compiled directory in memory, never changes, pickles, and serves several
     threads at once. `x` and `labels` are arrays, tensors or data files; `x` may also be
-    PyTorch's data set or loader, which brings its labels. Further keywords are the options of the
+    PyTorch's data set or loader, which brings its labels, or a dict with one of these for each of
+    several inputs. Further keywords are the options of the
     command of the same name, with underscores.
     """
 
@@ -53,7 +53,7 @@ class Program:
 
     @property
     def input_size(self) -> int:
-        """Values in one step of the input."""
+        """Values in one step of all inputs."""
         return int(library.lifc_program_input_size(self._handle))
 
     @property
@@ -142,27 +142,21 @@ class Program:
             if given[name] is not None:
                 raise TypeError(f"report() got two values for its {name}")
             given[name] = value
-        with stand_in_folder() as folder:
-            if given["output"] is None:
-                given["output"] = Path(folder) / "output.html"
-            path = os.fsdecode(encoded(given["output"], "`output`"))
-            self._command("report", dict(**given, **options))
-            return Report(Path(path).read_text(encoding="utf-8"))
+        result = self._command("report", dict(**given, **options))[0]
+        path = given["output"]
+        return Report(result.text if path is None else Path(os.fsdecode(path)).read_text("utf-8"))
 
     def certify(self, x: Data, radius: float | str, **options: Any) -> NDArray[np.int32]:
         """Returns each sample's class if all input within `radius` provably has it, or -1."""
-        with stand_in_folder() as folder:
-            path = options.pop("output", None) or Path(folder) / "output.npy"
-            self._command("certify", dict(input=x, radius=radius, output=path, **options))
-            classes: NDArray[np.int32] = np.load(path)
-            return classes
+        classes = self._command("certify", dict(input=x, radius=radius, **options))[1]
+        return outputs_of(classes, options).astype(np.int32)
 
     def sweep(self, x: Data, labels: "Data | None" = None, **options: Any) -> Result:
         """Gives accuracy and estimated cost for each number of steps up to the compiled one."""
         return self._command("sweep", dict(input=x, labels=labels, **options))[0]
 
     def stepper(self, record: str | None = None) -> Stepper:
-        """Returns a stepper in the initial state. It reads the node `record`, or the output."""
+        """Returns a stepper in the initial state. It reads the node or Output `record`, if given."""
         return Stepper(self._handle, record)
 
     def save(self, directory: PathLike) -> None:

@@ -16,7 +16,7 @@ class ConvolutionPairs final : public Synapses {
   static Fit fit(const Connection& connection) {
     const bool exact = writes_channels_last(connection) && fits_pairs(connection.range) &&
                        conv_of(connection).geometry.columns.dilation == 1;
-    return exact ? good_if(!connection.range.binary()) : Fit::none;
+    return exact ? good_if(!is_binary(connection.range)) : Fit::none;
   }
 
   explicit ConvolutionPairs(const Connection& connection)

@@ -85,7 +85,7 @@ class DenseBytes final : public Synapses {
     for (std::int16_t& weight : rows) weight = static_cast<std::int16_t>(weight >> shared_bits);
     const std::size_t width = padded(target_count(connection.weights));
     // At least 128, so one weight alone, or two of opposite signs, are always safe.
-    const int limit = std::numeric_limits<std::int16_t>::max() / std::max(connection.range.max, 1);
+    const int limit = std::numeric_limits<std::int16_t>::max() / std::max(connection.range.high, 1);
     for (std::size_t k = 0; k < rows.size(); k += 2) {
       const int sum = rows[k] + rows[k + 1];
       const int excess = sum - std::clamp(sum, -limit, limit);

@@ -12,7 +12,8 @@ class DenseSpikes final : public Synapses {
   static constexpr std::string_view name = "dense-spikes";
 
   static Fit fit(const Connection& connection) {
-    const bool exact = connection.range.binary() && safe_rows(weight_scale(connection.weights)) > 0;
+    const bool exact =
+        is_binary(connection.range) && safe_rows(weight_scale(connection.weights)) > 0;
     return exact ? dense_fit(connection) : Fit::none;
   }
 

@@ -168,9 +168,9 @@ inline void unpack_bits(const std::uint8_t* bits, std::span<std::int32_t> values
   unpack((bits[last / 8] | bits[last / 8 + 1] << 8) >> last % 8, last);
 }
 
-inline void take_input(std::span<const std::int32_t> values, MessageRange range,
+inline void take_input(std::span<const std::int32_t> values, Window range,
                        [[maybe_unused]] Forms wanted, Messages& messages) {
-  if (range.binary()) {
+  if (is_binary(range)) {
     to_bits(values, messages.bits.data());
     messages.ready = form::bits;
     return;

@@ -16,14 +16,14 @@ constexpr UnsignedTag du32;
 class WindowWatch {
  public:
   explicit HWY_INLINE WindowWatch(const Window& window)
-      : min_(hn::Set(d32, window.min)), farthest_(hn::Zero(du32)) {}
+      : min_(hn::Set(d32, window.low)), farthest_(hn::Zero(du32)) {}
 
   HWY_INLINE void see(Vector values) {
     farthest_ = hn::Max(farthest_, hn::BitCast(du32, hn::Sub(values, min_)));
   }
 
   HWY_INLINE bool stayed_in(const Window& window) const {
-    const auto span = static_cast<std::uint32_t>(std::int64_t{window.max} - window.min);
+    const auto span = static_cast<std::uint32_t>(std::int64_t{window.high} - window.low);
     return hn::AllFalse(du32, hn::Gt(farthest_, hn::Set(du32, span)));
   }
 

@@ -1,16 +1,17 @@
 // Looks up each neuron's whole spike train by its drive, and turns the trains into bits per step.
 // The cost hardly grows with the steps, and does not depend on the kind of neuron.
 //
-// Applies under constant input to the populations that `to_train_table` accepts, on vector targets.
-// Exact because a bucket holds a train only if all its drives give that train and no overflow, in
-// every neuron (see train_table.cpp). A group with any other bucket is left to a burst.
+// Applies under constant input to the populations that `to_train_lookup` accepts, on vector
+// targets. Exact because a bucket holds a train only if all its drives give that train and no
+// overflow, in every neuron (see train_table.cpp). A group with any other bucket is left to a
+// burst.
 
 #if HWY_TARGET != HWY_SCALAR
 
 namespace lifc::engine::HWY_NAMESPACE {
 
 /// Writes each neuron's train. Returns false if a drive is outside the table.
-inline bool find_trains(const TrainTable& table, const std::int32_t* drives, std::size_t width,
+inline bool find_trains(const TrainLookup& table, const std::int32_t* drives, std::size_t width,
                         std::int32_t* HWY_RESTRICT trains) {
   const hn::Rebind<float, Tag> floats;
   // Adding this rounds to an integer, and leaves it in the sum's low bits.
@@ -36,7 +37,7 @@ inline bool find_trains(const TrainTable& table, const std::int32_t* drives, std
   return watch.stayed_in(table.window);
 }
 
-inline bool look_up_trains(const TrainTable& table, const BurstNeurons& neurons,
+inline bool look_up_trains(const TrainLookup& table, const BurstNeurons& neurons,
                            BurstKernel run_burst, const Burst& shared_burst) {
   // Stores may alias anything, so what the inner loop reads is copied to local variables.
   const Burst burst = shared_burst;
@@ -48,7 +49,7 @@ inline bool look_up_trains(const TrainTable& table, const BurstNeurons& neurons,
     LIFC_UNROLL for (std::size_t v = 0; v < 4; ++v) {
       const std::size_t i = first + v * lane_count;
       trains[v] = v < 2 || i < burst.end ? hn::Load(d32, found + i) : hn::Zero(d32);
-      undecided |= bits_of(hn::Eq(trains[v], hn::Set(d32, TrainTable::undecided)))
+      undecided |= bits_of(hn::Eq(trains[v], hn::Set(d32, TrainLookup::undecided)))
                    << v * lane_count;
     }
     for (std::size_t step = 0; step < burst.steps; step += 8) {

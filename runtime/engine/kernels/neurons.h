@@ -12,8 +12,8 @@ class WindowCheck {
   // Moving the window to the bottom of the range leaves one comparison.
   explicit HWY_INLINE WindowCheck(const Window& window)
       : offset_(hn::Sub(hn::Set(d32, std::numeric_limits<std::int32_t>::min()),
-                        hn::Set(d32, window.min))),
-        top_(hn::Add(hn::Set(d32, window.max), offset_)) {}
+                        hn::Set(d32, window.low))),
+        top_(hn::Add(hn::Set(d32, window.high), offset_)) {}
 
   HWY_INLINE Mask outside(Vector values) const { return hn::Gt(hn::Add(values, offset_), top_); }
 

@@ -175,12 +175,12 @@ HWY_INLINE Vector decayed(Vector state, Vector keep, Vector rounding, Vector neg
                  hn::BitCast(d32, hn::ShiftRight<bits>(fraction)));
 }
 
-inline bool fits_pairs(MessageRange range) {
+inline bool fits_pairs(Window range) {
   using Limits = std::numeric_limits<std::int16_t>;
-  return range.min >= Limits::min() && range.max <= Limits::max();
+  return range.low >= Limits::min() && range.high <= Limits::max();
 }
 
-inline bool fits_quads(MessageRange range) { return range.min >= 0 && range.max <= 255; }
+inline bool fits_quads(Window range) { return range.low >= 0 && range.high <= 255; }
 
 inline bool fits_bytes(const WeightScale& scale) {
   using Limits = std::numeric_limits<std::int8_t>;

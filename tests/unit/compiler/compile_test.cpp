@@ -1,4 +1,4 @@
-#include "compiler/pipeline/compile.h"
+#include "tests/support/compile.h"
 
 #include <gmock/gmock.h>
 
@@ -6,9 +6,9 @@
 #include <functional>
 
 #include "backends/loihi2/chip/target.h"
-#include "compiler/pipeline/replace_files.h"
-#include "compiler/pipeline/runner.h"
-#include "compiler/pipeline/targets.h"
+#include "compiler/directory/replace_files.h"
+#include "compiler/evaluate/runner.h"
+#include "compiler/targets/targets.h"
 #include "runtime/base/files.h"
 #include "tests/support/errors.h"
 #include "tests/support/random_network.h"
@@ -41,7 +41,7 @@ TEST(Compile, KeepsRandomNetworksCloseToFloatWithoutOverflow) {
         const auto [network, input] = testing::random_network(seed, 16);
         CompileOptions options{.steps = input.steps};
         if (calibrated) options.calibration = input;
-        if (!calibrated) options.input_range = InputRange{-0.5, 1};
+        if (!calibrated) options.input_ranges[0] = RealRange{-0.5, 1};
         const Program program = compile(network, *target, options).program;
         for (const Reading& reading : {Reading{}, Reading{Decoder::potential}}) {
           FixedRunner fixed(program, reading, engine_executor(program, 1), "");
@@ -58,12 +58,14 @@ TEST(Compile, KeepsRandomNetworksCloseToFloatWithoutOverflow) {
 }
 
 TEST(Compile, KeepsARelaysDecayPreciseAtFewWeightBits) {
-  Network network{
-      .input_shape = {2}, .populations = {junction("n", 3)}, .taps = {whole_tap("n", 0, 3, true)}};
+  Network network{.inputs = {{{2}}},
+                  .populations = {junction("n", 3)},
+                  .taps = {whole_tap("n", 0, 3, true)},
+                  .outputs = {{}}};
   network.projections = {
-      {"fc", from_input, 0, 0, DenseWeights<float>{3, 2, {1, -1, 0.5F, 0.2F, 0.3F, 0.1F}}}};
-  network.populations[0].current_decay = {0.6F, 0.7F, 0.5F};
-  network.populations[0].voltage_decay = {0.5F, 0.9F, 0.5F};
+      {"fc", from_input(), 0, 0, DenseWeights<float>{3, 2, {1, -1, 0.5F, 0.2F, 0.3F, 0.1F}}}};
+  network.populations[0].current = {{0.6F, 0.7F, 0.5F}, {0, 0, 0}};
+  network.populations[0].voltage.keep = {0.5F, 0.9F, 0.5F};
   network.populations[0].firing =
       FloatFiring{{1, 1, 1}, Comparison::gt, Reset::subtract, {0, 0, 0}};
   const Program program =
@@ -85,10 +87,12 @@ TEST(Compile, DoesNotDependOnThreads) {
 }
 
 TEST(Compile, KeepsTiesAtTheThreshold) {
-  Network network{
-      .input_shape = {1}, .populations = {junction("n", 1)}, .taps = {whole_tap("n", 0, 1, true)}};
-  network.projections = {{"w", from_input, 0, 0, DenseWeights<float>{1, 1, {0.25F}}}};
-  network.populations[0].voltage_decay = {1};
+  Network network{.inputs = {{{1}}},
+                  .populations = {junction("n", 1)},
+                  .taps = {whole_tap("n", 0, 1, true)},
+                  .outputs = {{}}};
+  network.projections = {{"w", from_input(), 0, 0, DenseWeights<float>{1, 1, {0.25F}}}};
+  network.populations[0].voltage.keep = {1};
   const Samples<float> input{1, 20, 1, true, {1}};
   for (const Target* target : all_targets()) {
     for (const auto& [comparison, spikes] : {std::pair{Comparison::gt, 4}, {Comparison::ge, 5}}) {
@@ -106,7 +110,8 @@ TEST(Compile, KeepsTiesAtTheThreshold) {
 TEST(InputLevels, KeepTheDatasGrid) {
   const auto levels = [](std::vector<float> values) {
     const Samples<float> data{1, 1, values.size(), true, std::move(values)};
-    const Input input = choose_input_levels({.input_shape = {data.width}}, &data, std::nullopt, 8);
+    const Input input =
+        choose_input_levels({.inputs = {{{data.width}}}}, 0, &data, std::nullopt, 8);
     return std::tuple(input.scale_of(0), input.min, input.max);
   };
   EXPECT_EQ(levels({0, 1}), std::tuple(1.0, 0, 1));
@@ -118,11 +123,13 @@ TEST(InputLevels, KeepTheDatasGrid) {
 }
 
 TEST(Loihi2Check, RefusesWhatLavaWouldRunButTheChipCannotHold) {
-  Network network{.input_shape = {2},
+  Network network{.inputs = {{{2}}},
                   .populations = {junction("cells", 2)},
-                  .taps = {whole_tap("cells", 0, 2, true)}};
-  network.projections = {{"fc", from_input, 0, 0, DenseWeights<float>{2, 2, {1, -1, 0.5F, 0.2F}}}};
-  network.populations[0].voltage_decay = {0.5F, 0.5F};
+                  .taps = {whole_tap("cells", 0, 2, true)},
+                  .outputs = {{}}};
+  network.projections = {
+      {"fc", from_input(), 0, 0, DenseWeights<float>{2, 2, {1, -1, 0.5F, 0.2F}}}};
+  network.populations[0].voltage.keep = {0.5F, 0.5F};
   network.populations[0].firing = FloatFiring{{1, 1}, Comparison::gt, Reset::zero, {0, 0}};
   const Program fitting = compile(network, loihi2::target(), {.steps = 5}).program;
   const std::vector<std::pair<std::function<void(Program&)>, std::string>> faults{
@@ -135,7 +142,8 @@ TEST(Loihi2Check, RefusesWhatLavaWouldRunButTheChipCannotHold) {
          p.populations[0].firing->threshold = {1 << 23, 1 << 23};
        },
        "a threshold from"},
-      {[](Program& p) { p.populations[0].firing->reset = Reset::subtract; }, "reset to zero"},
+      {[](Program& p) { p.populations[0].firing->reset = Reset::subtract; },
+       "the reset 'subtract'"},
       {[](Program& p) { p.populations[0].voltage.initial[0] = 1; }, "initial state"},
       {[](Program& p) { p.populations[0].voltage_bias[0] = -4099; }, "13 bits"},
       {[](Program& p) { p.populations[0].clearing->period_steps = 5; }, "clearing"},

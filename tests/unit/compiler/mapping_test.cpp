@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "compiler/mapping/cost.h"
-#include "compiler/pipeline/targets.h"
+#include "compiler/targets/targets.h"
 #include "runtime/base/random.h"
 #include "tests/support/errors.h"
 
@@ -18,7 +18,7 @@ using Integers = std::vector<std::int32_t>;
 
 /// Dense layers whose neurons fire whenever any source does. The first size is the input's.
 Program layers(const std::vector<std::size_t>& sizes, int weight_bits = 8) {
-  Program program{.steps = 2, .input = {.shape = {sizes[0]}}};
+  Program program{.steps = 2, .inputs = {{.shape = {sizes[0]}}}};
   for (std::size_t p = 0; p + 1 < sizes.size(); ++p) {
     const std::size_t size = sizes[p + 1];
     const Integers zeros(size);
@@ -29,11 +29,12 @@ Program layers(const std::vector<std::size_t>& sizes, int weight_bits = 8) {
                                    .voltage_bias = zeros,
                                    .firing = Firing{.threshold = zeros, .reset_value = zeros}});
     program.projections.push_back(
-        {"fc", p == 0 ? from_input : p - 1, p, 1, 0, weight_bits,
+        {"fc", p == 0 ? from_input() : p - 1, p, 1, 0, weight_bits,
          DenseWeights<std::int16_t>{size, sizes[p],
                                     std::vector<std::int16_t>(size * sizes[p], 1)}});
   }
   program.taps = {whole_tap("out", sizes.size() - 2, sizes.back(), true)};
+  program.outputs = {Output{}};
   return program;
 }
 

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "backends/loihi2/chip/target.h"
+#include "compiler/lower/lower.h"
 #include "compiler/passes/algebra.h"
 #include "models/simulate/simulate.h"
 #include "runtime/trace/decode.h"
@@ -37,16 +38,17 @@ std::vector<float> behaviour(const Network& network, const Samples<float>& input
 
 /// A chain of single neurons that fire above 1, with weights of 1.
 Network chain(std::size_t length, Reset reset = Reset::zero) {
-  Network network{.input_shape = {1}};
+  Network network{.inputs = {{{1}}}};
   for (std::size_t p = 0; p < length; ++p) {
     FloatPopulation& population =
         network.populations.emplace_back(junction("n" + std::to_string(p), 1));
-    population.voltage_decay = {1};
+    population.voltage.keep = {1};
     population.firing = FloatFiring{{1}, Comparison::gt, reset, {0}};
-    network.projections.push_back(
-        {"w" + std::to_string(p), p == 0 ? from_input : p - 1, p, 0, diagonal(std::vector{1.0F})});
+    network.projections.push_back({"w" + std::to_string(p), p == 0 ? from_input() : p - 1, p, 0,
+                                   diagonal(std::vector{1.0F})});
   }
   network.taps = {whole_tap("out", length - 1, 1, true)};
+  network.outputs = {Output{}};
   return network;
 }
 
@@ -71,12 +73,11 @@ TEST(Passes, KeepEverySpikeAndPotentialOfRandomNetworks) {
     fold_gains(network, notes);
     prune(network, random.input.steps);
     ASSERT_THAT(behaviour(network, random.input), same);
+    choose_forms(network, target, notes);
     lower_to_stock_neurons(network, notes);
     ASSERT_THAT(behaviour(network, random.input), same);
-    split_by_decay(network, notes);
-    relay_input_convolutions(network, target, {.max = 255}, notes);
+    lower_convolutions(network, target, {{.max = 255}}, notes);
     const auto starts = retime(network, target);
-    expand_convolutions(network, target, starts, notes);
     ASSERT_THAT(behaviour(network, random.input), same);
     for (const auto& projection : network.projections)
       ASSERT_GE(static_cast<int>(retimed_delay(projection, starts)), 1);
@@ -104,21 +105,23 @@ TEST(Lowering, SaysWhatItApproximatesAndRefusesTheImpossible) {
   Network network = chain(1, Reset::subtract_no_delay);
   network.populations[0].firing->message = Message::count;
   Notes notes;
-  simplify_firing(network, notes);
+  choose_forms(network, loihi2::target(), notes);
   EXPECT_THAT(notes, ElementsAre(HasSubstr("not 'subtract-no-delay'")));
   network.populations[0].firing->reset = Reset::zero;
-  simplify_firing(network, notes);
+  choose_forms(network, loihi2::target(), notes);
   EXPECT_THAT(notes.back(), HasSubstr("capped at one spike"));
   network = chain(1);
   network.populations[0].firing->reset_value = {2};
+  choose_forms(network, loihi2::target(), notes);
   EXPECT_THAT(error_of([&] { lower_to_stock_neurons(network, notes); }),
               HasSubstr("neuron 0 of 'n0'"));
 }
 
 TEST(ClusterDecays, FindsTheGroupsAndKeepsFewDecaysExact) {
   Network network{.populations = {junction("n", 6)}};
+  network.populations[0].form.stock = true;
   std::vector<float>& decays =
-      network.populations[0].voltage_decay = {0.5F, 0.9F, 0.51F, 0.91F, 0.1F, 0.1F};
+      network.populations[0].voltage.keep = {0.5F, 0.9F, 0.51F, 0.91F, 0.1F, 0.1F};
   Notes notes;
   cluster_decays(network, 5, 16, notes);
   EXPECT_THAT(decays, ElementsAre(0.5F, 0.9F, 0.51F, 0.91F, 0.1F, 0.1F));

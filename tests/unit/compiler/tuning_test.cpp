@@ -5,7 +5,7 @@
 
 #include "compiler/quantize/error_feedback.h"
 #include "compiler/tuning/compensation.h"
-#include "compiler/tuning/train_table.h"
+#include "models/network/symbolic.h"
 #include "models/simulate/simulate.h"
 #include "runtime/base/random.h"
 
@@ -13,16 +13,16 @@ namespace lifc {
 namespace {
 
 std::uint64_t simulated_train(const UnitNeuron& neuron, float drive, std::size_t steps) {
-  Network network{.input_shape = {1},
+  Network network{.inputs = {{{1}}},
                   .populations = {junction("n", 1)},
                   .projections = {{.weights = diagonal(std::vector{1.0F})}}};
   FloatPopulation& population = network.populations[0];
-  population.current_decay = {static_cast<float>(neuron.current_decay)};
-  population.voltage_decay = {static_cast<float>(neuron.voltage_decay)};
+  population.current = {{static_cast<float>(neuron.current_decay)}, {0}};
+  population.voltage.keep = {static_cast<float>(neuron.voltage_decay)};
   population.voltage_bias = {static_cast<float>(neuron.leak)};
-  population.initial_voltage = {static_cast<float>(neuron.initial_voltage)};
-  population.firing =
-      FloatFiring{{1}, Comparison::gt, neuron.reset, {static_cast<float>(neuron.reset_value)}};
+  population.voltage.initial = {static_cast<float>(neuron.initial_voltage)};
+  population.firing = FloatFiring{
+      {1}, Comparison::gt, neuron.reset.value(), {static_cast<float>(neuron.reset_value)}};
   const auto spikes = FloatSimulator(network)
                           .run({1, steps, 1, true, {drive}}, {{.messages = true}})[0]
                           .messages.values;
@@ -32,7 +32,7 @@ std::uint64_t simulated_train(const UnitNeuron& neuron, float drive, std::size_t
   return train;
 }
 
-TEST(TrainTable, GivesTheSimulatedTrainOnEveryInterval) {
+TEST(UnitTrains, GivesTheSimulatedTrainOnEveryInterval) {
   Random random(5);
   constexpr std::size_t steps = 10;
   for (int round = 0; round < 100; ++round) {
@@ -42,7 +42,7 @@ TEST(TrainTable, GivesTheSimulatedTrainOnEveryInterval) {
                             random.real(-0.5, 1.5),
                             random.real(-0.3, 0.3),
                             static_cast<Reset>(round % 5)};
-    const TrainTable table = train_table(neuron, steps);
+    const UnitTrains table = unit_trains(neuron, steps);
     ASSERT_GE(table.breakpoints.size(), 2U);
     if (neuron.reset != Reset::subtract_no_delay && neuron.current_decay == 0) {
       EXPECT_LE(table.breakpoints.size(), steps * (steps + 1) / 2);
@@ -58,15 +58,15 @@ TEST(TrainTable, GivesTheSimulatedTrainOnEveryInterval) {
   }
 }
 
-TEST(TrainTable, MergesBreakpointsThatCoincide) {
+TEST(UnitTrains, MergesBreakpointsThatCoincide) {
   // From rest, there is one interval more than the sum of Euler's totients up to T.
-  EXPECT_EQ(train_table({.voltage_decay = 0.9}, 25).trains.size(), 201U);
+  EXPECT_EQ(unit_trains({.voltage_decay = 0.9}, 25).trains.size(), 201U);
 }
 
-TEST(TrainTable, CompensationMakesUpForACoarseDecay) {
+TEST(UnitTrains, CompensationMakesUpForACoarseDecay) {
   const DriveDistribution even({});
-  const TrainTable wanted = train_table({.voltage_decay = 0.9}, 25);
-  const TrainTable table = train_table({.voltage_decay = 58.0 / 64}, 25);
+  const UnitTrains wanted = unit_trains({.voltage_decay = 0.9}, 25);
+  const UnitTrains table = unit_trains({.voltage_decay = 58.0 / 64}, 25);
   EXPECT_EQ(mismatch(wanted, wanted, {}, even), 0);
   EXPECT_LT(mismatch(wanted, table, best_compensation(wanted, table, even), even),
             mismatch(wanted, table, {}, even) / 3);
@@ -75,7 +75,7 @@ TEST(TrainTable, CompensationMakesUpForACoarseDecay) {
 TEST(ErrorFeedback, BeatsRoundingOnCorrelatedInputsInEveryForm) {
   constexpr std::size_t size = 36;
   Random random(2);
-  Features features{.rows = 200};
+  SourceTraces features{.rows = 200};
   for (std::size_t row = 0; row < features.rows; ++row) {
     const double common = random.real(-1, 1);
     for (std::size_t j = 0; j < size; ++j)

@@ -7,12 +7,12 @@
 #include <numeric>
 #include <set>
 
-#include "compiler/pipeline/compile.h"
-#include "compiler/pipeline/runner.h"
-#include "compiler/pipeline/targets.h"
+#include "compiler/evaluate/runner.h"
+#include "compiler/targets/targets.h"
 #include "models/construct/approximate.h"
 #include "runtime/base/random.h"
 #include "runtime/trace/raster_decoder.h"
+#include "tests/support/compile.h"
 #include "tests/support/errors.h"
 #include "tests/support/random_network.h"
 #include "tests/unit/nir/running.h"
@@ -56,7 +56,7 @@ void expect_exact_in_fixed_point(const Network& network, const Samples<float>& i
   const auto [low, high] = std::ranges::minmax(input.values);
   for (const char* target : {"loihi2", "spinnaker2"}) {
     for (const bool calibrated : {false, true}) {
-      CompileOptions options{.steps = input.steps, .input_range = InputRange{low, high}};
+      CompileOptions options{.steps = input.steps, .input_ranges = {{0, {low, high}}}};
       if (calibrated) options.calibration = input;
       const Program program = compile(network, find_target(target), options).program;
       FixedRunner runner(program, {.node = node}, engine_executor(program, 1), "input");

@@ -217,7 +217,7 @@ TEST_F(Formats, ChecksAndMergesEvents) {
         "", {hdf5::group("nodes", {hdf5::group("in", {hdf5::group("observables", {spikes})})})});
     root.attributes = {hdf5::text("__type__", "NIRGraphData")};
     const auto path = save("");
-    hdf5::write(path, root);
+    write_file(path, hdf5::file_bytes(root));
     return DataOptions{.path = path, .input_shape = {2}, .binning = {0.5}};
   };
   DataOptions colliding = events({1, 0, -1, 0}, {1, 0.49, HUGE_VAL, 0.1});

@@ -170,7 +170,7 @@ TEST(Engine, RefusesAnUnknownTargetAndInputOfTheWrongShape) {
   EXPECT_THAT(testing::error_of([&] { return Engine(program, {.forced_kernel = "magic"}); }),
               HasSubstr("'magic' is not available"));
 
-  const auto wide = Samples<std::int32_t>::zeros(1, program.steps, program.input.size() + 1);
+  const auto wide = Samples<std::int32_t>::zeros(1, program.most_steps(), program.input_size() + 1);
   EXPECT_THAT(testing::error_of([&] { Engine(program).run(wide, everything(program)); }),
               HasSubstr("the program takes"));
 }

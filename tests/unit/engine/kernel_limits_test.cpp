@@ -26,8 +26,10 @@ Population passive(std::size_t size) {
 /// Returns a program of one population that reads the input through `weights`.
 Program one_layer(Population population, Weights<std::int16_t> weights, std::int32_t min,
                   std::int32_t max) {
-  Program program{.steps = 2, .input = {.shape = {source_count(weights)}, .min = min, .max = max}};
+  Program program{.steps = 2,
+                  .inputs = {{.shape = {source_count(weights)}, .min = min, .max = max}}};
   program.taps.push_back(whole_tap("out", 0, population.size, false));
+  program.outputs = {Output{}};
   program.populations.push_back(std::move(population));
   program.projections.push_back({.name = "w", .weights = std::move(weights)});
   return program;
@@ -35,9 +37,10 @@ Program one_layer(Population population, Weights<std::int16_t> weights, std::int
 
 Samples<std::int32_t> random_input(const Program& program, std::size_t count, bool constant) {
   Random random(count);
-  auto input = Samples<std::int32_t>::zeros(count, program.steps, program.input.size(), constant);
+  auto input =
+      Samples<std::int32_t>::zeros(count, program.most_steps(), program.input_size(), constant);
   for (std::int32_t& value : input.values) {
-    if (random.chance(0.6)) value = random.integer(program.input.min, program.input.max);
+    if (random.chance(0.6)) value = random.integer(program.inputs[0].min, program.inputs[0].max);
   }
   return input;
 }
@@ -64,7 +67,7 @@ Program swept_neurons(Reset reset, std::int32_t keep, std::size_t steps, std::in
   population.firing = firing;
   Program program = one_layer(population, weights, -2000, 12'000);
   program.steps = steps;
-  program.input.constant = true;
+  program.inputs[0].constant = true;
   return program;
 }
 
@@ -120,7 +123,7 @@ TEST(Engine, WidensSpikeSumsBeforeSixteenBitsOverflow) {
                                            std::vector<std::int16_t>(targets * sources, weight)};
     const Program program = one_layer(passive(targets), dense, 0, 1);
     ASSERT_THAT(Engine(program).kernels(), Contains(kernel)) << weight;
-    auto input = Samples<std::int32_t>::zeros(1, program.steps, sources);
+    auto input = Samples<std::int32_t>::zeros(1, program.most_steps(), sources);
     std::ranges::fill(input.values, 1);
     EXPECT_EQ(expect_exact(program, input)[0].voltages.values.back(), weight * 600);
     expect_exact(program, input, "dense-spike-table");
@@ -147,7 +150,7 @@ TEST(Engine, WidensConvolutionSumsBeforeSixteenBitsOverflow) {
     if (simd_targets().size() > 1) {
       ASSERT_THAT(Engine(program).kernels(), Contains("convolution-table"));
     }
-    auto input = Samples<std::int32_t>::zeros(1, program.steps, 25);
+    auto input = Samples<std::int32_t>::zeros(1, program.most_steps(), 25);
     std::ranges::fill(input.values, 1);
     EXPECT_EQ(std::ranges::min(expect_exact(program, input)[1].voltages.values),
               -127 * 25 * static_cast<int>(channels));

@@ -68,7 +68,7 @@ TEST(Stepper, EqualsRunAndAllocatesNothing) {
 
     std::uint64_t overflows = 0;
     for (std::size_t sample = 0; sample < input.count; ++sample) {
-      for (std::size_t step = 0; step < program.steps; ++step) {
+      for (std::size_t step = 0; step < program.most_steps(); ++step) {
         stepper.step(input.at(sample, step));
         for (std::size_t p = 0; p < expected.size(); ++p) {
           ASSERT_TRUE(holds(stepper.messages(p), expected[p].messages, sample, step) &&
@@ -87,7 +87,7 @@ TEST(Stepper, EqualsRunAndAllocatesNothing) {
 
 /// Returns two steps of a neuron that adds up its input, from 0 to 9, after a delay.
 Program integrator(std::size_t delay_steps) {
-  Program program{.steps = 2, .input = {.shape = {1}, .max = 9}};
+  Program program{.steps = 2, .inputs = {{.shape = {1}, .max = 9}}};
   program.populations.push_back(
       {.size = 1, .voltage = {.keep = {4096}, .initial = {0}}, .voltage_bias = {0}});
   program.projections.push_back(

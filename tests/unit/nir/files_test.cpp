@@ -74,12 +74,12 @@ TEST(NirExamples, GiveSnnTorchsOutputs) {
     const Model model =
         read_model(source_dir() / "models/examples" / (example.name + ".nir"), settings);
     SampleStream stream({.path = images,
-                         .input_shape = model.network.input_shape,
+                         .input_shape = model.network.inputs[0].shape,
                          .steps = example.steps,
                          .scale = 1.0 / 255,
                          .limit = count});
     const Samples<float> output =
-        run(model.network, stream.next(count), model.network.output.decoder);
+        run(model.network, stream.next(count), model.network.outputs[0].decoder);
     ASSERT_EQ(output.values.size(), count * 10);
     const auto expected =
         read_floats(data_dir() / "models" / (example.name + "." + example.outputs + ".npy"));
@@ -159,7 +159,8 @@ TEST(NirPublic, SingleLifGivesTheRecordedSpikes) {
         << library;
   }
   EXPECT_EQ(spikes("lif_rockpool.nir", {.source = "rockpool"}), recorded_spikes("rockpool"));
-  EXPECT_THAT(summarise_model(folder / "lif_rockpool.nir", {}).missing.front().advice,
+  EXPECT_THAT(spelled(summarise_model(folder / "lif_rockpool.nir", {}).missing.front().advice,
+                      Spelling::flag),
               AllOf(HasSubstr("--dt 0.0001 "), HasSubstr("Rockpool")));
 }
 
@@ -199,7 +200,7 @@ TEST(NirPublic, BothCnnsClassifyTheSample) {
   const fs::path folder = shared_dir() / "data/public/cnn";
   for (const std::string file : {"cnn_sinabs.nir", "cnn_sinabs_batch_axis.nir"}) {
     const Model model = read_model(folder / file, {.dt = 1, .reset = Reset::zero});
-    EXPECT_EQ(model.network.input_shape, (std::vector<std::size_t>{2, 34, 34}));
+    EXPECT_EQ(model.network.inputs[0].shape, (std::vector<std::size_t>{2, 34, 34}));
     const auto input = read_sequences(folder / "nmnist_sample.input.npy", 1, model.network);
     const Samples<float> counts = run(model.network, input, Decoder::count);
     EXPECT_EQ(counts.values[4], 145);

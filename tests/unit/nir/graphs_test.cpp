@@ -117,7 +117,7 @@ TEST(NirNodes, BroadcastingAndStackedWeights) {
   const Node dense = with(node("w", Type::linear), "weight", {1, 4}, {1, 2, 3, 4});
   EXPECT_EQ(raster(chain({2, 2}, {dense}), {1, 1, 1, 0}), Floats{6});
   const Model batched = make_model(chain({32, 4}, {dense}), {});
-  EXPECT_EQ(batched.network.input_shape, Shape{4});
+  EXPECT_EQ(batched.network.inputs[0].shape, Shape{4});
   EXPECT_TRUE(warns(batched, "batch"));
 }
 
@@ -133,7 +133,7 @@ TEST(NirLowering, JunctionsStandBetweenWeightsOnly) {
             "anc"
             "abc"
             "nc");
-  EXPECT_EQ(network.output.decoder, Decoder::potential);
+  EXPECT_EQ(network.outputs[0].decoder, Decoder::potential);
   EXPECT_EQ(raster(graph, {1, 0}), (Floats{10, 4}));
   EXPECT_EQ(raster(chain({1}, {}), {3}), Floats{3});
   EXPECT_THAT(refusal(graph, {.dt = 1, .decoder = Decoder::count}), HasSubstr("does not spike"));
@@ -220,27 +220,27 @@ TEST(NirSettings, AreAskedForOnlyWhenNeeded) {
   EXPECT_TRUE(warns(make_model(idle, {}), "'lif' cannot reach the output"));
   const Graph heads = chain({1}, {affine("a", 2)}, {lif(2, 1), node("spikes", Type::output)},
                             {{"in", "lif"}, {"lif", "spikes"}});
-  EXPECT_THAT(refusal(heads), HasSubstr("'out', 'spikes'"));
-  EXPECT_EQ(raster(heads, {1}, {.output_node = "out"}), Floats{2});
+  EXPECT_EQ(make_model(heads, {.dt = 1, .reset = Reset::zero}).network.outputs.size(), 2U);
+  EXPECT_EQ(raster(heads, {1}, {.dt = 1, .reset = Reset::zero, .output_node = "out"}), Floats{2});
 }
 
 TEST(NirSettings, OptionsOverrideLibrariesWhichOverrideMetadata) {
   const TemporaryDirectory folder;
   const auto path = folder.path() / "model.nir";
   const Graph graph = chain({2}, {with(lif(4, 1), "u0", {2}, {0.25, 0.5})});
-  write_model(
-      make_model(graph, {.dt = 2, .reset = Reset::none, .steps = 7, .decoder = Decoder::rate}),
-      path);
+  write_file(path,
+             model_bytes(make_model(
+                 graph, {.dt = 2, .reset = Reset::none, .steps = 7, .decoder = Decoder::rate})));
   const Model stored = read_model(path, {});
   EXPECT_EQ(stored.settings.steps, 7);
-  EXPECT_EQ(stored.network.output.decoder, Decoder::rate);
-  EXPECT_THAT(stored.network.populations[0].initial_voltage, ElementsAre(0.25, 0.5));
+  EXPECT_EQ(stored.network.outputs[0].decoder, Decoder::rate);
+  EXPECT_THAT(stored.network.populations[0].voltage.initial, ElementsAre(0.25, 0.5));
   const Model changed =
       read_model(path, {.source = "sinabs", .comparison = Comparison::gt, .initial_potential = 3});
   EXPECT_EQ(changed.settings.dt, 1);
   EXPECT_EQ(changed.settings.reset, Reset::subtract);
   EXPECT_EQ(changed.settings.comparison, Comparison::gt);
-  EXPECT_THAT(changed.network.populations[0].initial_voltage, ElementsAre(3, 3));
+  EXPECT_THAT(changed.network.populations[0].voltage.initial, ElementsAre(3, 3));
   expect_round_trip(changed);
 }
 
@@ -260,7 +260,8 @@ TEST(NirSettings, ANodesOwnResetYieldsOnlyToTheOption) {
     }
     return found;
   };
-  write_model(make_model(chain({1}, {own, lif(4, 1)}), {.source = "snntorch", .dt = 1}), path);
+  write_file(
+      path, model_bytes(make_model(chain({1}, {own, lif(4, 1)}), {.source = "snntorch", .dt = 1})));
   EXPECT_THAT(rules(read_model(path, {})), ElementsAre(Reset::subtract, Reset::subtract_delayed));
   EXPECT_THAT(rules(read_model(path, {.source = "norse", .dt = 1})),
               ElementsAre(Reset::subtract, Reset::zero));
@@ -271,7 +272,7 @@ TEST(NirSettings, ANodesOwnResetYieldsOnlyToTheOption) {
 
 TEST(NirDecays, OutsideTheirRangeAreClampedOrRefused) {
   const Model below = make_model(chain({1}, {lif(0.8, 0.8)}), plain);
-  EXPECT_THAT(below.network.populations[0].voltage_decay, ElementsAre(0));
+  EXPECT_THAT(below.network.populations[0].voltage.keep, ElementsAre(0));
   EXPECT_TRUE(warns(below, "clamped to 0"));
   EXPECT_THAT(refusal(chain({1}, {lif(0.01, 10)})),
               AllOf(HasSubstr("shorter than the time step"), HasSubstr("--dt 0.001")));
@@ -292,8 +293,8 @@ TEST(NirLibraries, ReadFromSource) {
 
   const FloatPopulation rockpool =
       neuron(cuba(0.01, 0.02, 20 * std::exp(-0.05)), {.source = "rockpool"});
-  EXPECT_FLOAT_EQ(rockpool.voltage_decay[0], std::exp(-0.05F));
-  EXPECT_FLOAT_EQ(rockpool.current_decay[0], std::exp(-0.1F));
+  EXPECT_FLOAT_EQ(rockpool.voltage.keep[0], std::exp(-0.05F));
+  EXPECT_FLOAT_EQ(rockpool.current.value().keep[0], std::exp(-0.1F));
   EXPECT_FLOAT_EQ(rockpool.gain[0], std::exp(-0.1F));
   EXPECT_EQ(raster(chain({1}, {lif(0.02, 20 * std::exp(-0.05))}), {3, 0}, {.source = "rockpool"}),
             (Floats{3, 0}));
@@ -311,7 +312,7 @@ TEST(NirLibraries, ReadFromSource) {
 
   // Norse wrote tau * dt up to 1.1.0, and writes tau since.
   for (const double tau : {1e-5, 1e-2}) {
-    EXPECT_FLOAT_EQ(neuron(lif(tau, 1), {.source = "norse"}).voltage_decay[0], 0.9F);
+    EXPECT_FLOAT_EQ(neuron(lif(tau, 1), {.source = "norse"}).voltage.keep[0], 0.9F);
   }
 }
 

@@ -29,7 +29,7 @@ class Hdf5 : public ::testing::Test {
  protected:
   /// Writes a model file and returns its output for one step of input 1, or the error.
   std::string outcome(const std::vector<Object>& content) {
-    write(path, group("", content));
+    write_file(path, file_bytes(group("", content)));
     std::string result;
     const std::string error = error_of([&] {
       const Network network = read_model(path, {}).network;
@@ -64,7 +64,7 @@ TEST_F(Hdf5, ReadsWhatItWrote) {
       group("", {group("g", {numbers("flags", {2}, {1, 0}, NumberType::boolean),
                              strings("words", {2}, {"", "é\n"}), numbers("none", {0, 3}, {})})});
   root.attributes = {numbers("dt", {}, {0.5}), text("kind", "data")};
-  write(path, root);
+  write_file(path, file_bytes(root));
   const File file(path);
   EXPECT_EQ(file.root().attributes, root.attributes);
   const Object& inner = *file.root().child("g");
@@ -76,7 +76,7 @@ TEST_F(Hdf5, ReadsWhatItWrote) {
 
 TEST_F(Hdf5, TheReadingProcessNeverAsksTheCallersInterruptCheck) {
   const InterruptScope scope([caller = getpid()] { return getpid() != caller; });
-  write(path, group("", {numbers("x", {1}, {7})}));
+  write_file(path, file_bytes(group("", {numbers("x", {1}, {7})})));
   const File file(path);
   std::this_thread::sleep_for(std::chrono::milliseconds(150));  // The reader now waits, and polls.
   EXPECT_THAT(file.read_numbers(*file.root().child("x")), ElementsAre(7));

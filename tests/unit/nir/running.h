@@ -34,7 +34,8 @@ inline Samples<float> read_sequences(const std::filesystem::path& path, std::siz
 /// Decodes the node called `node`, or the output.
 inline Samples<float> run(const Network& network, const Samples<float>& input,
                           Decoder decoder = Decoder::none, const std::string& node = "") {
-  const Tap& tap = node.empty() ? network.taps[network.output.tap] : find_tap(network.taps, node);
+  const Tap& tap =
+      node.empty() ? network.taps[network.outputs[0].tap] : find_tap(network.taps, node);
   Recording recording(network.populations.size());
   watch_tap(tap, decoder, recording);
   return decode(tap, decoder, FloatSimulator(network).run(input, recording));
@@ -47,10 +48,10 @@ inline std::string bytes_of(const std::filesystem::path& path) {
 /// Expects the written model to read back equal, and to be written again with the same bytes.
 inline void expect_round_trip(const Model& model) {
   const TemporaryDirectory folder;
-  write_model(model, folder.path() / "a.nir");
+  write_file(folder.path() / "a.nir", model_bytes(model));
   const Model again = read_model(folder.path() / "a.nir", {});
   EXPECT_TRUE(again.network == model.network);
-  write_model(again, folder.path() / "b.nir");
+  write_file(folder.path() / "b.nir", model_bytes(again));
   EXPECT_TRUE(bytes_of(folder.path() / "a.nir") == bytes_of(folder.path() / "b.nir"));
 }
 

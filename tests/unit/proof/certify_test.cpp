@@ -2,10 +2,10 @@
 
 #include <gmock/gmock.h>
 
-#include "compiler/pipeline/compile.h"
-#include "compiler/pipeline/targets.h"
+#include "compiler/targets/targets.h"
 #include "runtime/reference/reference.h"
 #include "runtime/trace/decode.h"
+#include "tests/support/compile.h"
 #include "tests/support/errors.h"
 #include "tests/support/random_network.h"
 #include "tests/support/random_program.h"
@@ -52,7 +52,7 @@ struct Tally {
     for (std::size_t p = 0; p < layers.size(); ++p)
       EXPECT_EQ(escapes(layers[p], trace[p]), 0U) << "population " << p;
     const auto classes =
-        predict(decode(program.taps[program.output.tap], program.output.decoder, trace));
+        predict(decode(program.taps[program.outputs[0].tap], program.outputs[0].decoder, trace));
     const Certifier certifier(program);
     ++boxes;
     mixed += std::ranges::min(classes) < std::ranges::max(classes) ? 1 : 0;
@@ -70,14 +70,14 @@ struct Tally {
     const std::string error = testing::error_of([&] { Certifier{program}; });
     if (error.find("recurrent loop") != std::string::npos) return;
     Random random(seed);
-    const Range levels{program.input.min, program.input.max};
-    std::vector<Range> box(program.input.size());
+    const Range levels{program.inputs[0].min, program.inputs[0].max};
+    std::vector<Range> box(program.input_size());
     for (Range& range : box) {
       const std::int64_t reach = random.chance(0.3) ? 1 + (levels.high - levels.low) / 200 : 0;
       range =
           overlap(exactly(random.integer(levels.low, levels.high)) + Range{-reach, reach}, levels);
     }
-    auto input = Samples<std::int32_t>::zeros(8, program.steps, box.size(), true);
+    auto input = Samples<std::int32_t>::zeros(8, program.most_steps(), box.size(), true);
     for (std::size_t k = 0; k < input.values.size(); ++k) {
       const Range range = box[k % box.size()];
       input.values[k] = static_cast<std::int32_t>(random.chance(0.5) ? range.low : range.high);
@@ -113,7 +113,7 @@ TEST(Certify, HoldsOnRandomPrograms) {
     SCOPED_TRACE(seed);
     Program program = testing::random_case(seed).program;
     std::erase_if(program.projections, [](const Projection& projection) {
-      return projection.source != from_input && projection.source >= projection.target &&
+      return !is_input(projection.source) && projection.source >= projection.target &&
              !is_diagonal(projection.weights);
     });
     tally.check_corners(program, seed);
@@ -139,9 +139,9 @@ TEST(Certify, HoldsOnCompiledNetworks) {
 TEST(Certify, BoxHoldsEveryLevelThatANeighbourRoundsTo) {
   const Input input{.shape = {3}, .levels_per_unit = {10}, .min = 0, .max = 10};
   const std::vector<float> sample{0, 0.52F, 1.2F};
-  EXPECT_EQ(input_box(input, sample, 0), (std::vector<Range>{{0, 0}, {5, 5}, {10, 10}}));
-  EXPECT_EQ(input_box(input, sample, 0.04), (std::vector<Range>{{0, 0}, {5, 6}, {10, 10}}));
-  EXPECT_EQ(input_box(input, sample, 0.3), (std::vector<Range>{{0, 3}, {2, 8}, {9, 10}}));
+  EXPECT_EQ(input_box({input}, sample, 0), (std::vector<Range>{{0, 0}, {5, 5}, {10, 10}}));
+  EXPECT_EQ(input_box({input}, sample, 0.04), (std::vector<Range>{{0, 0}, {5, 6}, {10, 10}}));
+  EXPECT_EQ(input_box({input}, sample, 0.3), (std::vector<Range>{{0, 3}, {2, 8}, {9, 10}}));
 }
 
 }  // namespace

@@ -1,12 +1,12 @@
 #include <gmock/gmock.h>
 
-#include "compiler/pipeline/compile.h"
-#include "compiler/pipeline/targets.h"
 #include "compiler/proof/safe_scales.h"
 #include "compiler/proof/safety.h"
+#include "compiler/targets/targets.h"
 #include "models/network/network.h"
 #include "runtime/program/ranges.h"
 #include "runtime/reference/reference.h"
+#include "tests/support/compile.h"
 #include "tests/support/errors.h"
 #include "tests/support/random_network.h"
 #include "tests/support/random_program.h"
@@ -37,11 +37,12 @@ struct Tally {
 /// Returns samples at the ends of the input's range: all low, all high, and mixtures.
 Samples<std::int32_t> extreme_input(const Program& program, std::uint64_t seed) {
   Random random(seed);
-  auto input = Samples<std::int32_t>::zeros(4, program.steps, program.input.size(), seed % 2 == 0);
+  auto input =
+      Samples<std::int32_t>::zeros(4, program.most_steps(), program.input_size(), seed % 2 == 0);
   for (std::size_t k = 0; k < input.values.size(); ++k) {
     const std::size_t sample = k / input.sample_size();
     const bool high = sample < 2 ? sample == 1 : random.chance(0.5);
-    input.values[k] = high ? program.input.max : program.input.min;
+    input.values[k] = high ? program.inputs[0].max : program.inputs[0].min;
   }
   return input;
 }
@@ -49,13 +50,14 @@ Samples<std::int32_t> extreme_input(const Program& program, std::uint64_t seed) 
 /// One neuron that sums an input of 0 to 10 without decay, for 8 steps.
 Program integrator(std::int16_t weight, std::int32_t limit) {
   return {.steps = 8,
-          .input = {.shape = {1}, .max = 10},
+          .inputs = {{.shape = {1}, .max = 10}},
           .populations = {{.name = "sum",
                            .size = 1,
                            .voltage = {{1}, 0, Rounding::toward_zero, {-limit, limit}, {0}},
                            .voltage_bias = {0}}},
           .projections = {{.name = "in", .weights = DenseWeights<std::int16_t>{1, 1, {weight}}}},
-          .taps = {whole_tap("sum", 0, 1, false)}};
+          .taps = {whole_tap("sum", 0, 1, false)},
+          .outputs = {{}}};
 }
 
 TEST(OverflowProof, HoldsOnRandomPrograms) {
@@ -129,7 +131,7 @@ TEST(Safety, MeasuresHeadroomOnTheDriveAndBeforeAReset) {
 }
 
 TEST(NoOverflow, RefusesWhatOnlyZeroWeightsOrNoScaleMakeSafe) {
-  const Network network{.input_shape = {1}, .populations = {junction("sum", 1)}};
+  const Network network{.inputs = {{{1}}}, .populations = {junction("sum", 1)}};
   Profile typical(network);
   typical.populations[0].voltage[0].include(1);
   Profile worst(network);

@@ -28,7 +28,7 @@ inline Program tiny_program(std::uint64_t seed, std::size_t steps, std::int32_t 
   const auto stage = [&] {
     return Stage{values(0, 8), 3, static_cast<Rounding>(pick(0, 1)), bounds(), values(-9, 25)};
   };
-  Program program{.steps = steps, .input = {.shape = {2}, .max = top_level}};
+  Program program{.steps = steps, .inputs = {{.shape = {2}, .max = top_level}}};
   for (std::size_t p = 0, layers = pick(1, 3); p < layers; ++p) {
     Population population{.name = "layer",
                           .size = size,
@@ -55,15 +55,16 @@ inline Program tiny_program(std::uint64_t seed, std::size_t steps, std::int32_t 
     const std::size_t sources = p == 0 ? 2 : size;
     const bool spikes = p > 0 && program.populations[p - 1].firing;
     program.projections.push_back(
-        {"forward", p == 0 ? from_input : p - 1, p, random.chance(0.2) ? 1U : 0U,
+        {"forward", p == 0 ? from_input() : p - 1, p, random.chance(0.2) ? 1U : 0U,
          spikes ? pick(-1, 0) : pick(-3, -2), 16,
          DenseWeights<std::int16_t>{size, sources, weights(size * sources, -8, 14)}});
   }
   const bool spiking = program.populations.back().firing.has_value();
   program.taps = {whole_tap("out", program.populations.size() - 1, size, spiking)};
+  program.outputs = {Output{}};
   program.taps[0].parts[0].gain[1] = random.real(-1, 1);
   program.taps[0].parts[0].spike_gain[2] = random.real(-3, 3);
-  program.output.decoder = static_cast<Decoder>(spiking ? pick(0, 4) : pick(3, 4));
+  program.outputs[0].decoder = static_cast<Decoder>(spiking ? pick(0, 4) : pick(3, 4));
   return program;
 }
 

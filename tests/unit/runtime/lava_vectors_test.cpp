@@ -122,18 +122,19 @@ class Replay {
       add_input(name, values);
       if (spec["shape"].size() == 1) add_input(name + " binary", binary);
     }
-    program_.input = {.shape = {rows_[0].size()}, .min = -(1 << 20), .max = 1 << 20};
+    program_.inputs = {{.shape = {rows_[0].size()}, .min = -(1 << 20), .max = 1 << 20}};
     for (const json& spec : vector_["populations"]) {
       indices_[spec["name"]] = program_.populations.size();
       program_.populations.push_back(lif(spec));
     }
     for (const json& spec : vector_["connections"]) connect(spec);
     program_.taps = {whole_tap("out", 0, program_.populations[0].size, true)};
+    program_.outputs = {Output{}};
     validate(program_);
   }
 
   Trace check() const {
-    Samples<std::int32_t> input{1, program_.steps, rows_[0].size()};
+    Samples<std::int32_t> input{1, program_.most_steps(), rows_[0].size()};
     for (const Integers& row : rows_)
       input.values.insert(input.values.end(), row.begin(), row.end());
     const Recording recording = record_everything(program_.populations.size());
@@ -151,7 +152,7 @@ class Replay {
 
  private:
   void add_input(const std::string& name, const Integers& values) {
-    rows_.resize(program_.steps);
+    rows_.resize(program_.most_steps());
     columns_[name] = rows_[0].size();
     for (std::size_t k = 0; k < values.size(); ++k)
       rows_[k / (values.size() / rows_.size())].push_back(values[k]);
@@ -159,7 +160,7 @@ class Replay {
 
   void connect(const json& spec) {
     const std::string from = spec["from"];
-    Projection base{.source = indices_.contains(from) ? indices_[from] : from_input,
+    Projection base{.source = indices_.contains(from) ? indices_[from] : from_input(),
                     .target = indices_.at(spec["to"]),
                     .delay_steps = 1};
     if (spec["type"] == "Conv") {
@@ -168,7 +169,7 @@ class Replay {
       return;
     }
     const bool wire = spec["type"] == "Wire";
-    const bool reads_input = base.source == from_input;
+    const bool reads_input = is_input(base.source);
     const std::size_t targets = program_.populations[base.target].size;
     const std::size_t sources =
         reads_input ? rows_[0].size() : program_.populations[base.source].size;

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "runtime/base/files.h"
+#include "runtime/base/option.h"
 #include "runtime/base/random.h"
 #include "runtime/base/text.h"
 #include "runtime/program/dump.h"
@@ -26,14 +27,15 @@ using Integers = std::vector<std::int32_t>;
 /// One neuron without leak, with a threshold of 10, that receives the input as it is.
 Program one_neuron(Reset reset, Comparison comparison, std::size_t steps) {
   return {.steps = steps,
-          .input = {.shape = {1}, .min = -100, .max = 100},
+          .inputs = {{.shape = {1}, .min = -100, .max = 100}},
           .populations = {{.name = "cell",
                            .size = 1,
                            .voltage = {.keep = {4096}, .initial = {0}},
                            .voltage_bias = {0},
                            .firing = Firing{{10}, comparison, reset, {-2}}}},
           .projections = {{.name = "wire", .weights = diagonal(std::vector<std::int16_t>{1})}},
-          .taps = {whole_tap("cell", 0, 1, true)}};
+          .taps = {whole_tap("cell", 0, 1, true)},
+          .outputs = {{}}};
 }
 
 Trace run(const Program& program, const Integers& input) {
@@ -118,7 +120,7 @@ TEST(Validate, NamesEachFault) {
   const std::vector<std::pair<std::function<void(Program&)>, std::string>> faults{
       {[](Program& p) { p.steps = 0; }, "steps"},
       {[](Program& p) { p.populations[0].voltage.keep = {4097}; }, "'cell': a decay"},
-      {[](Program& p) { p.populations[0].firing->threshold.clear(); }, "threshold"},
+      {[](Program& p) { p.populations[0].firing->threshold.clear(); }, "one value per neuron"},
       {[](Program& p) { p.populations[0].start_step = 1; }, "'wire': it arrives before"},
       {[](Program& p) { p.projections[0].source = 0; }, "later population"},
       {[](Program& p) { p.projections[0].target = 1; }, "missing population"},
@@ -129,7 +131,7 @@ TEST(Validate, NamesEachFault) {
        "0 weights, not 1"},
       {[](Program& p) { p.taps[0].parts[0].positions = {1}; }, "position"},
       {[](Program& p) { p.taps[0].parts[0].variable = Variable::current; }, "missing current"},
-      {[](Program& p) { p.output.tap = 1; }, "output"}};
+      {[](Program& p) { p.outputs[0].tap = 1; }, "output"}};
   for (const auto& [damage, words] : faults) {
     Program program = one_neuron(Reset::zero, Comparison::gt, 2);
     damage(program);
@@ -178,7 +180,7 @@ TEST(ProgramFile, ValidatesWhatPassesTheChecksum) {
 }
 
 TEST(InputQuantizer, RoundsClipsAndRefusesOtherUnits) {
-  InputQuantizer quantizer({.shape = {2}, .levels_per_unit = {4}, .min = 0, .max = 200}, "'x'");
+  InputQuantizer quantizer({{.shape = {2}, .levels_per_unit = {4}, .min = 0, .max = 200}}, "'x'");
   EXPECT_THAT(quantizer.quantize({2, 1, 2, true, {0.125F, 0.375F, 30, 50}}).values,
               ElementsAre(0, 2, 120, 200));
   EXPECT_THAT(quantizer.warnings(), ElementsAre());
@@ -192,12 +194,12 @@ TEST(InputQuantizer, RoundsClipsAndRefusesOtherUnits) {
 }
 
 TEST(InputQuantizer, WarnsOfDataThatItsLevelsDoNotSuit) {
-  InputQuantizer binary({.shape = {1}}, "'x'");
+  InputQuantizer binary({{.shape = {1}}}, "'x'");
   binary.quantize({1, 1, 1, true, {0.4F}});
   EXPECT_THAT(binary.warnings(), ElementsAre(HasSubstr("rounded to the program's 2 input levels")));
-  InputQuantizer pixels({.shape = {1}, .max = 255}, "'x'");
+  InputQuantizer pixels({{.shape = {1}, .max = 255}}, "'x'");
   pixels.quantize({1, 1, 1, true, {1}});
-  EXPECT_THAT(pixels.warnings(), ElementsAre(HasSubstr("--input-scale")));
+  EXPECT_THAT(pixels.warnings(), ElementsAre(HasSubstr(option("input-scale"))));
 }
 
 TEST(Text, KeepsUsersTextOnOneLine) {

@@ -1,4 +1,4 @@
-#include "compiler/pipeline/runner.h"
+#include "compiler/evaluate/runner.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -8,11 +8,11 @@
 #include <cmath>
 #include <limits>
 
-#include "compiler/pipeline/compile.h"
-#include "compiler/pipeline/targets.h"
+#include "compiler/targets/targets.h"
 #include "runtime/base/error.h"
 #include "runtime/base/random.h"
 #include "runtime/program/round_input.h"
+#include "tests/support/compile.h"
 #include "tests/support/random_network.h"
 #include "tests/unit/simulate/simd_targets.h"
 
@@ -30,7 +30,7 @@ TEST(InputQuantizer, EqualsRintInDoubleOnEveryTarget) {
       const double stray = random.chance(0.5) ? 0 : 0.01;
       auto samples = Samples<float>::zeros(1, 1, trial < 190 ? trial : 5000);
       std::vector<std::int32_t> expected;
-      InputQuantizer::Tally tally;
+      InputQuantizer::Count tally;
       for (float& value : samples.values) {
         const std::int64_t near = random.chance(stray) ? reach : random.integer(-reach, reach - 2);
         value = static_cast<float>(
@@ -47,12 +47,12 @@ TEST(InputQuantizer, EqualsRintInDoubleOnEveryTarget) {
       testing::for_each_simd_target([&](const char* target) {
         SCOPED_TRACE(::testing::Message() << target << ", scale " << scale << ", trial " << trial);
         std::vector<std::int32_t> levels(expected.size());
-        InputQuantizer::Tally found;
-        InputQuantizer(input, "'x'").quantize_part(samples.values, {}, levels.data(), found);
+        InputQuantizer::Tally found(1);
+        InputQuantizer({input}, "'x'").quantize_part(samples.values, {}, levels.data(), found);
         EXPECT_EQ(levels, expected);
-        EXPECT_EQ(found.clipped, tally.clipped);
-        EXPECT_EQ(found.between_levels, tally.between_levels);
-        EXPECT_EQ(found.largest_level, tally.largest_level);
+        EXPECT_EQ(found[0].clipped, tally.clipped);
+        EXPECT_EQ(found[0].between_levels, tally.between_levels);
+        EXPECT_EQ(found[0].largest_level, tally.largest_level);
       });
     }
   }
@@ -111,7 +111,8 @@ class RunnerInParts : public ::testing::Test {
 };
 
 TEST_F(RunnerInParts, EqualsOneRunOfTheWholeBatch) {
-  input.values.back() = static_cast<float>((program.input.max + 1) / program.input.scale_of(0));
+  input.values.back() =
+      static_cast<float>((program.inputs[0].max + 1) / program.inputs[0].scale_of(0));
   const Reading raster{.decoder = Decoder::none};
   FixedRunner whole(program, raster, reference_executor(program), "'x'");
   const Outputs expected = whole.run(input);

@@ -48,7 +48,7 @@ float plain_drive(const Network& network, const Samples<float>& input, const Flo
   for (const FloatProjection& projection : network.projections) {
     if (projection.target != p || step < projection.delay_steps) continue;
     const Samples<float>& source =
-        projection.source == from_input ? input : trace[projection.source].messages;
+        is_input(projection.source) ? input : trace[projection.source].messages;
     const auto messages = source.at(sample, step - projection.delay_steps);
     float own_sum = 0;
     float& sum = std::holds_alternative<ConvWeights<float>>(projection.weights) ? own_sum : drive;
@@ -66,7 +66,7 @@ FloatTrace run_plainly(const Network& network, const Samples<float>& input) {
   FloatTrace trace;
   for (const FloatPopulation& population : network.populations) {
     trace.push_back(blank_trace<float>({true, true, true}, input.count, input.steps,
-                                       population.size, population.has_current()));
+                                       population.size, population.current.has_value()));
   }
   for (std::size_t sample = 0; sample < input.count; ++sample) {
     for (std::size_t step = 0; step < input.steps; ++step) {
@@ -75,13 +75,13 @@ FloatTrace run_plainly(const Network& network, const Samples<float>& input) {
         PopulationTrace<float>& own = trace[p];
         for (std::size_t i = 0; i < population.size; ++i) {
           float current = plain_drive(network, input, trace, sample, step, p, i);
-          if (population.has_current()) {
+          if (population.current) {
             if (step > 0)
-              current += population.current_decay[i] * own.currents.at(sample, step - 1)[i];
+              current += population.current->keep[i] * own.currents.at(sample, step - 1)[i];
             own.currents.at(sample, step)[i] = current;
           }
-          float u = step > 0 ? own.voltages.at(sample, step - 1)[i] : population.initial_voltage[i];
-          const float v = population.voltage_decay[i] * u + current + population.voltage_bias[i];
+          float u = step > 0 ? own.voltages.at(sample, step - 1)[i] : population.voltage.initial[i];
+          const float v = population.voltage.keep[i] * u + current + population.voltage_bias[i];
           own.messages.at(sample, step)[i] =
               population.firing ? fire(*population.firing, i, v, u) : v;
           own.voltages.at(sample, step)[i] = population.firing ? u : v;
@@ -115,9 +115,9 @@ std::vector<float> random_values(Random& random, std::size_t count, double densi
 void expect_plain_sums(Random& random, const Weights<float>& weights, std::size_t samples) {
   const std::size_t sources = source_count(weights);
   const Network network{
-      .input_shape = {sources},
+      .inputs = {{{sources}}},
       .populations = {junction("sums", target_count(weights))},
-      .projections = {{"weights", from_input, 0, random.chance(0.3) ? 1U : 0U, weights}}};
+      .projections = {{"weights", from_input(), 0, random.chance(0.3) ? 1U : 0U, weights}}};
   for (const bool constant : {true, false}) {
     auto input = Samples<float>::zeros(samples, 3, sources, constant);
     input.values = random_values(random, input.values.size(), 0.6);
@@ -169,9 +169,9 @@ TEST(FloatSimulator, SumsConvolutionsOfEveryGeometry) {
 
 TEST(FloatSimulator, FiresAtTheThresholdOnlyIfAskedTo) {
   for (const Comparison comparison : {Comparison::gt, Comparison::ge}) {
-    Network network{.input_shape = {3},
+    Network network{.inputs = {{{3}}},
                     .populations = {junction("cells", 3)},
-                    .projections = {{"in", from_input, 0, 0, diagonal<float>({1, 1, 1})}}};
+                    .projections = {{"in", from_input(), 0, 0, diagonal<float>({1, 1, 1})}}};
     network.populations[0].firing = FloatFiring{{-1, 0, 1}, comparison, Reset::none, {0, 0, 0}};
     const Samples<float> input{1, 1, 3, true, {-1, 0, 1}};
     testing::for_each_simd_target([&](const char* target) {

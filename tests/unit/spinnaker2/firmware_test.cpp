@@ -58,7 +58,7 @@ testing::RandomCase probe(Weights<std::int16_t> weights, int bits, std::size_t d
     weight = static_cast<std::int16_t>(wrap_to_bits(random.integer(0, 65535), bits));
   testing::RandomCase made{
       {.steps = steps,
-       .input = {.shape = {width}, .min = -32768, .max = 32767},
+       .inputs = {{.shape = {width}, .min = -32768, .max = 32767}},
        .populations = {{.name = "probe",
                         .size = size,
                         .start_step = 1,
@@ -68,7 +68,8 @@ testing::RandomCase probe(Weights<std::int16_t> weights, int bits, std::size_t d
                         .delay_steps = delay_steps,
                         .weight_bits = bits,
                         .weights = std::move(weights)}},
-       .taps = {whole_tap("probe", 0, size, false)}},
+       .taps = {whole_tap("probe", 0, size, false)},
+       .outputs = {{}}},
       Samples<std::int32_t>::zeros(2, steps, width)};
   // Every third step repeats the one before.
   for (std::size_t k = 0; k < made.input.values.size(); ++k) {
@@ -218,7 +219,7 @@ TEST(Check, RefusesWhatTheFirmwareDoesNotImplement) {
   };
   EXPECT_EQ(refusal([](auto&, auto&) {}), "no error");
   EXPECT_THAT(refusal([](auto& p, auto&) { p.clearing = Clearing{}; }), HasSubstr("cleared"));
-  EXPECT_THAT(refusal([](auto& p, auto&) { p.drive_shift = 1; }), HasSubstr("without a shift"));
+  EXPECT_THAT(refusal([](auto& p, auto&) { p.drive_shift = 1; }), HasSubstr("a shifted drive"));
   EXPECT_THAT(refusal([](auto& p, auto&) { p.current = Stage{}; }), HasSubstr("15 bits"));
   EXPECT_THAT(refusal([](auto& p, auto&) { p.voltage.rounding = Rounding::nearest; }),
               HasSubstr("toward zero"));

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "compiler/tuning/train_table.h"
+#include "compiler/tuning/compensation.h"
 #include "models/theory/neuron.h"
 #include "models/theory/relu_bound.h"
 #include "models/theory/spiking_bound.h"
@@ -191,7 +191,7 @@ TEST(Neuron, AgreesWithSingleRunsAndTheQuantizersTable) {
     const double start = static_cast<double>(2 * random.integer(-8, 16) + 1) / 16;
     const Neuron neuron{beta, 1, start, resets[trial % resets.size()]};
     const Breakpoints table = breakpoints(neuron, steps);
-    const TrainTable rounded = train_table(
+    const UnitTrains rounded = unit_trains(
         {.voltage_decay = beta, .initial_voltage = start, .reset = neuron.reset}, steps);
     ASSERT_EQ(rounded.breakpoints.size(), table.drives.size()) << trial;
     for (std::size_t i = 0; i < table.drives.size(); ++i) {

@@ -52,15 +52,16 @@ FloatPopulation& add_layer(Network& network, const std::vector<float>& weights,
                            const std::vector<float>& biases, float beta = 1) {
   const std::size_t size = biases.size();
   const std::size_t index = network.populations.size();
-  if (index == 0) network.input_shape = {2};
+  if (index == 0) network.inputs = {{{2}}};
   FloatPopulation layer = junction("layer" + std::to_string(index), size);
-  layer.voltage_decay.assign(size, beta);
+  layer.voltage.keep.assign(size, beta);
   layer.firing = {std::vector(size, 1.0F), Comparison::ge, Reset::subtract,
                   std::vector(size, 0.0F)};
   add_bias(layer, 0, biases);
-  network.projections.push_back({layer.name, index == 0 ? from_input : index - 1, index, 0,
+  network.projections.push_back({layer.name, index == 0 ? from_input() : index - 1, index, 0,
                                  DenseWeights<float>{size, weights.size() / size, weights}});
   network.taps = {whole_tap(layer.name, index, size, true)};
+  network.outputs = {Output{}};
   return network.populations.emplace_back(layer);
 }
 
@@ -100,8 +101,8 @@ TEST(Regions, OfRandomNetworksNeverExceedTheBound) {
     FloatPopulation& first =
         add_layer(network, weights, random_values(random, width, coarse), beta);
     first.firing->reset = reset;
-    first.initial_voltage = random_values(random, width, coarse);
-    const std::vector<float> starts = first.initial_voltage;
+    first.voltage.initial = random_values(random, width, coarse);
+    const std::vector<float> starts = first.voltage.initial;
     add_layer(network, random_values(random, 3 * width, coarse), {0.5, 0.25, 0.75});
     const Partition found = count_regions(network, {steps});
     const RegionCount& count = found.layers[0].count;
@@ -204,7 +205,7 @@ TEST(Regions, OfConstantOutputFollowTheDecoder) {
   Network network;
   add_layer(network, {1, 0}, {0});
   const auto constant = [&](Decoder decoder) {
-    network.output.decoder = decoder;
+    network.outputs[0].decoder = decoder;
     const auto found = count_regions(network, {6}).constant;
     return found ? found->regions : 0;
   };

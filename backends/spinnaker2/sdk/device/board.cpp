@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <nlohmann/json.hpp>
 
 #include "runtime/base/error.h"
 #include "runtime/base/files.h"
+#include "runtime/base/option.h"
 #include "runtime/base/text.h"
 #include "runtime/device/child_process.h"
 #include "runtime/device/script_exchange.h"
@@ -39,9 +39,10 @@ std::string variable(const char* name) {
 }
 
 [[noreturn]] void fail_by_timeout(std::string_view who, std::chrono::milliseconds timeout) {
-  throw DeviceError(fmt::format("{} timed out after {:g} s without progress", who,
-                                std::chrono::duration<double>(timeout).count()),
-                    "check that the board is free, or raise --device-timeout");
+  throw DeviceError(
+      fmt::format("{} timed out after {:g} s without progress", who,
+                  std::chrono::duration<double>(timeout).count()),
+      fmt::format("check that the board is free, or raise {}", option("device-timeout")));
 }
 
 fs::path find_python(std::chrono::milliseconds timeout) {
@@ -69,7 +70,7 @@ class BoardDevice : public Device {
   explicit BoardDevice(DeviceRequest request) : request_(std::move(request)) {
     if (request_.argument.empty()) {
       throw DeviceError("no board is named, and lifc never claims one by itself",
-                        "write --device spinnaker2:BOARD");
+                        fmt::format("write {} spinnaker2:BOARD", option("device")));
     }
     require_file(request_.directory / "run.py");
     python_ = find_python(request_.timeout.value_or(probe_timeout));
@@ -80,9 +81,7 @@ class BoardDevice : public Device {
     if (input.count == 0) return trace;
     if (std::ranges::any_of(trace, [](const auto& one) { return one.currents.count > 0; }))
       throw DeviceError("py-spinnaker2 records no currents", "use the device 'host' or 'qemu'");
-    const nlohmann::json asked{{"program_id", request_.program_id},
-                               {"wanted", wanted_records(trace)}};
-    const ScriptExchange exchange(asked.dump(), input);
+    const ScriptExchange exchange({{"program_id", request_.program_id}}, input, trace);
     run_script(exchange.path());
     exchange.read(trace, *request_.program, "py-spinnaker2");
     return trace;

@@ -39,6 +39,11 @@ const char* lifc_version(void);
 /// What this thread's latest failure was, and what to do about it. Valid until the next failure.
 const char* lifc_error_message(void);
 const char* lifc_error_help(void);
+/// The name of the first option that the message mentions, or "".
+const char* lifc_error_option(void);
+
+/// Messages write options as the command line does. After this call they use Python's keywords.
+void lifc_spell_options_as_keywords(void);
 
 /// This thread's later calls ask `should_stop` about 20 times a second, on this thread. If it
 /// returns other than 0, the call cleans up and gives LIFC_INTERRUPTED. NULL removes it.
@@ -65,14 +70,14 @@ typedef struct lifc_array {
 } lifc_array;
 
 // Options. They are the command line's, without the leading dashes, and the call that gets them
-// checks them. NULL stands for none.
+// checks them. NULL stands for none. A name such as "input:camera" is for one of several inputs.
 
 typedef struct lifc_options lifc_options;
 
 lifc_status lifc_options_create(lifc_options** options);
 /// `value` is NULL for a flag. A second value for a name replaces the first.
 lifc_status lifc_options_set(lifc_options* options, const char* name, const char* value);
-/// Gives "input", "calibrate", "labels" or "truth" an array in place of a file. Its data is not
+/// Gives an array in place of a file, a list of numbers or a range. Its data is not
 /// copied, and must stay as it is while a call uses the options.
 lifc_status lifc_options_set_array(lifc_options* options, const char* name,
                                    const lifc_array* array);
@@ -84,10 +89,12 @@ typedef struct lifc_result lifc_result;
 
 /// What the command line prints with --json. Read its "warnings".
 const char* lifc_result_json(const lifc_result* result);
-/// What the command line prints for people, without the warnings.
+/// What the command line prints for people, without the warnings. Of a report without the
+/// option "output", it is the page.
 const char* lifc_result_text(const lifc_result* result);
 /// The float32 outputs of a run or a deployment, as [samples, outputs] or [samples, steps,
-/// outputs]. NULL if there are none, or the option "output" sent them to a file.
+/// outputs], or the classes that were certified. NULL if there are none, or the option "output"
+/// sent them to a file.
 const lifc_array* lifc_result_output(const lifc_result* result);
 void lifc_result_free(lifc_result* result);
 
@@ -116,7 +123,7 @@ void lifc_program_free(lifc_program* program);
 const lifc_file* lifc_program_files(const lifc_program* program, size_t* count);
 const char* lifc_program_target(const lifc_program* program);
 size_t lifc_program_steps(const lifc_program* program);
-/// Values in one step of the input.
+/// Values in one step of all inputs, and of the default or first output.
 size_t lifc_program_input_size(const lifc_program* program);
 size_t lifc_program_output_size(const lifc_program* program);
 
@@ -143,7 +150,8 @@ lifc_status lifc_command(const char* command, const char* operand, const lifc_op
 
 typedef struct lifc_stepper lifc_stepper;
 
-/// Starts in the initial state. It reads the neurons of `node`, or for NULL the output.
+/// Starts in the initial state. It reads the neurons or Output called `node`, or for NULL the
+/// output.
 lifc_status lifc_stepper_create(const lifc_program* program, const char* node,
                                 lifc_stepper** stepper);
 /// Takes one step, and writes the spikes, or the potentials of neurons that do not spike. It

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._graph_file import graph_file
+from .._files import graph_file
 from .._options import run_command
 from ..errors import Error
 from ._maps import Array

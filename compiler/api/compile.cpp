@@ -1,0 +1,161 @@
+#include "compiler/pipeline/compile.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "compiler/api/command.h"
+#include "compiler/api/describe.h"
+#include "compiler/api/inputs.h"
+#include "compiler/api/verdict.h"
+#include "compiler/pipeline/bit_search.h"
+#include "compiler/targets/targets.h"
+#include "runtime/base/error.h"
+#include "runtime/base/text.h"
+
+namespace lifc::api {
+namespace {
+
+/// Leaves in the model how the data was binned.
+Batch read_calibration(const Request& request, Model& model, Result& result) {
+  Dataset data = open_data(request, opt::calibrate, model, "reading");
+  Batch batch = data.sample_for_calibration(request.has(opt::max_drop) ? bit_search_samples
+                                                                       : calibration_samples);
+  model.settings.binning = data.binning();
+  result.warn(data.notes());
+  result.warn(raw_pixel_warnings(request, data, batch.input));
+  for (const Data& targets : {opt::labels, opt::truth}) {
+    if (request.has(targets) && !request.has(opt::max_drop))
+      result.warnings.push_back(targets() + " has no effect without " + opt::max_drop());
+  }
+  return batch;
+}
+
+void add_search(Result& result, const BitSearch& search) {
+  Json::List layers;
+  std::vector<std::string> texts;
+  for (const auto& [name, bits] : search.layer_bits) {
+    layers.push_back({{"layer", name}, {"weight_bits", bits}});
+    texts.push_back(fmt::format("{} for {}", bits, quote(name)));
+  }
+  result.text += fmt::format(
+      "weight bits: {}\n  loss       {:.2f} points, standard error {:.2f}, on {} not used for "
+      "fitting\n"
+      "  this holds for validation data; on data that the model was trained on, it is too low\n",
+      fmt::join(texts, ", "), 100 * search.drop, 100 * search.standard_error,
+      counted(search.judged_samples, "sample"));
+  result.json.set("bit_search", {{"layers", layers},
+                                 {"drop", search.drop},
+                                 {"standard_error", search.standard_error},
+                                 {"judged_samples", search.judged_samples}});
+}
+
+void warn_of_unused_data_options(const Request& request, Result& result) {
+  const std::vector<Option> used{opt::threads, opt::allow_loss, opt::bin, opt::bin_origin,
+                                 opt::events};
+  for (const Option& option : data_options(opt::calibrate).options) {
+    if (std::ranges::count(used, option) == 0 && request.has(option))
+      result.warnings.push_back(option() + " has no effect without " + opt::calibrate());
+  }
+}
+
+Result compile_model(const Request& request) {
+  const std::string& path = request.operand("a NIR model");
+  const Target& target = find_target(request.required(opt::target));
+  if (!request.in_memory) request.require(opt::output);
+  const std::optional<std::string> directory = request[opt::output];
+  const WeightFormat& weights = target.formats.weights;
+  CompileOptions options{
+      .weight_bits = request.within(opt::weight_bits, weights.min_bits, weights.max_bits),
+      .decay_bits = request.within(opt::decay_bits, 1, target.formats.voltage.decay_bits),
+      .plain_rounding = request.has(opt::plain_rounding),
+      .no_overflow = request.has(opt::no_overflow),
+      .input_bits = request[opt::input_bits],
+      .decay_groups = request[opt::decay_groups],
+      .mapping = {request[opt::max_chips], request[opt::neurons_per_core], request[opt::tick]},
+      .threads = thread_count(request),
+      .on_stage = [&](std::string_view stage) { request.progress(stage, 0, 0); }};
+  if (directory) check_output_directory(*directory);
+  ModelSettings settings = model_settings(request);
+  settings.binning = binning_of(request);
+  Model model = read_model(path, settings, [&](const std::vector<std::size_t>& sizes) {
+    check_neurons_fit(sizes, target, options.mapping);
+  });
+  for (std::size_t k = 0; k < model.network.inputs.size(); ++k) {
+    if (const auto range = request.for_input(opt::input_range, input_names(model.network), k))
+      options.input_ranges[k] = *range;
+  }
+
+  Result result;
+  const std::optional<double> allowed_drop = max_drop(request);
+  Batch data;
+  if (request.has(opt::calibrate) || allowed_drop) {
+    data = read_calibration(request, model, result);
+    options.steps = data.input.steps;
+    if (!allowed_drop) options.calibration = std::move(data.input);
+  } else if (model.settings.steps) {
+    options.steps = *model.settings.steps;
+    warn_of_unused_data_options(request, result);
+  } else {
+    throw Error("the number of time steps is unknown",
+                fmt::format("give {} T as in training, or {} with sequences", opt::steps(),
+                            opt::calibrate()));
+  }
+
+  std::optional<BitSearch> search;
+  if (allowed_drop) search = search_bits(model.network, target, options, data, *allowed_drop);
+  Compilation compilation =
+      search ? std::move(search->compilation) : quantize_model(model.network, target, options);
+  result.warn(model.warnings);
+  Result checked = act_on_self_check(request, model, target, compilation);
+  finish(compilation, target, options);
+  const Samples<std::int32_t> levels = std::move(compilation.levels);
+  std::vector<EmittedFile> emitted = std::move(compilation.emitted);
+  model.settings.steps = options.steps;
+  result.program =
+      std::make_shared<const Compiled>(std::move(compilation), std::move(emitted), &model);
+  request.progress("writing", 0, 0);
+  if (directory) write_directory(*directory, result.program->files());
+
+  const ProgramFile& file = result.program->file();
+  result.json = program_json(file);
+  const std::size_t calibrated = levels.count;
+  result.json.set("calibration_samples", calibrated);
+  result.text = fmt::format(
+      "compiled {} for {}{}\n{} per sample, latency {}, {}\n{}{}", file_label(path), target.name,
+      request.in_memory ? "" : " into " + quote(directory.value_or("")),
+      counted(options.steps, "step"), latency_steps(file.program),
+      calibrated > 0 ? "calibrated on " + counted(calibrated, "sample") : "not calibrated",
+      cores_text(file, 12), notes_text(file));
+  if (search) add_search(result, *search);
+  add_tunings(result, file);
+  add_safety(result, file, 8);
+  if (calibrated > 0) add_cost(result, file, levels);
+  add_routes(result, file);
+  result.text += checked.text;
+  result.json.set("self_check", std::move(checked.json));
+  result.warn(checked.warnings);
+  return result;
+}
+
+}  // namespace
+
+Command compile_command() {
+  const Option search = opt::max_drop.described(
+      "find the fewest bits per layer within this loss of accuracy or R²; needs validation data to "
+      "calibrate on, with its labels or targets");
+  return {"compile",
+          "MODEL",
+          {opt::target, opt::steps, opt::calibrate, opt::output_directory},
+          "Quantize a NIR model and emit it for a chip.",
+          {{"Compiling",
+            {opt::target, opt::output_directory, opt::weight_bits, search, opt::max_chips,
+             opt::neurons_per_core, opt::tick, opt::decay_bits, opt::plain_rounding,
+             opt::no_overflow, opt::input_bits, opt::input_range, opt::decay_groups}},
+           model_options(),
+           data_options(opt::calibrate)},
+          compile_model};
+}
+
+}  // namespace lifc::api

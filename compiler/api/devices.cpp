@@ -1,0 +1,66 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "compiler/api/command.h"
+#include "compiler/api/inputs.h"
+#include "compiler/targets/targets.h"
+#include "compiler/verify/assumptions.h"
+
+namespace lifc::api {
+namespace {
+
+Result check_device(const Request& request, const std::string& name) {
+  const auto kind =
+      std::ranges::find(all_devices(), name.substr(0, name.find(':')), &DeviceKind::name);
+  const Target& target =
+      kind == all_devices().end() ? *all_targets().front() : find_target(kind->target);
+  find_device(name, target.name);
+  Result result;
+  Json::List found;
+  for (const Assumption& assumption : target.assumptions) {
+    request.progress("checking", found.size(), target.assumptions.size());
+    const auto failure = refute(assumption, target, name, device_request(request));
+    result.text += fmt::format("{}  {}\n", failure ? "FAILS" : "holds", assumption.text);
+    if (failure) result.text += fmt::format("         {}\n", *failure);
+    if (failure) result.passed = false;
+    found.push_back({{"assumption", assumption.text}, {"holds", !failure}, {"failure", failure}});
+  }
+  result.json = {{"device", name}, {"assumptions", found}};
+  return result;
+}
+
+Result list_devices(const Request& request) {
+  request.require_no_operand();
+  if (const auto name = request[opt::check]) return check_device(request, *name);
+  Result result;
+  Json::List devices;
+  for (const DeviceKind& kind : all_devices()) {
+    const DeviceStatus status = kind.status();
+    result.text += fmt::format("{} (for {}): {}\n  {}: {}\n",
+                               kind.argument.empty() ? kind.name : kind.name + ":" + kind.argument,
+                               kind.target, kind.description,
+                               status.available ? "ready" : "not available", status.detail);
+    devices.push_back({{"name", kind.name},
+                       {"argument", kind.argument},
+                       {"target", kind.target},
+                       {"description", kind.description},
+                       {"available", status.available},
+                       {"detail", status.detail}});
+  }
+  result.json.set("devices", devices);
+  return result;
+}
+
+}  // namespace
+
+Command devices_command() {
+  return {"devices",
+          "",
+          {},
+          "List the devices, which of them work here, and how to get the others.",
+          {{"Checking", {opt::check, opt::device_timeout}}},
+          list_devices};
+}
+
+}  // namespace lifc::api

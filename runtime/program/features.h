@@ -1,0 +1,74 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "runtime/program/neuron.h"
+
+// What a model uses. Every simulator, kernel, proof and target lists the features that it handles.
+// For any other it leaves the work to a more general one, or refuses it by name.
+
+namespace lifc {
+
+/// A set of the constants below. features.cpp names them in the same order.
+using Features = std::uint32_t;
+
+namespace feature {
+
+inline constexpr Features current = 1U << 0;
+inline constexpr Features initial_current = 1U << 1;
+inline constexpr Features drive_shift = 1U << 2;
+inline constexpr Features clearing = 1U << 3;
+inline constexpr Features graded = 1U << 4;
+inline constexpr Features spike_counts = 1U << 5;
+constexpr Features reset(Reset rule) { return 1U << (6 + static_cast<int>(rule)); }
+inline constexpr Features endless = 1U << 11;
+inline constexpr Features several_inputs = 1U << 12;
+
+// These sets are closed. A new feature joins none, so that each user has to take it up.
+inline constexpr Features any_reset = 31 * reset(Reset::subtract);
+inline constexpr Features float_lif = current | graded | spike_counts | any_reset;
+inline constexpr Features integer_lif = float_lif | initial_current | drive_shift | clearing;
+
+}  // namespace feature
+
+template <class AnyPopulation>
+Features features_of(const AnyPopulation& population) {
+  Features used = population.further_features;
+  if (const auto& stage = population.current) {
+    const bool rests = std::ranges::all_of(stage->initial, [](auto value) { return value == 0; });
+    used |= feature::current | (rests ? 0 : feature::initial_current);
+  }
+  if constexpr (requires { population.clearing; }) {
+    used |= population.drive_shift != 0 ? feature::drive_shift : 0;
+    used |= population.clearing ? feature::clearing : 0;
+  }
+  const auto& firing = population.firing;
+  if (!firing) return used | feature::graded;
+  return used | feature::reset(firing->reset) |
+         (firing->message == Message::count ? feature::spike_counts : 0);
+}
+
+template <class AnyPopulation>
+bool uses_only(const AnyPopulation& population, Features handled) {
+  return (features_of(population) & ~handled) == 0;
+}
+
+/// Throws, and names the first, if there are features that `who` lacks. `node` has them.
+void refuse_features(Features lacking, std::string_view who, const std::string* node,
+                     std::string_view remedy);
+
+/// Throws unless `who` has every feature of a network or program.
+template <class Model>
+void require_features(const Model& model, Features handled, std::string_view who,
+                      std::string_view remedy = "change that part of the model") {
+  Features own = model.inputs.size() > 1 ? feature::several_inputs : 0;
+  if constexpr (requires { model.steps; }) own |= model.steps ? 0 : feature::endless;
+  refuse_features(own & ~handled, who, nullptr, remedy);
+  for (const auto& population : model.populations)
+    refuse_features(features_of(population) & ~handled, who, &population.name, remedy);
+}
+
+}  // namespace lifc
