@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "compiler/api/command.h"
 #include "models/theory/plots.h"
 #include "runtime/base/files.h"

@@ -216,13 +216,13 @@ Result analyze(const Request& request, const Model& model, const Compiled* compi
 Result run(const Request& request) {
   if (!request.names_program())
     return analyze(request, read_model(request.operands.front(), model_settings(request)), nullptr);
-  const auto compiled = request.compiled();
-  refuse_model_options(request, compiled->program());
-  Model model = compiled->model();
+  const Compiled& compiled = request.compiled();
+  refuse_model_options(request, compiled.program());
+  Model model = compiled.model();
   choose_output(request, model.network.outputs);
   const Output& output = find_output(model.network.outputs);
   check_decoder(model.network.taps[output.tap], output.decoder);
-  return analyze(request, model, compiled.get());
+  return analyze(request, model, &compiled);
 }
 
 }  // namespace

@@ -6,7 +6,6 @@
 
 #include "compiler/api/command.h"
 #include "compiler/api/decoding.h"
-#include "compiler/api/evaluate.h"
 #include "compiler/api/inputs.h"
 #include "compiler/api/verdict.h"
 #include "compiler/evaluate/responsiveness.h"
@@ -48,8 +47,7 @@ void require_static(const Batch& batch, const Dataset& data) {
 
 Result certify(const Request& request) {
   const double radius = radius_of(request);
-  const auto opened = request.compiled();
-  const Compiled& compiled = *opened;
+  const Compiled& compiled = request.compiled();
   Program program = compiled.program();
   choose_output(request, program.outputs);
   const Certifier certifier(program);

@@ -3,12 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <functional>
 
 #include "runtime/base/error.h"
 #include "runtime/base/text.h"
-#include "runtime/data/array.h"
 
 namespace lifc::api {
 namespace {

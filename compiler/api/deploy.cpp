@@ -17,8 +17,7 @@ constexpr std::size_t batch_factor = 16;
 
 Result deploy(const Request& request) {
   const std::string name = request.required(opt::device);
-  const auto opened = request.compiled();
-  const Compiled& compiled = *opened;
+  const Compiled& compiled = request.compiled();
   if (const auto changed = compiled.changed_tables(); !changed.empty()) {
     throw Error(fmt::format("{} differs from what was compiled", quote(changed.front())),
                 "delete it, and compile the model again");

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "runtime/base/error.h"
 #include "runtime/base/text.h"
 
 namespace lifc::api {

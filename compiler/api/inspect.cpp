@@ -80,9 +80,9 @@ Result inspect_model(const ModelSummary& model) {
 Result inspect(const Request& request) {
   if (!request.names_program())
     return inspect_model(summarise_model(request.operands.front(), model_settings(request)));
-  const auto compiled = request.compiled();
-  refuse_model_options(request, compiled->program());
-  return inspect_program(*compiled);
+  const Compiled& compiled = request.compiled();
+  refuse_model_options(request, compiled.program());
+  return inspect_program(compiled);
 }
 
 }  // namespace

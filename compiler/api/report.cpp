@@ -4,7 +4,6 @@
 
 #include "compiler/api/command.h"
 #include "compiler/api/decoding.h"
-#include "compiler/api/evaluate.h"
 #include "compiler/api/inputs.h"
 #include "compiler/api/verification.h"
 #include "runtime/base/files.h"
@@ -97,8 +96,7 @@ Result write_report(const Request& request) {
   if (!request.in_memory) request.require(opt::output);
   const std::optional<std::string> output = request[opt::output];
   if (!request.has(opt::input)) refuse_measuring_options(request);
-  const auto opened = request.compiled();
-  const Compiled& compiled = *opened;
+  const Compiled& compiled = request.compiled();
   std::optional<StagedFile> file;
   if (output) file.emplace(*output);
   const Model model = compiled.model();

@@ -62,10 +62,11 @@ bool Request::names_program() const {
   return program || Compiled::is_at(operand("a NIR model or a compiled directory"));
 }
 
-std::shared_ptr<const Compiled> Request::compiled() const {
-  return program ? program
-                 : std::make_shared<const Compiled>(
-                       std::filesystem::path(operand("a compiled directory")));
+const Compiled& Request::compiled() const {
+  if (!program)
+    program =
+        std::make_shared<const Compiled>(std::filesystem::path(operand("a compiled directory")));
+  return *program;
 }
 
 const Setting* Request::find(const Option& option) const {

@@ -104,7 +104,7 @@ struct Request {
   std::vector<std::string> operands;
   std::vector<Setting> settings;
   /// Takes the place of the operand.
-  std::shared_ptr<const Compiled> program;
+  mutable std::shared_ptr<const Compiled> program;
   /// Whether the caller takes from the result what no output option sends to a file.
   bool in_memory = false;
   /// Gets the stage of long work, and if `total` is not 0 how far that is.
@@ -116,7 +116,8 @@ struct Request {
   void require_no_operand() const;
   /// Whether it is about a compiled program, and not a model.
   bool names_program() const;
-  std::shared_ptr<const Compiled> compiled() const;
+  /// Opens the operand, unless there is a program.
+  const Compiled& compiled() const;
 
   bool has(const Option& option) const { return find(option) != nullptr; }
   /// Returns the value as it was written, unless it is an array.

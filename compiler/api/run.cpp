@@ -49,16 +49,16 @@ Result run_model(const Request& request, const Model& model) {
 Result run(const Request& request) {
   if (!request.names_program())
     return run_model(request, read_model(request.operands.front(), model_settings(request)));
-  const auto compiled = request.compiled();
-  const ProgramFile& file = compiled->file();
+  const Compiled& compiled = request.compiled();
+  const ProgramFile& file = compiled.file();
   const Program& program = file.program;
   refuse_model_options(request, program);
   const bool reference = wants_reference(request);
   Dataset data = open_data(request, file, "running");
   const std::size_t threads = std::min(thread_count(request), data.count());
-  FixedRunner runner(
-      program, reading_of(request, program, data.steps()),
-      reference ? reference_executor(program) : Executor(compiled->engine(), threads), data.name());
+  FixedRunner runner(program, reading_of(request, program, data.steps()),
+                     reference ? reference_executor(program) : Executor(compiled.engine(), threads),
+                     data.name());
   Evaluation evaluation(request, data, runner.readout());
   if (const auto view = data.view(); view && !reference) {
     evaluation.add(data.all_targets(), [&] { return runner.run(*view); });

@@ -41,8 +41,7 @@ void add_table(Result& result, const Sweep& sweep) {
 }
 
 Result run_sweep(const Request& request) {
-  const auto opened = request.compiled();
-  const Compiled& compiled = *opened;
+  const Compiled& compiled = request.compiled();
   const Target& target = find_target(compiled.file().target);
   const auto drop = max_drop(request);
   Dataset data = open_data(request, compiled.file(), "running");

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "compiler/lower/lower.h"
-#include "compiler/passes/passes.h"
 #include "runtime/base/error.h"
 #include "runtime/base/text.h"
 

@@ -7,8 +7,7 @@ namespace lifc::api {
 namespace {
 
 Result print_verdict(const Request& request) {
-  const auto opened = request.compiled();
-  const Compiled& compiled = *opened;
+  const Compiled& compiled = request.compiled();
   const Checks checks{.device = request[opt::device],
                       .explain = request.has(opt::explain) || request.has(opt::sample)};
   if (!compiled.has_model() && !checks.explain)

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <climits>
-#include <set>
 
 #include "compiler/directory/replace_files.h"
 #include "compiler/targets/targets.h"

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <optional>
 
 #include "compiler/directory/stand_in.h"
 #include "runtime/base/directory_lock.h"

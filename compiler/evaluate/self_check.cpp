@@ -1,7 +1,6 @@
 #include "compiler/evaluate/self_check.h"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 #include <utility>
 

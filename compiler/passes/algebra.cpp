@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <numeric>
 #include <optional>
 
+#include "compiler/passes/map_weights.h"
 #include "runtime/base/error.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/limits.h"
@@ -78,19 +78,6 @@ std::optional<ConvWeights<float>> compose_convolutions(const ConvWeights<float>&
   return result;
 }
 
-std::optional<ConvWeights<float>> scale_sources(ConvWeights<float> conv,
-                                                std::span<const float> factors) {
-  const ConvGeometry& g = conv.geometry;
-  if (!uniform_per_channel(factors, g.in_channels)) return std::nullopt;
-  float* value = conv.values.data();
-  for (std::size_t out = 0; out < g.out_channels; ++out) {
-    for_each_tap(conv, out, [&](std::size_t in, std::size_t, std::size_t, float weight) {
-      *value++ = weight * factors[in * g.rows.input * g.columns.input];
-    });
-  }
-  return conv;
-}
-
 Weights<float> matrix_product(const Weights<float>& second, const Weights<float>& first) {
   SparseWeights<float> product{target_count(second), source_count(first), {0}};
   std::vector<double> row(product.sources);
@@ -114,13 +101,12 @@ Weights<float> matrix_product(const Weights<float>& second, const Weights<float>
     }
     std::ranges::sort(columns);
     for (const std::uint32_t column : columns) {
-      product.columns.push_back(column);
-      product.values.push_back(static_cast<float>(row[column]));
+      product.add(column, static_cast<float>(row[column]));
       row[column] = 0;
       touched[column] = false;
     }
     columns.clear();
-    product.row_starts.push_back(static_cast<std::uint32_t>(product.values.size()));
+    product.end_row();
   }
   if (2 * product.values.size() <= product.targets * product.sources) return product;
   DenseWeights<float> dense{product.targets, product.sources,
@@ -156,41 +142,21 @@ std::vector<float> multiply(const Weights<float>& weights, std::span<const float
 }
 
 Weights<float> scale_targets(Weights<float> weights, std::span<const float> factors) {
-  if (auto* conv = std::get_if<ConvWeights<float>>(&weights)) {
-    const ConvGeometry& g = conv->geometry;
-    if (uniform_per_channel(factors, g.out_channels)) {
-      for (std::size_t k = 0; k < conv->values.size(); ++k) {
-        conv->values[k] *= factors[k / g.kernel_size() * g.rows.output * g.columns.output];
-      }
-      return weights;
-    }
+  const auto* conv = std::get_if<ConvWeights<float>>(&weights);
+  if (conv != nullptr && !uniform_per_channel(factors, conv->geometry.out_channels))
     weights = to_sparse(weights);
-  }
-  if (auto* dense = std::get_if<DenseWeights<float>>(&weights)) {
-    for (std::size_t k = 0; k < dense->values.size(); ++k) {
-      dense->values[k] *= factors[k / dense->sources];
-    }
-    return weights;
-  }
-  auto& sparse = std::get<SparseWeights<float>>(weights);
-  for (std::size_t i = 0; i < sparse.targets; ++i) {
-    for (std::size_t k = sparse.row_starts[i]; k < sparse.row_starts[i + 1]; ++k) {
-      sparse.values[k] *= factors[i];
-    }
-  }
-  return weights;
+  return map_weights<float>(weights, [&](auto i, auto, float w) { return w * factors[i]; });
 }
 
 Weights<float> compose(const Weights<float>& second, const Weights<float>& first) {
   if (is_diagonal(second)) return scale_targets(first, diagonal_values(second));
   if (const auto* outer = std::get_if<ConvWeights<float>>(&second)) {
-    std::optional<ConvWeights<float>> conv;
     if (const auto* inner = std::get_if<ConvWeights<float>>(&first)) {
-      conv = compose_convolutions(*outer, *inner);
-    } else if (is_diagonal(first)) {
-      conv = scale_sources(*outer, diagonal_values(first));
+      if (auto conv = compose_convolutions(*outer, *inner)) return *conv;
+    } else if (const auto factors = diagonal_values(first);
+               is_diagonal(first) && uniform_per_channel(factors, outer->geometry.in_channels)) {
+      return map_weights<float>(second, [&](auto, auto j, float w) { return w * factors[j]; });
     }
-    if (conv) return *conv;
   }
   return matrix_product(second, first);
 }

@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "compiler/passes/passes.h"
 #include "runtime/base/error.h"
 #include "runtime/base/text.h"

@@ -1,88 +1,40 @@
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <map>
-#include <numeric>
-#include <optional>
 
 #include "compiler/passes/algebra.h"
+#include "compiler/passes/map_weights.h"
 #include "compiler/passes/passes.h"
 #include "runtime/base/text.h"
 
 namespace lifc {
 namespace {
 
-using Neurons = std::vector<std::uint32_t>;
-
 /// The populations that an old one becomes.
 struct Split {
   std::size_t first_index = 0;
   /// The old indices of each new population's neurons, ascending.
-  std::vector<Neurons> groups;
+  std::vector<NeuronList> groups;
 };
 
 Split find_groups(const std::vector<std::size_t>& numbers, std::size_t size,
                   std::size_t first_index) {
-  std::map<std::size_t, Neurons> by_number;
+  std::map<std::size_t, NeuronList> by_number;
   for (std::uint32_t i = 0; i < size; ++i) by_number[numbers.empty() ? 0 : numbers[i]].push_back(i);
   Split split{first_index};
   for (auto& [number, neurons] : by_number) split.groups.push_back(std::move(neurons));
   return split;
 }
 
-/// Returns the channels of `size` neurons that make up `neurons`, or none unless they are whole.
-Neurons whole_channels(const Neurons& neurons, std::size_t size) {
-  Neurons channels;
-  for (const std::uint32_t neuron : neurons) {
-    if (channels.empty() || channels.back() != neuron / size) channels.push_back(neuron / size);
-  }
-  return channels.size() * size == neurons.size() ? channels : Neurons{};
-}
-
-std::optional<ConvWeights<float>> kernels_between(const ConvWeights<float>& conv,
-                                                  const Neurons& targets, const Neurons& sources) {
-  const ConvGeometry& g = conv.geometry;
-  const Neurons outs = whole_channels(targets, g.rows.output * g.columns.output);
-  const Neurons ins = whole_channels(sources, g.rows.input * g.columns.input);
-  if (g.groups > 1 || outs.empty() || ins.empty()) return std::nullopt;
-  ConvWeights<float> result{{ins.size(), outs.size(), 1, g.rows, g.columns}};
-  const std::size_t taps = g.rows.kernel * g.columns.kernel;
-  for (const std::size_t out : outs) {
-    for (const std::size_t in : ins) {
-      const float* kernel = &conv.values[out * g.kernel_size() + in * taps];
-      result.values.insert(result.values.end(), kernel, kernel + taps);
-    }
-  }
-  return result;
-}
-
-Weights<float> block(const Weights<float>& weights, const Neurons& targets,
-                     const Neurons& sources) {
+Weights<float> block(const Weights<float>& weights, const NeuronList& targets,
+                     const NeuronList& sources) {
   if (const auto* conv = std::get_if<ConvWeights<float>>(&weights)) {
-    if (auto kernels = kernels_between(*conv, targets, sources)) return std::move(*kernels);
+    const ConvGeometry& g = conv->geometry;
+    const NeuronList outs = whole_channels(targets, g.targets() / g.out_channels);
+    const NeuronList ins = whole_channels(sources, g.sources() / g.in_channels);
+    if (g.groups == 1 && !outs.empty() && !ins.empty()) return pick_channels(*conv, outs, ins);
   }
-  if (const auto* dense = std::get_if<DenseWeights<float>>(&weights)) {
-    DenseWeights<float> result{targets.size(), sources.size()};
-    for (const std::size_t i : targets) {
-      for (const std::size_t j : sources) {
-        result.values.push_back(dense->values[i * dense->sources + j]);
-      }
-    }
-    return result;
-  }
-  constexpr std::uint32_t absent = ~0U;
-  Neurons column_of(source_count(weights), absent);
-  for (std::uint32_t k = 0; k < sources.size(); ++k) column_of[sources[k]] = k;
-  SparseWeights<float> result{targets.size(), sources.size(), {0}};
-  for (const std::size_t i : targets) {
-    for_each_synapse(weights, i, [&](std::size_t source, float weight) {
-      if (column_of[source] == absent || weight == 0) return;
-      result.columns.push_back(column_of[source]);
-      result.values.push_back(weight);
-    });
-    result.row_starts.push_back(static_cast<std::uint32_t>(result.values.size()));
-  }
-  return result;
+  return pick_synapses(weights, targets, sources);
 }
 
 void split_projection(FloatProjection projection, const Split& from, const Split& to,

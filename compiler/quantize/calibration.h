@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <map>
-#include <optional>
 
 #include "compiler/passes/passes.h"
 #include "compiler/quantize/input_levels.h"

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "compiler/passes/edit.h"
+#include "compiler/passes/map_weights.h"
 #include "runtime/base/error.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/limits.h"
@@ -14,8 +15,6 @@
 
 namespace lifc {
 namespace {
-
-using Originals = std::vector<std::uint32_t>;
 
 /// Beyond this, the thresholds that an offset can reach leave each too few levels.
 constexpr std::uint32_t most_copies = 256;
@@ -38,60 +37,14 @@ std::vector<std::uint32_t> copies_for(const FloatPopulation& population, const A
   return copies;
 }
 
-/// Copies are whole repeats of the channels, and a group's inputs may lie in any of them.
-ConvWeights<std::int16_t> repeat_kernels(const ConvWeights<std::int16_t>& conv, std::size_t targets,
-                                         std::size_t sources) {
-  const ConvGeometry& g = conv.geometry;
-  const std::size_t taps = g.rows.kernel * g.columns.kernel;
-  const std::size_t group_size = g.in_channels / g.groups;
-  ConvWeights<std::int16_t> result{{g.in_channels * (sources / g.sources()),
-                                    g.out_channels * (targets / g.targets()), 1, g.rows,
-                                    g.columns}};
-  result.values.resize(result.geometry.out_channels * result.geometry.kernel_size());
-  for (std::size_t out = 0; out < result.geometry.out_channels; ++out) {
-    const std::size_t own = out % g.out_channels;
-    for (std::size_t in = 0; in < result.geometry.in_channels; ++in) {
-      if (in % g.in_channels / group_size != own / (g.out_channels / g.groups)) continue;
-      std::copy_n(&conv.values[own * g.kernel_size() + in % group_size * taps], taps,
-                  &result.values[out * result.geometry.kernel_size() + in * taps]);
-    }
-  }
-  return result;
-}
-
-SparseWeights<std::int16_t> repeat_synapses(const Weights<std::int16_t>& weights,
-                                            const Originals& targets, const Originals& sources) {
-  std::vector<Originals> copies(source_count(weights));
-  for (std::uint32_t k = 0; k < sources.size(); ++k) copies[sources[k]].push_back(k);
-  SparseWeights<std::int16_t> result{targets.size(), sources.size(), {0}};
-  std::vector<std::pair<std::uint32_t, std::int16_t>> row;
-  for (const std::uint32_t i : targets) {
-    row.clear();
-    for_each_synapse(weights, i, [&](std::size_t j, std::int16_t weight) {
-      for (const std::uint32_t k : copies[j]) row.emplace_back(k, weight);
-    });
-    std::ranges::sort(row);
-    for (const auto& [column, weight] : row) {
-      result.columns.push_back(column);
-      result.values.push_back(weight);
-    }
-    result.row_starts.push_back(static_cast<std::uint32_t>(result.values.size()));
-  }
-  return result;
-}
-
-Weights<std::int16_t> repeat_weights(const Weights<std::int16_t>& weights, const Originals& targets,
-                                     const Originals& sources) {
-  if (const auto* conv = std::get_if<ConvWeights<std::int16_t>>(&weights))
-    return repeat_kernels(*conv, targets.size(), sources.size());
-  const auto* dense = std::get_if<DenseWeights<std::int16_t>>(&weights);
-  if (dense == nullptr) return repeat_synapses(weights, targets, sources);
-  DenseWeights<std::int16_t> result{targets.size(), sources.size()};
-  for (const std::size_t i : targets) {
-    for (const std::size_t j : sources)
-      result.values.push_back(dense->values[i * dense->sources + j]);
-  }
-  return result;
+/// Copies are whole repeats of the channels.
+Weights<std::int16_t> repeat_weights(const Weights<std::int16_t>& weights,
+                                     const NeuronList& targets, const NeuronList& sources) {
+  const auto* conv = std::get_if<ConvWeights<std::int16_t>>(&weights);
+  if (conv == nullptr) return pick_synapses(weights, targets, sources);
+  const ConvGeometry& g = conv->geometry;
+  return pick_channels(*conv, whole_channels(targets, g.targets() / g.out_channels),
+                       whole_channels(sources, g.sources() / g.in_channels));
 }
 
 }  // namespace
@@ -129,8 +82,8 @@ SpikeLimits count_copies(const Network& network, const Profile* measured, Notes&
   return limits;
 }
 
-Originals originals_of(const QuantizeContext& context, std::size_t population) {
-  Originals originals(source_size(context.network, population));
+NeuronList originals_of(const QuantizeContext& context, std::size_t population) {
+  NeuronList originals(source_size(context.network, population));
   std::iota(originals.begin(), originals.end(), 0U);
   if (is_input(population)) return originals;
   std::size_t begin = 0;
@@ -157,7 +110,7 @@ void connect_copies(const QuantizeContext& context, Program& program) {
   for (Tap& tap : program.taps) {
     for (TapPart& part : tap.parts) {
       // Every copy's spikes count, and the first holds the potential.
-      const Originals originals = originals_of(context, part.population);
+      const NeuronList originals = originals_of(context, part.population);
       pick(part.positions, originals);
       pick(part.spike_gain, originals);
       part.gain.resize(originals.size());

@@ -1,5 +1,5 @@
 #include "compiler/quantize/demand.h"
-#include "compiler/quantize/map_weights.h"
+#include "compiler/passes/map_weights.h"
 
 #include <algorithm>
 #include <bit>

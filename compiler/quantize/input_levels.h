@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <optional>
-#include <vector>
 
 #include "models/network/network.h"
 #include "runtime/base/samples.h"

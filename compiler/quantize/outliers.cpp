@@ -5,11 +5,10 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numeric>
 
 #include "compiler/passes/algebra.h"
 #include "compiler/passes/edit.h"
-#include "compiler/quantize/map_weights.h"
+#include "compiler/passes/map_weights.h"
 #include "runtime/base/text.h"
 
 namespace lifc {

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "compiler/passes/edit.h"
+#include "compiler/passes/map_weights.h"
 #include "compiler/quantize/error_feedback.h"
-#include "compiler/quantize/map_weights.h"
 
 namespace lifc {
 namespace {

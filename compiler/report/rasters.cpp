@@ -1,8 +1,5 @@
-#include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
-#include <cmath>
 #include <set>
 
 #include "compiler/report/figures.h"

@@ -6,9 +6,9 @@
 #include <cmath>
 
 #include "compiler/lower/lower.h"
+#include "compiler/passes/map_weights.h"
 #include "compiler/passes/passes.h"
 #include "compiler/pipeline/compile.h"
-#include "compiler/quantize/map_weights.h"
 #include "compiler/tuning/tuning.h"
 #include "runtime/base/error.h"
 #include "runtime/base/text.h"

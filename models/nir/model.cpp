@@ -13,7 +13,6 @@
 #include "runtime/base/error.h"
 #include "runtime/base/files.h"
 #include "runtime/base/option.h"
-#include "runtime/base/text.h"
 
 namespace lifc {
 namespace {

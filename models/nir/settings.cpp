@@ -10,7 +10,6 @@
 #include "runtime/base/error.h"
 #include "runtime/base/limits.h"
 #include "runtime/base/option.h"
-#include "runtime/base/text.h"
 
 namespace lifc::nir {
 namespace {

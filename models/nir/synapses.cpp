@@ -19,12 +19,11 @@ SparseWeights<float> block_diagonal(const Node& node) {
   const std::size_t rows = node.output_shape.back();
   const std::size_t columns = node.input_shape.back();
   SparseWeights<float> sparse{size_of(node.output_shape), size_of(node.input_shape), {0}};
-  sparse.values = expand(node["weight"], node["weight"].values.size());
   for (std::size_t target = 0; target < sparse.targets; ++target) {
-    for (std::size_t k = 0; k < columns; ++k) {
-      sparse.columns.push_back(static_cast<std::uint32_t>(target / rows * columns + k));
-    }
-    sparse.row_starts.push_back(static_cast<std::uint32_t>(sparse.columns.size()));
+    for (std::size_t k = 0; k < columns; ++k)
+      sparse.add(target / rows * columns + k,
+                 static_cast<float>(node["weight"].at(target * columns + k)));
+    sparse.end_row();
   }
   return sparse;
 }
@@ -51,11 +50,10 @@ Weights<float> weights_of(const Node& node) {
 Weights<float> channels_to_last(const Shape& image) {
   const std::size_t size = size_of(image);
   const std::size_t channels = image.front();
-  SparseWeights<float> weights{size, size, {0}, {}, std::vector(size, 1.0F)};
+  SparseWeights<float> weights{size, size, {0}};
   for (std::size_t i = 0; i < size; ++i) {
-    weights.columns.push_back(
-        static_cast<std::uint32_t>(i % channels * (size / channels) + i / channels));
-    weights.row_starts.push_back(static_cast<std::uint32_t>(i + 1));
+    weights.add(i % channels * (size / channels) + i / channels, 1);
+    weights.end_row();
   }
   return weights;
 }

@@ -3,7 +3,6 @@
 
 #include "models/simulate/neurons.h"
 
-#include <algorithm>
 #include <cmath>
 #include <limits>
 

@@ -2,9 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <bitset>
-#include <optional>
 #include <utility>
 
 #include "models/network/symbolic.h"

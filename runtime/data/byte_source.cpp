@@ -17,7 +17,6 @@
 #include "runtime/base/error.h"
 #include "runtime/base/files.h"
 #include "runtime/base/interrupt.h"
-#include "runtime/base/text.h"
 
 namespace lifc::data {
 namespace {

@@ -3,10 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
-#include <string>
 #include <string_view>
-#include <utility>
-#include <vector>
 
 #include "runtime/base/files.h"
 #include "runtime/base/json.h"

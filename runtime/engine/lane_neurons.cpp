@@ -5,7 +5,6 @@
 // each result against such a window covers the addition that made it.
 
 #include <algorithm>
-#include <cstdlib>
 #include <limits>
 
 #include "runtime/engine/neurons.h"

@@ -4,7 +4,6 @@
 #include <limits>
 
 #include "runtime/base/interrupt.h"
-#include "runtime/engine/weight_layout.h"
 
 namespace lifc::engine {
 namespace {

@@ -5,7 +5,6 @@
 #include <fstream>
 
 #include "runtime/base/files.h"
-#include "runtime/base/text.h"
 #include "runtime/hdf5/worker.h"
 
 namespace lifc::hdf5 {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "runtime/base/error.h"
 #include "runtime/base/limits.h"
 #include "runtime/base/text.h"
 #include "runtime/program/checks.h"

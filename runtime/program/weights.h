@@ -31,6 +31,14 @@ struct SparseWeights {
   std::vector<std::uint32_t> columns;
   std::vector<T> values;
 
+  /// Appends a synapse to the row that is being built, unless its weight is zero.
+  void add(std::size_t source, T weight) {
+    if (weight == T{}) return;
+    columns.push_back(static_cast<std::uint32_t>(source));
+    values.push_back(weight);
+  }
+  void end_row() { row_starts.push_back(static_cast<std::uint32_t>(values.size())); }
+
   bool operator==(const SparseWeights&) const = default;
 };
 
@@ -174,12 +182,9 @@ template <class T>
 SparseWeights<T> to_sparse(const Weights<T>& weights) {
   SparseWeights<T> sparse{target_count(weights), source_count(weights), {0}};
   for (std::size_t target = 0; target < sparse.targets; ++target) {
-    for_each_synapse(weights, target, [&](std::size_t source, T weight) {
-      if (weight == T{}) return;
-      sparse.columns.push_back(static_cast<std::uint32_t>(source));
-      sparse.values.push_back(weight);
-    });
-    sparse.row_starts.push_back(static_cast<std::uint32_t>(sparse.values.size()));
+    for_each_synapse(weights, target,
+                     [&](std::size_t source, T weight) { sparse.add(source, weight); });
+    sparse.end_row();
   }
   return sparse;
 }
@@ -189,11 +194,8 @@ template <class T>
 SparseWeights<T> diagonal(const std::vector<T>& values) {
   SparseWeights<T> sparse{values.size(), values.size(), {0}};
   for (std::size_t i = 0; i < values.size(); ++i) {
-    if (values[i] != T{}) {
-      sparse.columns.push_back(static_cast<std::uint32_t>(i));
-      sparse.values.push_back(values[i]);
-    }
-    sparse.row_starts.push_back(static_cast<std::uint32_t>(sparse.values.size()));
+    sparse.add(i, values[i]);
+    sparse.end_row();
   }
   return sparse;
 }

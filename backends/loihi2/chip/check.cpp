@@ -3,9 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <bit>
-#include <cstdlib>
 
 #include "backends/loihi2/chip/convolution.h"
 #include "backends/loihi2/chip/fields.h"

@@ -8,7 +8,6 @@
 
 #include "backends/spinnaker2/chip/memory.h"
 #include "backends/spinnaker2/format/bytes.h"
-#include "backends/spinnaker2/format/format.h"
 #include "backends/spinnaker2/format/neurons.h"
 #include "runtime/base/error.h"
 #include "runtime/base/text.h"

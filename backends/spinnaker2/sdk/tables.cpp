@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "backends/spinnaker2/format/firmware_sources.h"
 #include "backends/spinnaker2/sdk/network.h"
 #include "backends/target/script_tables.h"
