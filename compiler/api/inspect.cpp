@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <cmath>
 
 #include "compiler/api/command.h"
 #include "compiler/api/describe.h"
@@ -35,6 +36,8 @@ void add_settings(Result& result, const ModelSettings& settings) {
   add("reset", name(settings.reset));
   add("fire", name(settings.comparison));
   add("u0", settings.initial_potential);
+  if (settings.floor && std::isfinite(*settings.floor)) add("floor", settings.floor);
+  if (settings.max_spikes) add("max-spikes", settings.max_spikes);
   add("steps", settings.steps);
   add("decode", name(settings.decoder));
   add("classes", settings.classes);

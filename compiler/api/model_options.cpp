@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <limits>
 
 #include "compiler/api/decoding.h"
 #include "compiler/api/inputs.h"
@@ -9,8 +10,8 @@ namespace lifc::api {
 
 OptionGroup model_options() {
   return {"Reading a NIR model",
-          {opt::from, opt::dt, opt::reset, opt::fire, opt::u0, opt::steps, opt::output_node,
-           opt::decode, opt::classes}};
+          {opt::from, opt::dt, opt::reset, opt::fire, opt::u0, opt::floor, opt::max_spikes,
+           opt::steps, opt::output_node, opt::decode, opt::classes}};
 }
 
 ModelSettings model_settings(const Request& request) {
@@ -19,7 +20,11 @@ ModelSettings model_settings(const Request& request) {
                          .initial_potential = request[opt::u0],
                          .steps = request[opt::steps],
                          .classes = request[opt::classes],
-                         .output_node = request[opt::output_node]};
+                         .output_node = request[opt::output_node],
+                         .max_spikes = request[opt::max_spikes]};
+  if (const auto text = request[opt::floor])
+    settings.floor = *text == "none" ? -std::numeric_limits<double>::infinity()
+                                     : parse_number(opt::floor, *text);
   if (const auto text = request[opt::reset]) settings.reset = parse_reset(*text);
   if (const auto text = request[opt::fire]) settings.comparison = parse_comparison(*text);
   if (const auto text = request[opt::decode]) settings.decoder = parse_decoder(*text);

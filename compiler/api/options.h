@@ -9,12 +9,17 @@ namespace lifc::api::opt {
 
 // Reading a NIR model
 constexpr Text from{"from", "LIBRARY",
-                    "take the defaults of snntorch, norse, sinabs, spikingjelly, rockpool or spyx"};
+                    "take the defaults of snntorch, norse, sinabs, spikingjelly, rockpool, spyx, "
+                    "hxtorch or lava-dl"};
 constexpr Number dt{"dt", "TIME", "the time step, in the file's unit"};
 constexpr Text reset{"reset", "RULE",
-                     "subtract, subtract-delayed, subtract-no-delay, zero or none"};
+                     "subtract, subtract-delayed, subtract-no-delay, zero, zero-delayed or none"};
 constexpr Text fire{"fire", "gt|ge", "fire above the threshold (the default), or at it too"};
 constexpr Number u0{"u0", "VALUE", "the initial potential (default 0)"};
+constexpr Text floor{"floor", "VALUE",
+                     "the least potential of neurons that fire, or none (the default)"};
+constexpr Count max_spikes{
+    "max-spikes", "N", "the most spikes that a neuron sends in a step", {1, limits::neurons}};
 constexpr Count steps{
     "steps", "T", "time steps per sample; a sequence gives its own", {1, limits::steps}};
 

@@ -15,6 +15,14 @@ namespace lifc {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+bool is_model(const CompanionFile& file) {
+  return file.path == model_name || file.path == own_model_name;
+}
+
+}  // namespace
+
 bool Compiled::is_at(const fs::path& path) {
   std::error_code ignored;
   return fs::is_directory(path, ignored) || path.filename() == program_name;
@@ -54,7 +62,7 @@ Compiled::Compiled(ProgramFile file, std::vector<EmittedFile> emitted, const Mod
   if (model != nullptr) {
     file_.dt = model->settings.dt;
     file_.binning = model->settings.binning;
-    add(model_name, model_bytes(*model), false);
+    add(is_standard_nir(*model) ? model_name : own_model_name, model_bytes(*model), false);
   }
   for (EmittedFile& one : emitted)
     add(file_.target + "/" + one.path, std::move(one.bytes), one.table);
@@ -94,18 +102,16 @@ std::shared_ptr<const Engine> Compiled::engine() const {
   return engine_ = std::move(made);
 }
 
-bool Compiled::has_model() const {
-  return std::ranges::count(file_.files, model_name, &CompanionFile::path) > 0;
-}
+bool Compiled::has_model() const { return std::ranges::any_of(file_.files, is_model); }
 
 Model Compiled::model(const ModelSettings& settings) const {
   if (!has_model())
     throw Error("the program was given as integers, so it has no float model",
                 "use 'lifc run', 'lifc deploy' or a plain 'lifc verify' on it");
-  const std::string bytes = read(model_name);
-  if (checksum(bytes) !=
-      std::ranges::find(file_.files, model_name, &CompanionFile::path)->checksum) {
-    throw Error(label(model_name) + " is damaged, or comes from another compile than program.lifc",
+  const CompanionFile& stored = *std::ranges::find_if(file_.files, is_model);
+  const std::string bytes = read(stored.path);
+  if (checksum(bytes) != stored.checksum) {
+    throw Error(label(stored.path) + " is damaged, or comes from another compile than program.lifc",
                 "move it away, and compile the model again");
   }
   return read_model(MemoryFile("the model", bytes).path(), settings);
@@ -159,7 +165,7 @@ OpenDevice Compiled::open_device(std::string_view name, DeviceRequest request) c
   request.argument = named.argument;
   opened.device = named.kind->open(request);
   for (const CompanionFile& companion : file_.files) {
-    if (companion.path == model_name || has(companion.path)) continue;
+    if (is_model(companion) || has(companion.path)) continue;
     throw Error(fmt::format("the emitted file {} is missing", label(companion.path)),
                 "copy the whole directory, or compile the model again");
   }

@@ -84,7 +84,7 @@ void check_output_directory(const fs::path& path) {
     replaceable_files(path, {});
     return;
   }
-  std::vector<std::string> own{model_name};
+  std::vector<std::string> own{model_name, own_model_name};
   for (const Target* target : all_targets()) own.push_back(target->name);
   for (const std::string& entry : own) {
     if (!fs::exists(path / entry)) continue;

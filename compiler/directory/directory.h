@@ -10,6 +10,8 @@ namespace lifc {
 
 inline constexpr const char* program_name = "program.lifc";
 inline constexpr const char* model_name = "model.nir";
+/// In its place, for a model with nodes that NIR lacks.
+inline constexpr const char* own_model_name = "model.lifc";
 
 /// The bytes of a compiled directory's files, by their paths within it.
 using DirectoryFiles = std::map<std::string, std::string>;

@@ -44,6 +44,10 @@ void choose_forms(Network& network, const Target& target, Notes& notes) {
     if (!form.stock) continue;
     if (population.firing) simplify(population, notes);
     form.voltage_in_relay = sends_graded(network, p);
+    // Only a relay rectifies.
+    if (population.floor && !form.voltage_in_relay)
+      refuse_features(feature::floor, "the target " + quote(target.name), &population.name,
+                      "choose another target");
     form.voltage_in_current = population.firing && population.firing->reset != Reset::zero;
     form.current_in_relay =
         population.current && (form.voltage_in_relay || form.voltage_in_current);

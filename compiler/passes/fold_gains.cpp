@@ -46,7 +46,8 @@ void fold_gains(Network& network, Notes& notes) {
       return projection.target == p && conv != nullptr &&
              !uniform_per_channel(population.gain, conv->geometry.out_channels);
     };
-    if (population.firing && least > 0 && std::ranges::any_of(network.projections, would_expand)) {
+    if (population.firing && uses_only(population, feature::float_lif) && least > 0 &&
+        std::ranges::any_of(network.projections, would_expand)) {
       divide_state(network, p);
     } else {
       multiply_drive(network, p, notes);

@@ -47,7 +47,7 @@ void bypass(Network& network, std::size_t index, Notes& notes) {
 
 }  // namespace
 
-void fuse_junctions(Network& network, Notes& notes) {
+void fuse_junctions(Network& network, Notes& notes, const std::set<std::string>& staying) {
   std::vector<bool> tapped(network.populations.size());
   for (const Tap& tap : network.taps) {
     for (const TapPart& part : tap.parts) tapped[part.population] = true;
@@ -57,8 +57,8 @@ void fuse_junctions(Network& network, Notes& notes) {
     const auto is_loop = [p](const FloatProjection& projection) {
       return projection.source == p && projection.target == p;
     };
-    if (tapped[p] || !is_junction(network.populations[p]) ||
-        std::ranges::any_of(network.projections, is_loop)) {
+    if (tapped[p] || staying.contains(network.populations[p].name) ||
+        !is_junction(network.populations[p]) || std::ranges::any_of(network.projections, is_loop)) {
       kept.push_back(p);
     } else {
       bypass(network, p, notes);

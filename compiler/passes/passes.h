@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,8 +19,12 @@ using Notes = std::vector<std::string>;
 /// Drops the projections and biases that cannot act within `steps`, and all-zero projections.
 void prune(Network& network, std::size_t steps);
 
-/// Removes each junction that no tap reads, by composing the weights on both its sides.
-void fuse_junctions(Network& network, Notes& notes);
+/// Builds each maximum from neurons, and makes a junction that sums spikes send them as a count, so
+/// that the weights after it are stored once. Returns the junctions that must stay, by name.
+std::set<std::string> lower_pools_and_sums(Network& network);
+
+/// Removes each other junction that no tap reads, by composing the weights on both its sides.
+void fuse_junctions(Network& network, Notes& notes, const std::set<std::string>& staying = {});
 
 /// Makes every gain 1.
 void fold_gains(Network& network, Notes& notes);

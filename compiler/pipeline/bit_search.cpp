@@ -56,11 +56,11 @@ std::vector<double> shares_lost(const Batch& data, const Outputs& outputs) {
   return lost;
 }
 
-/// Returns the layers, the one with the most weights first. One-to-one weights keep their bits.
+/// Returns the layers, the one with the most weights first. Wiring keeps its bits.
 std::vector<std::string> layers_by_size(const Program& program) {
   std::map<std::string, std::size_t> sizes;
   for (const Projection& projection : program.projections) {
-    if (!is_one_to_one(projection.weights))
+    if (!is_wiring(projection.weights))
       sizes[projection.name] += stored_values(projection.weights).size();
   }
   std::vector<std::string> names;

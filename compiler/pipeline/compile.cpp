@@ -94,7 +94,7 @@ bool asks_for_less(const Target& target, const CompileOptions& options) {
 }
 
 Network canonical_form(Network network, std::size_t steps, Notes& notes) {
-  fuse_junctions(network, notes);
+  fuse_junctions(network, notes, lower_pools_and_sums(network));
   fold_gains(network, notes);
   fold_output_factors(network);
   prune(network, steps);

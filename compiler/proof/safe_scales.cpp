@@ -71,6 +71,7 @@ Program quantize_without_overflow(Profile worst, const Profile& typical, const Q
       widen(activity.drive, factor);
       widen(activity.current, factor);
       widen(activity.voltage, factor);
+      widen(activity.adaptation, factor);
       if (!has_fixed_range(program, p)) widen(activity.messages, factor);
     }
   }

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "runtime/base/parallel.h"
+#include "runtime/reference/reference.h"
 
 namespace lifc {
 namespace {
@@ -35,6 +36,25 @@ std::int64_t inflow_behind(std::int64_t change, const Population& population,
   return fits(unwrapped) ? unwrapped : change;
 }
 
+/// No trace holds the adaptation, so the reference takes each neuron through its currents again.
+Range adaptation_in(Population population, const Samples<std::int32_t>& currents) {
+  population.current.reset();
+  population.drive_bounds = {};
+  population.drive_shift = 0;
+  Range range;
+  for (std::size_t sample = 0; sample < currents.count; ++sample) {
+    for (std::size_t i = 0; i < population.size; ++i) {
+      ReferenceNeuron neuron = initial_neuron(population, i);
+      for (std::size_t step = 0; step < currents.steps; ++step) {
+        if (clears_at(population, step)) neuron = {};
+        step_neuron(population, i, currents.at(sample, step)[i], neuron);
+        range.include(neuron.adaptation);
+      }
+    }
+  }
+  return range;
+}
+
 StateRanges ranges_in(const Population& population, const PopulationTrace<std::int32_t>& trace) {
   const Stage& stage = population.current.value();
   const std::vector<std::int32_t> zeros(population.size);
@@ -55,7 +75,10 @@ StateRanges ranges_in(const Population& population, const PopulationTrace<std::i
         const std::int64_t inflow = inflow_behind(currents[i] - kept, population, stage.bounds);
         inflows = hull(inflows, exactly(inflow));
         current = hull(current, exactly(kept + inflow));
-        voltage = hull(voltage, hull(exactly(peak), exactly(voltages[i])));
+        voltage.include(voltages[i]);
+        if (!population.adaptation)
+          voltage.include(population.floor ? std::max<std::int64_t>(peak, (*population.floor)[i])
+                                           : peak);
       }
       old_currents = currents;
       old_voltages = voltages;
@@ -64,7 +87,8 @@ StateRanges ranges_in(const Population& population, const PopulationTrace<std::i
   return {{inflows.low >> population.drive_shift, inflows.high >> population.drive_shift},
           current,
           voltage,
-          trace.overflows};
+          trace.overflows,
+          population.adaptation ? adaptation_in(population, trace.currents) : Range{}};
 }
 
 }  // namespace
@@ -80,7 +104,7 @@ double share_of_bounds(const StateRanges& ranges, const Population& population) 
   return std::max(
       {share_of_bounds(ranges.drive, population.drive_bounds),
        share_of_bounds(ranges.current, population.current ? population.current->bounds : Bounds{}),
-       share_of_bounds(ranges.voltage, population.voltage.bounds)});
+       share_of_bounds(hull(ranges.voltage, ranges.adaptation), population.voltage.bounds)});
 }
 
 RangeObserver::RangeObserver(const Program& program, const std::vector<bool>& watched)
@@ -108,7 +132,8 @@ void RangeObserver::add(const Samples<std::int32_t>& levels, std::size_t threads
         const std::scoped_lock lock(mutex);
         StateRanges& all = ranges_[p];
         all = {hull(all.drive, more.drive), hull(all.current, more.current),
-               hull(all.voltage, more.voltage), all.overflows + more.overflows};
+               hull(all.voltage, more.voltage), all.overflows + more.overflows,
+               hull(all.adaptation, more.adaptation)};
       }
     }
   });

@@ -20,11 +20,13 @@ struct StateRanges {
   /// Before a reset, and after it.
   Range voltage;
   std::uint64_t overflows = 0;
+  /// It has the voltage's bounds.
+  Range adaptation;
 };
 
 /// Returns the largest share of its bounds that a value in the range takes up.
 double share_of_bounds(Range range, const Bounds& bounds);
-/// Returns the largest such share of drive, current and voltage.
+/// Returns the largest such share of the drive and the states.
 double share_of_bounds(const StateRanges& ranges, const Population& population);
 
 /// Runs samples, and keeps only their extremes.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "compiler/passes/edit.h"
 #include "compiler/passes/map_weights.h"
@@ -58,14 +59,21 @@ SpikeLimits count_copies(const Network& network, const Profile* measured, Notes&
     limits[p] = measured != nullptr
                     ? copies_for(population, measured->populations[p], channel_size(network, p) > 1)
                     : std::vector(population.size, guessed_copies);
+    if (const auto cap = population.firing->max_spikes) {
+      // Without memory, no spike can wait.
+      for (std::uint32_t& copies : limits[p])
+        copies = std::min<std::uint32_t>(forgets_voltage(population) ? most_copies : copies, *cap);
+    }
     const std::size_t total = std::accumulate(limits[p].begin(), limits[p].end(), std::size_t{0});
     factors[p] = static_cast<double>(total) / static_cast<double>(population.size);
     if (total == population.size) continue;
     notes.push_back(fmt::format(
-        "{} sends up to {} spikes a step through copies of its neurons, which costs {} more; "
-        "further spikes wait for the next step",
+        "{} sends up to {} spikes a step through copies of its neurons, which costs {} more{}",
         quote(population.name), std::ranges::max(limits[p]),
-        counted(total - population.size, "neuron")));
+        counted(total - population.size, "neuron"),
+        std::cmp_equal(std::ranges::min(limits[p]), population.firing->max_spikes.value_or(0))
+            ? ""
+            : "; further spikes wait for the next step"));
   }
   double weights = 0;
   for (const FloatProjection& projection : network.projections) {

@@ -25,7 +25,7 @@ bool leaks(const FloatPopulation& neurons, std::size_t i, const NumberFormats& f
   const auto keeps_part = [](double decay, const StageFormat& format) {
     return decay > 0 && std::ldexp(decay, format.decay_bits) < format.max_keep;
   };
-  return keeps_part(neurons.voltage.keep[i], formats.voltage) ||
+  return neurons.adaptation || keeps_part(neurons.voltage.keep[i], formats.voltage) ||
          (neurons.current && keeps_part(neurons.current->keep[i], formats.current));
 }
 

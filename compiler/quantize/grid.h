@@ -26,16 +26,21 @@ struct WeightGrid {
   }
 };
 
-/// Returns whether the weights are sparse with at most one synapse per target: a diagonal, or a
-/// block of one. Such a weight often stands for a threshold or a decay, and no other can make up
-/// for its error.
+/// Returns whether the weights are sparse with at most `most` synapses per target.
 template <class T>
-bool is_one_to_one(const Weights<T>& weights) {
+bool has_fan_in(const Weights<T>& weights, std::uint32_t most) {
   const auto* sparse = std::get_if<SparseWeights<T>>(&weights);
   return sparse != nullptr &&
-         std::ranges::adjacent_find(sparse->row_starts, [](auto first, auto next) {
-           return next - first > 1;
+         std::ranges::adjacent_find(sparse->row_starts, [&](auto first, auto next) {
+           return next - first > most;
          }) == sparse->row_starts.end();
+}
+
+/// Returns whether the weights only pass on values or their differences. Such a weight often stands
+/// for a threshold or a decay, and no other can make up for its error.
+template <class T>
+bool is_wiring(const Weights<T>& weights) {
+  return has_fan_in(weights, 2);
 }
 
 /// Returns the most bits that weights can have. Where the target's are a narrow magnitude, that
@@ -45,14 +50,14 @@ inline int widest_weights(const WeightFormat& format) {
 }
 
 /// Returns the grid for weights of `bits` bits, which are the target's or `widest_weights`.
-/// One-to-one weights get at least all the target's bits.
+/// Wiring gets at least all the target's bits.
 inline WeightGrid weight_grid(const WeightFormat& format, int bits, const Weights<float>& weights) {
   if (bits > format.max_bits) {
     const int low_bits = format.max_bits - 1;
     const int largest = 2 * ((1 << low_bits) - 1) << low_bits;
     return {format.max_bits, 2, -largest, largest, low_bits};
   }
-  if (is_one_to_one(weights)) bits = format.max_bits;
+  if (is_wiring(weights)) bits = format.max_bits;
   const int signed_steps = (1 << (bits - 1)) - 1;
   if (!format.magnitude_bits) return {bits, 1, -signed_steps, signed_steps};
   const int step = 1 << (*format.magnitude_bits - bits);

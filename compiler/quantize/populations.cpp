@@ -8,6 +8,7 @@
 #include <limits>
 
 #include "compiler/passes/edit.h"
+#include "compiler/quantize/adaptation.h"
 #include "compiler/quantize/copies.h"
 #include "runtime/base/option.h"
 #include "runtime/base/text.h"
@@ -101,8 +102,8 @@ void fire_as_stock(Population& population, const Integers& quiet_levels, std::in
 }
 
 Firing round_firing(const FloatFiring& firing, const std::vector<double>& scale, int shift) {
-  Firing result{scaled(firing.threshold, scale, shift), firing.comparison, firing.reset,
-                scaled(firing.reset_value, scale, shift), firing.message};
+  Firing result{scaled(firing.threshold, scale, shift),   firing.comparison, firing.reset,
+                scaled(firing.reset_value, scale, shift), firing.message,    firing.max_spikes};
   // A threshold keeps its side of zero, which decides whether a neuron fires at rest.
   for (std::size_t i = 0; i < scale.size(); ++i) {
     if (result.threshold[i] == 0 && firing.threshold[i] != 0)
@@ -156,6 +157,9 @@ Population round_population(const QuantizeContext& context, const Scales& scales
                         .size = model.size,
                         .biases = round_biases(corrections, model.size),
                         .voltage_bias = scaled(model.voltage_bias, scale, formats.drive_shift)};
+  if (model.floor) population.floor = scaled(*model.floor, scale, formats.drive_shift);
+  if (model.adaptation)
+    population.adaptation = round_adaptation(model, context.profile.populations[index], scale);
   std::int32_t graded_limit = 64;
   for (std::size_t i = 0; context.graded[index] && i < model.size; ++i) {
     graded_limit = std::max(graded_limit, 64 + nearest(scale[i] * context.message_limit(index, i)));

@@ -35,6 +35,7 @@ void merge(Activity& total, const Activity& part) {
     total.drive[i].include(part.drive[i]);
     total.current[i].include(part.current[i]);
     total.voltage[i].include(part.voltage[i]);
+    total.adaptation[i].include(part.adaptation[i]);
     total.messages[i].include(part.messages[i]);
     total.mean[i] += part.mean[i];
     total.mean_square[i] += part.mean_square[i];
@@ -52,6 +53,7 @@ void measure(const FloatSimulator& simulator, const Samples<float>& samples, std
     include(activity.current, now.current);
     include(activity.voltage, now.peak_voltage);
     include(activity.voltage, now.voltage);
+    include(activity.adaptation, now.adaptation);
     add_messages(activity, now.messages, weight(now.sample, samples.steps));
   });
   const std::size_t stored_steps = samples.constant ? 1 : samples.steps;
@@ -83,6 +85,21 @@ std::vector<std::vector<double>> neuron_units(const Network& network, const Prof
       unit = std::sqrt(unit) + std::abs(population.voltage_bias[i]) +
              std::abs(population.voltage.initial[i]);
       for (const auto& bias : population.biases) unit += std::abs(bias.values[i]);
+    }
+  }
+  return units;
+}
+
+/// An adaptation has units of its own: those of what one step can add to it.
+std::vector<double> adaptation_units(const FloatPopulation& population, const Activity& activity) {
+  std::vector<double> units(population.size);
+  for (const auto& term : population.adaptation.value().terms) {
+    if (term.to != TermTarget::adaptation || term.from == TermSource::adaptation) continue;
+    for (std::size_t i = 0; i < units.size(); ++i) {
+      const RealRange& source =
+          (term.from == TermSource::inflow ? activity.current : activity.voltage)[i];
+      units[i] +=
+          std::abs(term.factors[i]) * (term.from == TermSource::one ? 1 : source.magnitude());
     }
   }
   return units;
@@ -154,6 +171,9 @@ Profile with_headroom(const Network& network, Profile measured, std::size_t samp
     add_headroom(activity.current, bound.current, units[p], headroom);
     add_headroom(activity.voltage, bound.voltage, units[p], headroom);
     const auto& firing = network.populations[p].firing;
+    if (network.populations[p].adaptation)
+      add_headroom(activity.adaptation, bound.adaptation,
+                   adaptation_units(network.populations[p], activity), headroom);
     if (firing && (firing->message == Message::spike || !limits[p].empty())) {
       activity.messages = bound.messages;
     } else {

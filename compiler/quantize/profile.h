@@ -16,13 +16,20 @@ struct Activity {
   std::vector<RealRange> drive;
   std::vector<RealRange> current;
   std::vector<RealRange> voltage;
+  std::vector<RealRange> adaptation;
   std::vector<RealRange> messages;
   /// Of the messages, over samples and steps.
   std::vector<double> mean;
   std::vector<double> mean_square;
 
   explicit Activity(std::size_t size)
-      : drive(size), current(size), voltage(size), messages(size), mean(size), mean_square(size) {}
+      : drive(size),
+        current(size),
+        voltage(size),
+        adaptation(size),
+        messages(size),
+        mean(size),
+        mean_square(size) {}
 };
 
 struct Profile {

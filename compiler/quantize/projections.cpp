@@ -107,7 +107,7 @@ class Rounder {
                  ? *scales.shifts[index]
                  : least_shift(exact_, grid_, context.target.formats.weights, limits);
     const auto found = traces.find({source, projection_.delay_steps});
-    if (found != traces.end() && !is_one_to_one(exact_) && !is_exact_) traces_ = &found->second;
+    if (found != traces.end() && !is_wiring(exact_) && !is_exact_) traces_ = &found->second;
   }
 
   bool takes_feedback() const { return traces_ != nullptr; }

@@ -53,7 +53,8 @@ bool ties_at_rest(const FloatPopulation& population, std::size_t i, double scale
   double rest = population.voltage_bias[i];
   for (const auto& bias : population.biases) rest += bias.values[i];
   const double threshold = population.firing->threshold[i];
-  const bool remembers = population.voltage.keep[i] > 0 || (population.current_keep(i) > 0);
+  const bool remembers =
+      population.adaptation || population.voltage.keep[i] > 0 || (population.current_keep(i) > 0);
   return scale * (remembers ? std::abs(threshold) + std::abs(rest) : std::abs(threshold - rest)) <
          1;
 }
@@ -98,7 +99,7 @@ std::vector<RoundedInputs> fit_layer(const QuantizeContext& context, const Scale
   std::vector<std::size_t> matrices;
   for (const std::size_t p : layer) {
     std::ranges::copy_if(context.incoming[p], std::back_inserter(matrices), [&](std::size_t k) {
-      return !is_one_to_one(context.network.projections[k].weights);
+      return !is_wiring(context.network.projections[k].weights);
     });
   }
   const TraceSet traces =

@@ -6,6 +6,7 @@
 
 #include "compiler/passes/algebra.h"
 #include "compiler/passes/edit.h"
+#include "compiler/quantize/adaptation.h"
 #include "compiler/quantize/demand.h"
 #include "compiler/quantize/exact_scales.h"
 #include "compiler/quantize/shift_search.h"
@@ -86,7 +87,8 @@ class ScaleChooser {
     PopulationScales& result = scales_.populations[p];
     result = {std::move(choice.scales), std::vector<std::int32_t>(problem.caps.size()),
               exact.has_value(), exact ? exact->lattice : std::vector<double>{}};
-    for (std::size_t i = 0; context_.is_relay(p) && i < result.zero.size(); ++i) {
+    const bool has_zero_point = context_.is_relay(p) && !network_.populations[p].floor;
+    for (std::size_t i = 0; has_zero_point && i < result.zero.size(); ++i) {
       // The margin keeps rounded weights from carrying the least value below zero.
       const RealRange& range = context_.profile.populations[p].voltage[i];
       const double least = range.low - (range.high - range.low) / 4;
@@ -106,6 +108,8 @@ class ScaleChooser {
     std::vector<double> caps(population.size, unconstrained);
     for (std::size_t i = 0; i < population.size; ++i) {
       if (context_.graded[p]) limit(caps[i], formats.graded_span, context_.message_limit(p, i));
+      if (context_.is_relay(p) && population.floor)
+        limit(caps[i], slack * room_in(formats.relay_drive), activity.drive[i].magnitude());
       if (context_.is_relay(p)) continue;
       limit(caps[i], slack * room_in(formats.drive), activity.drive[i].magnitude());
       limit(caps[i], slack * room_in(formats.current.bounds) / state_unit,
@@ -115,6 +119,8 @@ class ScaleChooser {
       for (const auto& bias : population.biases)
         limit(caps[i], sum_limit / 2, std::abs(bias.values[i]));
       if (!population.firing) continue;
+      if (population.adaptation)
+        limit(caps[i], sum_limit, adaptation_reach(*population.adaptation, activity, i));
       limit(caps[i], offset ? 2 * (formats.max_threshold_offset - tie_room) : formats.max_threshold,
             std::max<double>(std::abs(population.firing->threshold[i]) * context_.copies_of(p, i),
                              std::abs(population.firing->reset_value[i])));
@@ -165,7 +171,7 @@ class ScaleChooser {
   void limit_by_target(const FloatProjection& projection, double least_weight,
                        std::vector<double>& caps) const {
     std::vector<double> weights = unit_weights(projection);
-    if (!is_one_to_one(projection.weights)) {
+    if (!is_wiring(projection.weights)) {
       std::ranges::fill(weights, std::ranges::max(weights));
       least_weight = std::exp2(context_.target.formats.weights.max_bits);
     }

@@ -32,6 +32,10 @@ float memory_of(const Network& network, std::size_t p) {
   };
   float slowest = std::max(population.current ? mean(population.current->keep) : 0,
                            mean(population.voltage.keep));
+  for (const auto& term : population.adaptation.value_or(Adaptation<float>{}).terms) {
+    if (term.to == TermTarget::voltage && term.from == TermSource::voltage && !term.after_spike)
+      slowest = std::max(slowest, mean(term.factors));
+  }
   for (const FloatProjection& projection : network.projections) {
     if (projection.source == p && projection.target == p && !population.firing &&
         is_diagonal(projection.weights)) {

@@ -2,6 +2,7 @@
 
 #include "compiler/quantize/profile.h"
 #include "runtime/base/interrupt.h"
+#include "runtime/program/adaptive_ranges.h"
 
 namespace lifc {
 namespace {
@@ -27,13 +28,14 @@ RealRange decay_and_add(const RealRange& state, double decay, const RealRange& i
 RealRange after_reset(const FloatFiring& firing, std::size_t i, RealRange v, double spikes) {
   const double threshold = firing.threshold[i];
   if (firing.reset == Reset::none) return v;
-  if (firing.reset == Reset::zero) {
+  if (firing.reset == Reset::zero || firing.reset == Reset::zero_delayed) {
     v.high = std::min(v.high, std::max(threshold, 0.0));
     v.include(firing.reset_value[i]);
   } else if (threshold < 0) {
     v.high -= threshold;
   } else if (firing.reset == Reset::subtract) {
-    const double left = firing.message == Message::count ? 0 : v.high - threshold;
+    const double most = firing.message == Message::count ? firing.max_spikes.value_or(0) : 1;
+    const double left = most > 0 ? v.high - most * threshold : 0;
     v.high = std::max(std::min(v.high, threshold), left);
   } else {
     v.low -= threshold * spikes;
@@ -52,6 +54,8 @@ class Bounder {
         voltage_(population.size) {
     for (std::size_t i = 0; i < population.size; ++i) {
       voltage_[i].include(population.voltage.initial[i]);
+      if (population.adaptation)
+        adaptive_.emplace_back(population, i, population.voltage.keep[i], 1, 1e-12);
     }
   }
 
@@ -77,12 +81,23 @@ class Bounder {
       activity.voltage[i].include(voltage_[i]);
       voltage_[i] = decay_and_add(voltage_[i], population_.voltage.keep[i], current_[i],
                                   population_.voltage_bias[i]);
+      if (!adaptive_.empty()) {
+        adaptive_[i].step(current_[i]);
+        voltage_[i] = adaptive_[i].voltage();
+        activity.adaptation[i] = adaptive_[i].adaptation();
+      }
+      if (const auto& floor = population_.floor) {
+        voltage_[i].low = std::max<double>(voltage_[i].low, std::min((*floor)[i], 0.0F));
+        voltage_[i].include((*floor)[i] > 0 ? (*floor)[i] : 0);
+      }
       activity.drive[i].include(drive[i]);
       activity.current[i].include(current_[i]);
       activity.voltage[i].include(voltage_[i]);
       if (const auto& firing = population_.firing) {
         if (!fixed_range_) {
-          activity.messages[i].include(activity.voltage[i].high / firing->threshold[i]);
+          const double count = activity.voltage[i].high / firing->threshold[i];
+          activity.messages[i].include(
+              firing->max_spikes ? std::min(count, 1.0 * *firing->max_spikes) : count);
         }
         voltage_[i] = after_reset(*firing, i, voltage_[i], activity.messages[i].high);
         activity.voltage[i].include(voltage_[i]);
@@ -99,6 +114,7 @@ class Bounder {
   std::vector<RealRange> steady_drive_;
   std::vector<RealRange> current_;
   std::vector<RealRange> voltage_;
+  std::vector<AdaptiveRanges> adaptive_;
 };
 
 }  // namespace
@@ -106,7 +122,8 @@ class Bounder {
 Profile worst_case_profile(const Network& network, const std::vector<Input>& inputs,
                            std::size_t steps, const SpikeLimits& limits) {
   Profile profile(network);
-  require_features(network, feature::float_lif | feature::several_inputs, "the quantizer");
+  require_features(network, feature::float_lif | feature::beyond_lif | feature::several_inputs,
+                   "the quantizer");
   for (std::size_t k = 0; k < inputs.size(); ++k) {
     const Input& input = inputs[k];
     for (std::size_t j = 0; j < input.size(); ++j)

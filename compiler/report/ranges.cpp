@@ -52,6 +52,8 @@ Html gauges(const Population& population, const StateRanges* seen) {
   if (population.current)
     all += gauge("current", population.current->bounds, range(&StateRanges::current));
   all += gauge("voltage", population.voltage.bounds, range(&StateRanges::voltage));
+  if (population.adaptation)
+    all += gauge("adaptation", population.voltage.bounds, range(&StateRanges::adaptation));
   return all;
 }
 

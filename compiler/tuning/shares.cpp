@@ -107,7 +107,9 @@ std::optional<DifferingShares> measure_shares(const Network& network, const Tuni
                                               const MeanDrives& drives) {
   const FloatPopulation& population = network.populations[choice.population];
   const std::vector<double> scales = scales_of(network, choice.population, program);
-  if (drives.empty() || !population.firing || scales[0] == 0) return std::nullopt;
+  if (drives.empty() || !population.firing || !uses_only(population, feature::float_lif) ||
+      scales[0] == 0)
+    return std::nullopt;
   const Samples<float>& held = drives[choice.population];
   const Samples<float> wanted = float_trains(population, held);
   const auto share = [&](const Tuning& tuning) {

@@ -80,8 +80,10 @@ std::vector<float> floats(const std::vector<std::int32_t>& values, int shift = 0
 
 /// The program's own numbers, with nothing truncated, floored or bounded.
 Network in_float_arithmetic(const Program& program) {
-  require_features(program, feature::integer_lif | feature::endless | feature::several_inputs,
-                   "the explanation");
+  require_features(
+      program,
+      feature::integer_lif | feature::beyond_lif | feature::endless | feature::several_inputs,
+      "the explanation");
   Network network{.taps = program.taps, .outputs = program.outputs};
   for (const Input& input : program.inputs) network.inputs.push_back({input.shape, input.name});
   for (const Population& integer : program.populations) {
@@ -97,8 +99,16 @@ Network in_float_arithmetic(const Program& program) {
     population.voltage_bias = floats(integer.voltage_bias);
     population.voltage.initial = floats(integer.voltage.initial);
     if (const auto& firing = integer.firing) {
-      population.firing = {floats(firing->threshold), firing->comparison, firing->reset,
-                           floats(firing->reset_value), firing->message};
+      population.firing = {floats(firing->threshold),   firing->comparison, firing->reset,
+                           floats(firing->reset_value), firing->message,    firing->max_spikes};
+    }
+    if (integer.floor) population.floor = floats(*integer.floor);
+    if (!integer.adaptation) continue;
+    population.adaptation = {{}, floats(integer.adaptation->initial)};
+    for (const auto& term : integer.adaptation->terms) {
+      population.adaptation->terms.push_back(
+          {term.to, term.from, term.after_spike,
+           floats(term.factors, term.from == TermSource::one ? 0 : -factor_bits)});
     }
   }
   for (const Projection& projection : program.projections) {

@@ -41,7 +41,7 @@ struct Form {
 /// In each step a neuron computes
 ///   drive   = gain * (sum of projections + timed biases)
 ///   current = current.keep * current + drive       without the stage: the drive
-///   voltage = voltage.keep * voltage + current + voltage_bias
+///   voltage = voltage.keep * voltage + current + voltage_bias + the adaptation's terms
 /// and then fires. Without `firing` its message is its voltage. Every vector is per neuron.
 struct FloatPopulation {
   std::string name;
@@ -53,6 +53,9 @@ struct FloatPopulation {
   FloatStage voltage;
   std::vector<float> voltage_bias;
   std::optional<FloatFiring> firing;
+  /// The least voltage that meets the threshold.
+  std::optional<std::vector<float>> floor;
+  std::optional<Adaptation<float>> adaptation;
   /// See `Population`.
   Features further_features = 0;
   Form form;
@@ -69,6 +72,9 @@ struct FloatProjection {
   std::size_t target = 0;
   std::size_t delay_steps = 0;
   Weights<float> weights;
+  /// Whether each target gets the largest of its sources' messages, and not their sum. The weights
+  /// are then a convolution of ones, with a group for each channel.
+  bool takes_max = false;
 
   bool operator==(const FloatProjection&) const = default;
 };

@@ -32,8 +32,13 @@ void validate(const Network& network) {
     }
   }
   for (const FloatProjection& projection : network.projections) {
-    part("projection " + quote(projection.name))
-        .require(all_finite(stored_values(projection.weights)), "a weight is not finite");
+    const Checker own = part("projection " + quote(projection.name));
+    own.require(all_finite(stored_values(projection.weights)), "a weight is not finite");
+    for (std::size_t i = 0; projection.takes_max && i < target_count(projection.weights); ++i) {
+      bool reads = false;
+      for_each_synapse(projection.weights, i, [&](auto, auto) { reads = true; });
+      own.require(reads, "a window of its maximum lies wholly in the padding");
+    }
   }
 }
 

@@ -31,15 +31,26 @@ ConvAxis axis_of(const Node& node, std::size_t index) {
   axis.kernel =
       pooling ? setting(node, "kernel_size", index, axes, 1) : node["weight"].shape[2 + index];
   axis.stride = node.has("stride") ? setting(node, "stride", index, axes, 1) : axis.kernel;
-  axis.dilation = pooling ? 1 : setting(node, "dilation", index, axes, 1);
+  axis.dilation = node.has("dilation") ? setting(node, "dilation", index, axes, 1) : 1;
   const std::size_t span = axis.dilation * (axis.kernel - 1) + 1;
   if (node.same_padding) {
     axis.output = (axis.input + axis.stride - 1) / axis.stride;
     const std::size_t covered = (axis.output - 1) * axis.stride + span;
-    axis.padding = (std::max(covered, axis.input) - axis.input) / 2;
+    const std::size_t total = std::max(covered, axis.input) - axis.input;
+    if (pooling && setting(node, "padding", index, axes, 0) != total) {
+      throw Error(
+          fmt::format("the padding of {} is not the total of {} that Spyx stores for 'SAME'",
+                      label(node), total),
+          "name the library that wrote the file");
+    }
+    axis.padding = total / 2;
     return axis;
   }
   axis.padding = setting(node, "padding", index, axes, 0);
+  if (node.has("output_size")) {
+    axis.output = setting(node, "output_size", index, axes, 1);
+    return axis;
+  }
   const std::size_t padded = axis.input + 2 * axis.padding;
   if (span > padded) {
     throw Error(fmt::format("the kernel of {} spans {}, more than its padded input of shape {}",

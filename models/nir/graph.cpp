@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 #include "runtime/base/error.h"
@@ -39,7 +40,16 @@ const std::vector<TypeEntry>& type_table() {
     const Field v_leak{"v_leak"};
     const Field v_threshold{"v_threshold"};
     const Field v_reset{"v_reset", Role::elementwise, false, 0};
-    const Field u0{"u0", Role::elementwise, false};
+    const Field u0{"u0", Role::elementwise, false, {}, true};
+    const Field floor{"floor", Role::elementwise, false, {}, true};
+    const Field max_spikes{"max_spikes", Role::unbounded, false, {}, true};
+    std::vector<Field> adaptive{v_threshold,
+                                {"alpha", Role::elementwise, false},
+                                {"w0", Role::elementwise, false, 0},
+                                u0,
+                                floor};
+    for (const TermField& field : term_fields())
+      adaptive.push_back({field.name, Role::elementwise, false});
     return std::vector<TypeEntry>{
         {"Input", {{"shape", Role::whole}}},
         {"Output", {{"shape", Role::whole, false}}},
@@ -50,15 +60,26 @@ const std::vector<TypeEntry>& type_table() {
         {"Conv2d", convolution},
         {"SumPool2d", pooling},
         {"AvgPool2d", pooling},
+        {"MaxPool2d",
+         {{"kernel_size", Role::whole},
+          {"stride", Role::whole},
+          padding,
+          {"dilation", Role::whole},
+          {"shape", Role::whole},
+          {"output_size", Role::whole}}},
+        {"Sparse",
+         {weight, {"rows", Role::whole}, {"columns", Role::whole}, {"shape", Role::whole}}},
         {"Flatten", {{"start_dim", Role::whole, false, 0}, {"end_dim", Role::whole, false, -1}}},
         {"Delay", {{"delay"}}},
         {"Threshold", {{"threshold"}}},
-        {"I", {{"r"}, u0}},
-        {"IF", {{"r"}, v_threshold, v_reset, u0}},
-        {"LI", {tau, r, v_leak, u0}},
-        {"LIF", {tau, r, v_leak, v_threshold, v_reset, u0}},
-        {"CubaLI", {tau_syn, tau_mem, r, v_leak, w_in, u0}},
-        {"CubaLIF", {tau_syn, tau_mem, r, v_leak, w_in, v_threshold, v_reset, u0}},
+        {"I", {{"r"}, u0, floor}},
+        {"IF", {{"r"}, v_threshold, v_reset, u0, floor, max_spikes}},
+        {"LI", {tau, r, v_leak, u0, floor}},
+        {"LIF", {tau, r, v_leak, v_threshold, v_reset, u0, floor, max_spikes}},
+        {"CubaLI", {tau_syn, tau_mem, r, v_leak, w_in, u0, floor}},
+        {"CubaLIF",
+         {tau_syn, tau_mem, r, v_leak, w_in, v_threshold, v_reset, u0, floor, max_spikes}},
+        {"Adaptive", adaptive},
     };
   }();
   return table;
@@ -88,11 +109,39 @@ NodeType parse_node_type(std::string_view text, std::string_view node) {
   std::string choices;
   for (std::size_t i = 0; i < type_table().size(); ++i) {
     if (type_table()[i].name == text) return static_cast<NodeType>(i);
-    choices += fmt::format("{}, ", type_table()[i].name);
+    if (is_standard(static_cast<NodeType>(i))) choices += fmt::format("{}, ", type_table()[i].name);
   }
   throw Error(
       fmt::format("node {} has the type {}, which NIR does not define", quote(node), quote(text)),
       fmt::format("build the model from {}and NIRGraph", choices));
+}
+
+bool is_standard(NodeType type) {
+  return type != NodeType::max_pool2d && type != NodeType::sparse && type != NodeType::adaptive;
+}
+
+const std::vector<TermField>& term_fields() {
+  static const std::vector<TermField> fields = [] {
+    constexpr std::array targets{"voltage", "adaptation", "threshold"};
+    constexpr std::array sources{"voltage", "adaptation", "inflow", "one"};
+    std::vector<TermField> all;
+    for (const bool after_spike : {false, true}) {
+      for (std::size_t to = 0; to < targets.size(); ++to) {
+        for (std::size_t from = 0; from < sources.size(); ++from) {
+          all.push_back(
+              {fmt::format("{}_from_{}{}", targets.at(to), sources.at(from),
+                           after_spike ? "_after_spike" : ""),
+               {static_cast<TermTarget>(to), static_cast<TermSource>(from), after_spike}});
+        }
+      }
+    }
+    return all;
+  }();
+  return fields;
+}
+
+bool fires(NodeType type) {
+  return resets(type) || type == NodeType::threshold || type == NodeType::adaptive;
 }
 
 bool is_neuron(NodeType type) { return type >= NodeType::threshold; }
@@ -107,7 +156,8 @@ bool is_dense(NodeType type) { return type == NodeType::linear || type == NodeTy
 bool is_convolution(NodeType type) { return type == NodeType::conv1d || type == NodeType::conv2d; }
 
 bool is_pooling(NodeType type) {
-  return type == NodeType::sum_pool2d || type == NodeType::avg_pool2d;
+  return type == NodeType::sum_pool2d || type == NodeType::avg_pool2d ||
+         type == NodeType::max_pool2d;
 }
 
 std::string label(const Node& node) {

@@ -36,6 +36,7 @@ Tensor scalar(double value);
 Tensor list(std::vector<double> values);
 Tensor list_of(const Shape& extents);
 
+/// NIR's, and three of lifc's own for what it reads from live modules; see `is_standard`.
 enum class NodeType {
   input,
   output,
@@ -46,6 +47,8 @@ enum class NodeType {
   conv2d,
   sum_pool2d,
   avg_pool2d,
+  max_pool2d,
+  sparse,
   flatten,
   delay,
   threshold,
@@ -55,20 +58,23 @@ enum class NodeType {
   lif,
   cuba_li,
   cuba_lif,
+  adaptive,
 };
 
 struct Node {
   std::string name;
   NodeType type = NodeType::input;
-  /// By NIR's names; see `fields_of`. A neuron may also have "u0", its initial potential.
+  /// By NIR's names; see `fields_of`.
   std::map<std::string, Tensor, std::less<>> fields;
-  /// Whether a convolution's padding is the word "same".
+  /// Whether the padding is the word "same".
   bool same_padding = false;
   /// Checking the graph sets these. They have no batch axis.
   Shape input_shape;
   Shape output_shape;
   /// The node's own rule, which overrides the graph's. Only a node that `resets` has one.
   std::optional<Reset> reset;
+  /// Likewise, of a node that `fires`.
+  std::optional<Comparison> comparison;
 
   bool has(std::string_view field) const { return fields.contains(field); }
   /// Requires the field.
@@ -107,6 +113,8 @@ struct Field {
   bool required = true;
   /// Stands in for the field when it is absent.
   std::optional<double> fallback;
+  /// Whether NIR lacks it, so that it is stored in the node's metadata.
+  bool is_metadata = false;
 };
 
 std::span<const Field> fields_of(NodeType type);
@@ -116,10 +124,23 @@ std::string_view name_of(NodeType type);
 /// Throws an error that names `node` and lists the choices.
 NodeType parse_node_type(std::string_view text, std::string_view node);
 
-/// Whether it becomes a population with a tap: I to CubaLIF, and Threshold.
+/// Whether NIR defines it.
+bool is_standard(NodeType type);
+
+/// A field of the node Adaptive, such as "threshold_from_adaptation_after_spike".
+struct TermField {
+  std::string name;
+  Term<float> term;
+};
+
+const std::vector<TermField>& term_fields();
+
+/// Whether it becomes a population with a tap.
 bool is_neuron(NodeType type);
 /// Whether it fires and then resets: IF, LIF and CubaLIF.
 bool resets(NodeType type);
+
+bool fires(NodeType type);
 bool is_dense(NodeType type);
 bool is_convolution(NodeType type);
 bool is_pooling(NodeType type);

@@ -9,7 +9,7 @@
 
 namespace lifc::nir {
 
-enum class Source { none, snntorch, norse, sinabs, spikingjelly, rockpool, spyx };
+enum class Source { none, snntorch, norse, sinabs, spikingjelly, rockpool, spyx, hxtorch, lava_dl };
 
 /// How a training library computes what its NIR files describe. neurons.cpp has the input gains.
 struct Library {
@@ -29,6 +29,8 @@ struct Library {
   bool late_spikes = false;
   /// Whether a Flatten puts an image's channels last, as the weights after it expect.
   bool channels_last = false;
+  /// Whether a potential sees the last step's current.
+  bool late_current = false;
 };
 
 /// Returns NIR's own conventions for no name. Throws an error that lists the choices.
@@ -49,7 +51,8 @@ struct StepHint {
 /// `Source::none` if any library did.
 std::optional<StepHint> hint_at_step(const Graph& graph, Source source);
 
-/// Repairs what the library's exporter writes wrongly. Runs before `check_graph`.
-void repair_export(Graph& graph, const Library& library, Warnings& warnings);
+/// Repairs what the library's exporter writes wrongly. Runs before `check_graph`. A file that
+/// `names_library` is lifc's own.
+void repair_export(Graph& graph, const Library& library, bool names_library, Warnings& warnings);
 
 }  // namespace lifc::nir

@@ -91,7 +91,7 @@ class Lowering {
   bool is_weighted(std::size_t n) const {
     const NodeType type = nodes_[n].type;
     return is_dense(type) || is_convolution(type) || is_pooling(type) || type == NodeType::scale ||
-           delays_[n].size() > 1 || moves_channels(n);
+           type == NodeType::sparse || delays_[n].size() > 1 || moves_channels(n);
   }
 
   /// One that sums several edges, or closes a ring of its own kind, is a junction instead.
@@ -107,7 +107,10 @@ class Lowering {
       Origin origin{first};
       for (std::size_t target = n;;
            target = std::exchange(origin.node, links_.sources[origin.node].front())) {
-        const std::size_t own = delays_[target].size() == 1 ? delays_[target].front() : 0;
+        const bool is_late = library_.late_current && nodes_[target].has("tau_syn");
+        const std::size_t own = delays_[target].size() == 1 ? delays_[target].front()
+                                : is_late                   ? 1
+                                                            : 0;
         const bool returns = feedback_.contains({origin.node, target});
         origin.delay_steps += own + (returns ? 1 : 0);
         origin.bias_step += own + (returns && library_.late_feedback_bias ? 1 : 0);
@@ -129,6 +132,11 @@ class Lowering {
     for (std::size_t n = 0; n < nodes_.size(); ++n) {
       if (is_weighted(n)) {
         for (const Origin& origin : origins(n)) held[origin.node] = true;
+        if (!is(n, NodeType::max_pool2d)) continue;
+        held[n] = true;
+        if (links_.sources[n].size() != 1)
+          throw Error(label(nodes_[n]) + " takes one edge",
+                      "sum the others in a Scale node before it");
       } else if (is(n, NodeType::output)) {
         const std::vector<Origin> last = origins(n);
         const bool direct = last.size() == 1 && last.front().delay_steps == 0 &&
@@ -200,6 +208,7 @@ class Lowering {
         add_projection(
             node.name, origin.node, target, delay_steps,
             moves_channels(through.node) ? channels_to_last(node.input_shape) : weights_of(node));
+        network_.projections.back().takes_max = node.type == NodeType::max_pool2d;
       }
       for (const std::size_t steps : std::set(delays.begin(), delays.end())) {
         std::vector<float> chosen(delays.size());

@@ -23,13 +23,14 @@ using namespace nir;
 ModelSettings understand(Contents& contents, const ModelSettings& given) {
   Graph& graph = contents.graph;
   repair_export(graph, find_library(given.source ? given.source : contents.stored.source),
-                contents.warnings);
+                contents.stored.source.has_value(), contents.warnings);
   check_graph(graph, contents.warnings);
-  if (given.initial_potential) {
-    for (Node& node : graph.nodes) node.fields.erase("u0");
-  }
-  if (given.reset) {
-    for (Node& node : graph.nodes) node.reset.reset();
+  for (Node& node : graph.nodes) {
+    if (given.initial_potential) node.fields.erase("u0");
+    if (given.floor && resets(node.type)) node.fields.erase("floor");
+    if (given.max_spikes) node.fields.erase("max_spikes");
+    if (given.reset) node.reset.reset();
+    if (given.comparison) node.comparison.reset();
   }
   return settle(graph, given, contents.stored, contents.warnings);
 }
@@ -49,8 +50,7 @@ ModelSettings understand(Contents& contents, const ModelSettings& given) {
 std::vector<std::size_t> spiking_sizes(const Graph& graph) {
   std::vector<std::size_t> sizes;
   for (const Node& node : graph.nodes) {
-    if (resets(node.type) || node.type == NodeType::threshold)
-      sizes.push_back(size_of(node.output_shape));
+    if (fires(node.type)) sizes.push_back(size_of(node.output_shape));
   }
   return sizes;
 }

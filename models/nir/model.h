@@ -30,6 +30,9 @@ struct ModelSettings {
   /// above.
   std::optional<std::string> output_node;
   Binning binning;
+  /// Of the neurons that fire and reset. Minus infinity says that there is no floor.
+  std::optional<double> floor;
+  std::optional<std::size_t> max_spikes;
 };
 
 namespace nir {
@@ -59,6 +62,9 @@ Model make_model(nir::Graph graph, const ModelSettings& settings);
 /// Returns a NIR file with the settings as metadata, of which `read_model(path, {})` gives an
 /// equal network. The same model gives the same bytes.
 std::string model_bytes(const Model& model);
+
+/// Whether those bytes hold only nodes that NIR defines.
+bool is_standard_nir(const Model& model);
 
 /// Returns whether a file is a NIR model with settings as metadata, as `model_bytes` leaves them.
 bool has_stored_settings(const std::filesystem::path& path);

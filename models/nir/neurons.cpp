@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "runtime/base/error.h"
+#include "runtime/base/limits.h"
 #include "runtime/base/option.h"
 #include "runtime/base/text.h"
 
@@ -21,6 +22,19 @@ bool near(double value, double expected) {
 }
 
 double snap_to_one(double gain) { return std::abs(gain - 1) <= rounding ? 1 : gain; }
+
+/// The node Adaptive is in discrete time, and has the terms of `Adaptation` as its fields.
+void add_adaptation(const Node& node, FloatPopulation& population) {
+  const std::size_t size = population.size;
+  if (node.has("alpha"))
+    population.current = {expand(node["alpha"], size), std::vector<float>(size)};
+  if (node.has("u0")) population.voltage.initial = expand(node["u0"], size);
+  auto& terms =
+      population.adaptation.emplace(Adaptation<float>{{}, expand(node["w0"], size)}).terms;
+  for (const auto& [name, term] : term_fields()) {
+    if (node.has(name)) terms.emplace_back(term).factors = expand(node[name], size);
+  }
+}
 
 /// Norse up to 1.1.0 multiplies each time constant by dt. Read as they stand, such values are
 /// shorter than a step, which no Euler integration can have used.
@@ -79,6 +93,7 @@ double NeuronMaker::library_gain(const Node& node, std::string_view factor_field
   const bool fires = resets(node.type);
   switch (library_.source) {
     case Source::norse:
+    case Source::hxtorch:
       if (synapse && factor == 1) return 1;
       break;
     case Source::sinabs:
@@ -149,11 +164,26 @@ NeuronMaker::Stage NeuronMaker::stage(const Node& node, std::string_view tau_fie
   return result;
 }
 
+void NeuronMaker::limit_spikes(const Node& node, FloatFiring& firing) const {
+  if (!node.has("max_spikes") && !settings_.max_spikes) return;
+  const double most = node.has("max_spikes")
+                          ? node["max_spikes"].at(0)
+                          : static_cast<double>(settings_.max_spikes.value_or(1));
+  if (most < 1 || most != std::floor(most) ||
+      (node.has("max_spikes") && !node["max_spikes"].is_all(most)))
+    throw Error(fmt::format("the max_spikes of {} is not one whole number", label(node)),
+                "give 1 or more, or infinity");
+  firing.message = most > 1 ? Message::count : Message::spike;
+  if (most > 1 && most < limits::neurons) firing.max_spikes = static_cast<std::int32_t>(most);
+}
+
 FloatFiring NeuronMaker::firing(const Node& node) {
   const std::size_t size = size_of(node.output_shape);
-  const Comparison comparison = settings_.comparison.value_or(library_.comparison);
-  if (node.type == NodeType::threshold) {
-    return {expand(node["threshold"], size), comparison, Reset::none, std::vector<float>(size)};
+  const Comparison comparison =
+      node.comparison.value_or(settings_.comparison.value_or(library_.comparison));
+  if (!resets(node.type)) {
+    return {expand(node[node.has("threshold") ? "threshold" : "v_threshold"], size), comparison,
+            Reset::none, std::vector<float>(size)};
   }
   FloatFiring result{expand(node["v_threshold"], size), comparison,
                      node.reset.value_or(settings_.reset.value_or(Reset::zero)),
@@ -163,7 +193,8 @@ FloatFiring NeuronMaker::firing(const Node& node) {
       result.reset == Reset::subtract_delayed) {
     result.reset = Reset::subtract;
   }
-  if (result.reset == Reset::zero) {
+  limit_spikes(node, result);
+  if (result.reset == Reset::zero || result.reset == Reset::zero_delayed) {
     result.reset_value = expand(node["v_reset"], size);
   } else if (!node["v_reset"].is_all(0)) {
     warnings_.push_back(fmt::format("{} has a v_reset other than 0, which the reset {} ignores",
@@ -173,7 +204,8 @@ FloatFiring NeuronMaker::firing(const Node& node) {
     throw Error(
         fmt::format(
             "{} has the threshold {:g}, but {} counts the thresholds that a potential holds",
-            label(node), std::ranges::min(result.threshold), library_.name),
+            label(node), std::ranges::min(result.threshold),
+            library_.name.empty() ? "it" : library_.name),
         fmt::format("use positive thresholds, or give {}, {} and {} in place of {}", option("dt"),
                     option("reset"), option("fire"), option("from")));
   }
@@ -183,8 +215,15 @@ FloatFiring NeuronMaker::firing(const Node& node) {
 FloatPopulation NeuronMaker::make(const Node& node) {
   const std::size_t size = size_of(node.output_shape);
   FloatPopulation population = junction(node.name, size);
-  if (resets(node.type) || node.type == NodeType::threshold) population.firing = firing(node);
-  if (node.type == NodeType::threshold) return population;
+  if (fires(node.type)) population.firing = firing(node);
+  if (node.has("floor")) {
+    population.floor = expand(node["floor"], size);
+  } else if (resets(node.type) && settings_.floor &&
+             std::isfinite(static_cast<float>(*settings_.floor))) {
+    population.floor.emplace(size, static_cast<float>(*settings_.floor));
+  }
+  if (node.type == NodeType::adaptive) add_adaptation(node, population);
+  if (!node.has("r")) return population;
 
   Stage voltage{std::vector<double>(size, 1.0), std::vector<double>(size)};
   if (membrane_tau(node) != nullptr) {
@@ -192,7 +231,8 @@ FloatPopulation NeuronMaker::make(const Node& node) {
   } else {
     // Most exporters write r = 1 for an integrator that adds its input whatever the step.
     const bool ignores_step =
-        library_.source != Source::none && library_.source != Source::spikingjelly;
+        library_.source != Source::none && library_.source != Source::spikingjelly &&
+        library_.source != Source::hxtorch && library_.source != Source::lava_dl;
     for (std::size_t i = 0; i < size; ++i) {
       const double r = node["r"].at(i);
       voltage.gain[i] = ignores_step && r == 1 ? 1 : r * dt_;

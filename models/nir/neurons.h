@@ -23,6 +23,7 @@ class NeuronMaker {
                       double leak) const;
   [[noreturn]] void refuse_short_tau(const Node& node, std::string_view field, double tau) const;
   FloatFiring firing(const Node& node);
+  void limit_spikes(const Node& node, FloatFiring& firing) const;
 
   const Graph& graph_;
   const ModelSettings& settings_;

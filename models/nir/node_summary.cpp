@@ -9,7 +9,8 @@ namespace lifc::nir {
 NodeSummary summarise_node(const Node& node) {
   NodeSummary summary{node.name, std::string(name_of(node.type)), node.output_shape};
   for (const Field& field : fields_of(node.type)) {
-    if (!node.has(field.name) || field.name.ends_with("shape") || field.name.ends_with("_dim"))
+    if (!node.has(field.name) || field.name.ends_with("shape") || field.name.ends_with("_dim") ||
+        field.name == "rows" || field.name == "columns")
       continue;
     const std::vector<double>& values = node[field.name].values;
     const auto [least, most] = std::ranges::minmax(values);

@@ -156,6 +156,10 @@ class Parser {
       throw Error("the graph's metadata 'u0' is not a single number",
                   "put a potential per neuron in the metadata of that node");
     }
+    if (const Object* found = own_metadata(top, "floor"); found != nullptr && found->size() == 1)
+      stored.floor = number(*found);
+    if (const Object* found = own_metadata(top, "max-spikes"))
+      stored.max_spikes = count(*found, limits::neurons);
     if (const Object* found = own_metadata(top, "steps"))
       stored.steps = count(*found, limits::steps);
     if (const Object* found = own_metadata(top, "decode")) {
@@ -199,29 +203,32 @@ class Parser {
       node.type = NodeType::affine;
     const std::span<const Field> fields = fields_of(node.type);
     const auto knows = [&](std::string_view field) {
-      return std::ranges::find(fields, field, &Field::name) != fields.end();
+      const auto found = std::ranges::find(fields, field, &Field::name);
+      return found != fields.end() && !found->is_metadata;
     };
     for (const Object& child : group.children) {
       std::string field = child.name;
       if (field == "weights" && group.child("weight") == nullptr) field = "weight";
       if (field == "padding" && child.kind == Kind::strings && is_convolution(node.type)) {
         read_padding_word(child, node);
-      } else if (knows(field) && field != "u0") {
+      } else if (knows(field)) {
         node.fields[field] = tensor(child);
       } else if (child.kind != Kind::group && field != "type" && !field.ends_with("put_type")) {
         contents_.warnings.push_back(fmt::format("{} has the unknown field {}, which is ignored",
                                                  label(node), quote(field)));
       }
     }
-    if (const Object* u0 = own_metadata(group, "u0"); u0 != nullptr && knows("u0")) {
-      node.fields["u0"] = tensor(*u0);
+    for (const Field& field : fields) {
+      if (const Object* own = own_metadata(group, field.name); own != nullptr && field.is_metadata)
+        node.fields[std::string(field.name)] = tensor(*own);
     }
-    if (const Object* reset = own_metadata(group, "reset"); reset != nullptr && resets(node.type)) {
-      try {
+    try {
+      if (const Object* reset = own_metadata(group, "reset"); reset != nullptr && resets(node.type))
         node.reset = parse_reset(text(*reset));
-      } catch (const Error& error) {
-        throw Error(fmt::format("the metadata of {}: {}", label(node), error.what()), error.help());
-      }
+      if (const Object* fire = own_metadata(group, "fire"); fire != nullptr && fires(node.type))
+        node.comparison = parse_comparison(text(*fire));
+    } catch (const Error& error) {
+      throw Error(fmt::format("the metadata of {}: {}", label(node), error.what()), error.help());
     }
     if (const Object* groups = own_metadata(group, "groups");
         groups != nullptr && knows("groups")) {

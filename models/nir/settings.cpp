@@ -29,6 +29,10 @@ void check_ranges(const ModelSettings& settings) {
     throw Error(fmt::format("the initial potential is {}", *u0),
                 fmt::format("give {} a finite number", option("u0")));
   }
+  if (settings.floor && !(*settings.floor <= 0)) {
+    throw Error(fmt::format("the floor is {}", *settings.floor),
+                fmt::format("give {} a number up to 0, or none", option("floor")));
+  }
   if (settings.steps && (*settings.steps == 0 || *settings.steps > limits::steps)) {
     throw Error(fmt::format("the number of steps is {}", *settings.steps),
                 fmt::format("give {} a number from 1 to {}", option("steps"), limits::steps));
@@ -69,6 +73,36 @@ double library_step(const Graph& graph, const Library& library, double usual, Wa
   return usual;
 }
 
+/// Says what is assumed where an exporter drops a setting that is often not its default.
+void warn_of_lost_settings(const Graph& graph, const Library& library,
+                           const ModelSettings& settings, Warnings& warnings) {
+  if (std::ranges::none_of(graph.nodes, resets, &Node::type)) return;
+  if (library.source == Source::sinabs && !settings.floor) {
+    warnings.push_back(
+        fmt::format("Sinabs does not export min_v_mem, so its layers' default of no floor is "
+                    "taken; give {0} -1 for a model from from_model(), or {0} none",
+                    option("floor")));
+  }
+  if (library.source == Source::rockpool && !settings.max_spikes) {
+    warnings.push_back(
+        fmt::format("Rockpool does not export max_spikes_per_dt, so spikes a step are not capped; "
+                    "give it with {}",
+                    option("max-spikes")));
+  }
+  const Links links(graph);
+  for (std::size_t n = 0; n < graph.nodes.size() && library.source == Source::snntorch; ++n) {
+    const Node& node = graph.nodes[n];
+    const bool is_recurrent = !links.sources[n].empty() && links.sources[n].back() > n;
+    if (!resets(node.type) || node.reset || settings.reset != Reset::zero ||
+        !(is_recurrent || node.type == NodeType::cuba_lif))
+      continue;
+    warnings.push_back(
+        fmt::format("{} resets to zero at once, as with reset_delay=False; snnTorch's default for "
+                    "it is {} zero-delayed",
+                    label(node), option("reset")));
+  }
+}
+
 bool needs_step(const Node& node) {
   if (node.type == NodeType::delay) return !node["delay"].is_all(0);
   if (!node.has("r")) return false;
@@ -90,7 +124,7 @@ std::string step_advice(const Graph& graph, std::optional<double> noted_dt) {
 }
 
 std::string reset_advice(const Graph& graph) {
-  std::string advice = "subtract, subtract-delayed, subtract-no-delay, zero or none";
+  std::string advice = "subtract, subtract-delayed, subtract-no-delay, zero, zero-delayed or none";
   const auto has_reset_value = [](const Node& node) {
     return resets(node.type) && !node["v_reset"].is_all(0);
   };
@@ -115,6 +149,8 @@ ModelSettings settle(const Graph& graph, const ModelSettings& given, const Model
     fill(settings.comparison, stored.comparison);
   }
   fill(settings.initial_potential, stored.initial_potential);
+  fill(settings.floor, stored.floor);
+  fill(settings.max_spikes, stored.max_spikes);
   fill(settings.steps, stored.steps);
   settings.binning = given.binning.over(stored.binning);
   if (given.steps) settings.binning.own_lengths = false;
@@ -129,6 +165,7 @@ ModelSettings settle(const Graph& graph, const ModelSettings& given, const Model
   fill(settings.reset, library.reset);
   fill(settings.comparison, std::optional(library.comparison));
   check_ranges(settings);
+  warn_of_lost_settings(graph, library, settings, warnings);
   return settings;
 }
 

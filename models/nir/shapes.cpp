@@ -140,11 +140,28 @@ void shape_dense(Node& node) {
   node.output_shape.back() = weight[weight.size() - 2];
 }
 
+void shape_sparse(Node& node) {
+  const Shape shape = declared_shape(node, "shape");
+  const std::vector<double>& rows = node["rows"].values;
+  const std::vector<double>& columns = node["columns"].values;
+  if (shape.size() != 2 || rows.size() != columns.size() ||
+      rows.size() != node["weight"].values.size() || !std::ranges::is_sorted(rows) ||
+      rows.front() < 0 || rows.back() >= static_cast<double>(shape[0]) ||
+      std::ranges::min(columns) < 0) {
+    throw Error(fmt::format("the rows, columns and weights of {} do not match", label(node)),
+                "read the module again");
+  }
+  node.output_shape = {shape[0]};
+  node.input_shape = {shape[1]};
+}
+
 void shape_spatial(Node& node, const Node* source, std::size_t batch_axes) {
   const std::size_t rank = spatial_axes(node) + 1;
   Shape& shape = node.input_shape;
   const std::size_t channels = is_convolution(node.type) ? input_channels(node) : 0;
-  if (shape.size() < rank && node.has("input_shape")) {
+  if (node.has("shape")) {
+    shape = declared_shape(node, "shape");
+  } else if (shape.size() < rank && node.has("input_shape")) {
     shape = own_input_shape(node);
   } else if (shape.size() == rank - 1 && batch_axes == 0) {
     shape.insert(shape.begin(), 1);
@@ -223,6 +240,8 @@ void propagate(Graph& graph, const Links& links, std::size_t batch_axes) {
       node.output_shape = node.input_shape;
     } else if (is_dense(node.type)) {
       shape_dense(node);
+    } else if (node.type == NodeType::sparse) {
+      shape_sparse(node);
     } else if (is_convolution(node.type) || is_pooling(node.type)) {
       shape_spatial(node, source, batch_axes);
     } else if (node.type == NodeType::flatten) {

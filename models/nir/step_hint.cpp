@@ -67,7 +67,9 @@ std::optional<StepHint> hint_at_step(const Graph& graph, Source source) {
   switch (source) {
     case Source::snntorch:
     case Source::sinabs:
-      return std::nullopt;  // Their step is fixed.
+    case Source::hxtorch:
+    case Source::lava_dl:
+      return std::nullopt;  // Their files say nothing of it.
     case Source::norse:
       return ratio;  // Norse writes r = 1, so this is another library's file that Norse ran.
     case Source::spikingjelly:

@@ -33,6 +33,16 @@ SparseWeights<float> block_diagonal(const Node& node) {
 Weights<float> weights_of(const Node& node) {
   if (node.type == NodeType::scale)
     return diagonal(expand(node["scale"], size_of(node.input_shape)));
+  if (node.type == NodeType::sparse) {
+    SparseWeights<float> sparse{node.output_shape.front(), node.input_shape.front(), {0}};
+    const std::vector<double>& rows = node["rows"].values;
+    for (std::size_t target = 0, k = 0; target < sparse.targets; ++target, sparse.end_row()) {
+      for (; k < rows.size() && rows[k] == static_cast<double>(target); ++k)
+        sparse.add(static_cast<std::size_t>(node["columns"].values[k]),
+                   static_cast<float>(node["weight"].values[k]));
+    }
+    return sparse;
+  }
   if (is_pooling(node.type)) {
     const ConvGeometry geometry = geometry_of(node);
     const float window = static_cast<float>(geometry.kernel_size());

@@ -51,12 +51,13 @@ Object field_object(const Node& node, const Field& field) {
   const std::string name(field.name);
   // Only a pooling's stride can be absent.
   const Tensor& tensor = node[node.has(name) ? name : "kernel_size"];
-  if (name == "padding" && node.same_padding) return hdf5::text(name, "same");
+  if (name == "padding" && node.same_padding && is_convolution(node.type))
+    return hdf5::text(name, "same");
   if (name == "weight") return reals(name, tensor, tensor.shape);
   if (name == "bias" && is_convolution(node.type))
     return reals(name, tensor, {node.output_shape.front()});
   if (field.role != Role::whole) return reals(name, tensor, node.output_shape);
-  if (name == "shape") return wholes(name, tensor, tensor.shape);
+  if (name == "shape" || !is_standard(node.type)) return wholes(name, tensor, tensor.shape);
   const bool pair = name != "groups" && (node.type == NodeType::conv2d || is_pooling(node.type));
   return wholes(name, tensor, pair ? Shape{2} : Shape{});
 }
@@ -64,6 +65,8 @@ Object field_object(const Node& node, const Field& field) {
 Object node_object(const std::string& key, Node node, std::vector<Object> metadata = {}) {
   if (key != node.name) metadata.push_back(hdf5::text("name", node.name));
   if (node.reset) metadata.push_back(hdf5::text("reset", std::string(name_of(*node.reset))));
+  if (node.comparison)
+    metadata.push_back(hdf5::text("fire", std::string(name_of(*node.comparison))));
   if (node.has("groups") && !node["groups"].is_all(1)) {
     // Python's reader miscounts the input channels of a grouped convolution.
     const auto groups = static_cast<std::size_t>(node["groups"].at(0));
@@ -74,11 +77,8 @@ Object node_object(const std::string& key, Node node, std::vector<Object> metada
   }
   Object group = hdf5::group(key, {hdf5::text("type", std::string(name_of(node.type)))});
   for (const Field& field : fields_of(node.type)) {
-    if (field.name != "u0") {
-      group.children.push_back(field_object(node, field));
-    } else if (node.has("u0")) {
-      metadata.push_back(field_object(node, field));
-    }
+    if (node.has(field.name) || field.name == "stride")
+      (field.is_metadata ? metadata : group.children).push_back(field_object(node, field));
   }
   if (node.type == NodeType::flatten) {
     group.children.push_back(
@@ -129,6 +129,8 @@ std::vector<Object> settings_objects(const ModelSettings& settings) {
   if (settings.comparison) add_text("fire", name_of(*settings.comparison));
   if (settings.initial_potential)
     entries.push_back(hdf5::numbers("u0", {}, {*settings.initial_potential}));
+  if (settings.floor) entries.push_back(hdf5::numbers("floor", {}, {*settings.floor}));
+  if (settings.max_spikes) entries.push_back(whole("max-spikes", *settings.max_spikes));
   if (settings.steps) entries.push_back(whole("steps", *settings.steps));
   if (settings.decoder) add_text("decode", name_of(*settings.decoder));
   if (settings.classes) entries.push_back(whole("classes", *settings.classes));
@@ -138,6 +140,10 @@ std::vector<Object> settings_objects(const ModelSettings& settings) {
 }
 
 }  // namespace
+
+bool is_standard_nir(const Model& model) {
+  return std::ranges::all_of(model.graph->nodes, is_standard, &Node::type);
+}
 
 std::string model_bytes(const Model& model) {
   const Graph& graph = *model.graph;

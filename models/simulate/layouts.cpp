@@ -85,6 +85,14 @@ ConvGather gather(const Weights<float>& weights, const ConvGeometry& g) {
 
 }  // namespace
 
+Layout windows_of(const Weights<float>& weights) {
+  ConvGather taps = gather(weights, std::get<ConvWeights<float>>(weights).geometry);
+  for (std::size_t at = float_lanes; at < taps.values.size(); ++at) {
+    if (taps.values[at] == 0) taps.sources[at] = taps.sources[at - float_lanes];
+  }
+  return MaxWindows{std::move(taps)};
+}
+
 Layout arrange(const Weights<float>& weights) {
   if (const auto* dense = std::get_if<DenseWeights<float>>(&weights)) return tile(*dense);
   if (const auto* sparse = std::get_if<SparseWeights<float>>(&weights)) {

@@ -56,8 +56,16 @@ struct ConvGather {
   Floats values;
 };
 
-using Layout = std::variant<DenseTiles, SparseRows, ConvScatter, ConvGather>;
+/// The windows of a maximum. A tap in the padding repeats the window's first source.
+struct MaxWindows {
+  ConvGather taps;
+};
+
+using Layout = std::variant<DenseTiles, SparseRows, ConvScatter, ConvGather, MaxWindows>;
 
 Layout arrange(const Weights<float>& weights);
+
+/// Requires the weights of a projection that takes the maximum.
+Layout windows_of(const Weights<float>& weights);
 
 }  // namespace lifc::simulate

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <limits>
 #include <optional>
 #include <vector>
 
@@ -33,6 +34,20 @@ struct Neurons {
   /// The largest potential that does not fire, which makes both comparisons strict.
   Floats quiet_voltage;
   Floats reset_value;
+  float max_spikes = std::numeric_limits<float>::infinity();
+  /// Empty if there is none.
+  Floats floor;
+
+  struct PaddedTerm {
+    TermTarget to;
+    TermSource from;
+    bool after_spike;
+    Floats factors;
+  };
+
+  /// Both are empty without adaptation.
+  std::vector<PaddedTerm> terms;
+  Floats initial_adaptation;
 };
 
 /// The state of one population in one sample.
@@ -41,6 +56,9 @@ struct NeuronState {
   Floats current;
   Floats peak_voltage;
   Floats voltage;
+  /// Both are empty without adaptation.
+  Floats adaptation;
+  Floats spikes;
 
   /// Returns to the state before the first step.
   void restart(const Neurons& neurons);

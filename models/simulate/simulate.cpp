@@ -130,14 +130,16 @@ class Simulation {
     }
     const std::size_t size = unit.neurons.size;
     const Floats& current = own.state.current.empty() ? own.drive : own.state.current;
-    return {.population = p,
-            .sample = sample,
-            .step = step,
-            .drive = {own.drive.data(), size},
-            .current = {current.data(), size},
-            .peak_voltage = {own.state.peak_voltage.data(), size},
-            .voltage = {own.state.voltage.data(), size},
-            .messages = {messages, size}};
+    return {
+        .population = p,
+        .sample = sample,
+        .step = step,
+        .drive = {own.drive.data(), size},
+        .current = {current.data(), size},
+        .peak_voltage = {own.state.peak_voltage.data(), size},
+        .voltage = {own.state.voltage.data(), size},
+        .messages = {messages, size},
+        .adaptation = {own.state.adaptation.data(), std::min(own.state.adaptation.size(), size)}};
   }
 
   const std::vector<Unit>& units_;
@@ -182,7 +184,10 @@ struct FloatSimulator::Plan {
 };
 
 FloatSimulator::FloatSimulator(const Network& network) {
-  require_features(network, feature::float_lif | feature::several_inputs, "the float simulator");
+  require_features(
+      network,
+      feature::float_lif | feature::beyond_lif | feature::max_pooling | feature::several_inputs,
+      "the float simulator");
   auto plan = std::make_unique<Plan>();
   plan->input_size = network.input_size();
   for (const FloatPopulation& population : network.populations) {
@@ -190,7 +195,9 @@ FloatSimulator::FloatSimulator(const Network& network) {
   }
   for (const FloatProjection& projection : network.projections) {
     plan->units[projection.target].incoming.push_back(
-        {projection.source, projection.delay_steps, simulate::arrange(projection.weights),
+        {projection.source, projection.delay_steps,
+         projection.takes_max ? simulate::windows_of(projection.weights)
+                              : simulate::arrange(projection.weights),
          is_input(projection.source) ? first_column(network, projection.source) : 0,
          source_size(network, projection.source)});
     if (is_input(projection.source)) continue;

@@ -23,6 +23,8 @@ struct FloatStep {
   std::span<const float> peak_voltage;
   std::span<const float> voltage;
   std::span<const float> messages;
+  /// Empty if there is none.
+  std::span<const float> adaptation;
 };
 
 /// Simulates a network in float32, as the training libraries do. Samples do not affect each

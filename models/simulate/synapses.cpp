@@ -182,6 +182,21 @@ void add(const ConvGather& conv, std::span<const float> messages, float* drive,
 
 }  // namespace
 
+void add(const MaxWindows& windows, std::span<const float> messages, float* drive,
+         Scratch& /*scratch*/) {
+  const hn::RebindToSigned<decltype(d)> indices;
+  const ConvGather& taps = windows.taps;
+  for (std::size_t i = 0; i < taps.padded_targets; i += lanes) {
+    const std::int32_t* sources =
+        &taps.sources[(i - i % float_lanes) * taps.taps + i % float_lanes];
+    Vector most = hn::GatherIndex(d, messages.data(), hn::Load(indices, sources));
+    for (std::size_t tap = 1; tap < taps.taps; ++tap)
+      most = hn::Max(most, hn::GatherIndex(d, messages.data(),
+                                           hn::Load(indices, sources + tap * float_lanes)));
+    hn::Store(hn::Load(d, drive + i) + most, d, drive + i);
+  }
+}
+
 void add_layout(const Layout& layout, std::span<const float> messages, float* drive,
                 Scratch& scratch) {
   std::visit([&](const auto& form) { add(form, messages, drive, scratch); }, layout);

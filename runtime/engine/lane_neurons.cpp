@@ -51,8 +51,11 @@ bool subtracts(Reset reset) { return reset != Reset::zero && reset != Reset::non
 }  // namespace
 
 std::optional<LaneNeurons> to_lane_neurons(const Population& population) {
-  if (!uses_only(population, feature::integer_lif)) return std::nullopt;
+  constexpr Features handled =
+      feature::integer_lif | feature::spike_cap | feature::floor | feature::rectified;
+  if (!uses_only(population, handled)) return std::nullopt;
   LaneNeurons lanes{.voltage_bias = to_lanes(population.voltage_bias)};
+  if (population.floor) lanes.floor = to_lanes(*population.floor);
   lanes.drive_window = within(population.drive_bounds, largest_inflow >> population.drive_shift);
   std::int64_t inflow = lanes.drive_window.magnitude() << population.drive_shift;
   if (population.current) {

@@ -10,15 +10,22 @@
 
 namespace lifc::engine {
 
+struct AdaptiveState {
+  std::int32_t adaptation = 0;
+  bool spiked = false;
+};
+
 /// The padded arrays that one step of a population reads and writes.
 struct NeuronArrays {
   /// Null without a current stage.
   std::int32_t* currents = nullptr;
   std::int32_t* voltages = nullptr;
   std::int32_t* messages = nullptr;
+  /// Null without adaptation.
+  AdaptiveState* adaptive = nullptr;
 };
 
-inline constexpr Features wide_features = feature::integer_lif;
+inline constexpr Features wide_features = feature::integer_lif | feature::beyond_lif;
 
 /// Takes one step of neuron i, exactly, whatever its values. Returns whether it overflowed.
 bool step_wide(const Population& population, std::size_t i, std::int64_t drive,
@@ -44,6 +51,8 @@ struct LaneNeurons {
   std::optional<LaneStage> current;
   LaneStage voltage;
   Lanes<std::int32_t> voltage_bias;
+  /// Empty if there is none.
+  Lanes<std::int32_t> floor;
   /// The highest potential that does not fire.
   Lanes<std::int32_t> highest_silent;
   /// The reset value for `Reset::zero`, otherwise the threshold.

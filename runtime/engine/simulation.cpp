@@ -39,6 +39,7 @@ Simulation::Simulation(const Plan& plan, bool hoisted)
     state.sent = History(layer.source, plan.block_steps);
     state.voltages.resize(width);
     if (layer.population.current) state.currents.resize(width);
+    if (layer.population.adaptation) state.adaptive.resize(layer.population.size);
     if (layer.bursts) {
       state.next_currents = state.currents;
       state.next_voltages = state.voltages;
@@ -67,6 +68,8 @@ void Simulation::restart(std::span<const std::int32_t> hoisted_terms) {
     if (population.current) {
       std::copy_n(population.current->initial.data(), population.size, state.currents.data());
     }
+    for (std::size_t i = 0; population.adaptation && i < population.size; ++i)
+      state.adaptive[i] = {population.adaptation->initial[i]};
     state.steady_drive = zeros_.data();
     zero(state.wide_steady_drive);
     state.next_bias = 0;
@@ -109,6 +112,7 @@ std::size_t Simulation::apply_changes(const Layer& layer, LayerState& state, std
     if (phase == offset) {
       zero(state.currents);
       zero(state.voltages);
+      zero(state.adaptive);
     }
     const std::size_t wait = phase < offset ? offset - phase : period - (phase - offset);
     next = step + std::min(wait, Burst::max_steps);
@@ -216,7 +220,8 @@ void Simulation::take_step(const Layer& layer, LayerState& state, std::size_t st
       layer.wide_drive ? sum_wide_drive(layer, state, step) : drives_[step - step_];
   const Population& population = layer.population;
   Messages& sent = state.sent.at(step);
-  const NeuronArrays arrays{state.currents.data(), state.voltages.data(), sent.values.data()};
+  const NeuronArrays arrays{state.currents.data(), state.voltages.data(), sent.values.data(),
+                            state.adaptive.data()};
   if (layer.lanes && drive != nullptr) {
     state.overflows += layer.step_lanes(population, *layer.lanes, drive, arrays, scratch_.data());
   } else {

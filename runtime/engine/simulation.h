@@ -65,6 +65,7 @@ class Simulation {
   struct LayerState {
     Lanes<std::int32_t> currents;
     Lanes<std::int32_t> voltages;
+    std::vector<AdaptiveState> adaptive;
     /// Where a burst leaves the state.
     Lanes<std::int32_t> next_currents;
     Lanes<std::int32_t> next_voltages;

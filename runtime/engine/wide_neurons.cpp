@@ -3,6 +3,8 @@
 // Applies to every population. It takes the steps that the vector kernel declines.
 // Exact because no intermediate value needs more than 63 bits.
 
+#include <algorithm>
+#include <array>
 #include "runtime/engine/neurons.h"
 
 namespace lifc::engine {
@@ -37,28 +39,54 @@ std::int64_t decayed(const Stage& stage, std::size_t i, std::int32_t state) {
   return (std::int64_t{state} * stage.keep[i] + rounding) >> stage.decay_bits;
 }
 
+std::int64_t floored(const Population& population, std::size_t i, std::int64_t potential) {
+  return population.floor && potential < (*population.floor)[i] ? (*population.floor)[i]
+                                                                : potential;
+}
+
+/// Returns the sums of the terms, by their target.
+std::array<std::int64_t, 3> sum_terms(const Adaptation<std::int32_t>& adaptation, std::size_t i,
+                                      std::int64_t voltage, AdaptiveState state,
+                                      std::int64_t inflow) {
+  constexpr std::int64_t one = 1 << factor_bits;
+  const std::array<std::int64_t, 4> sources{voltage, state.adaptation, inflow, one};
+  std::array<std::int64_t, 3> sums{one / 2, one / 2, one / 2};
+  for (const auto& term : adaptation.terms) {
+    const std::int64_t factor = term.after_spike && !state.spiked ? 0 : term.factors[i];
+    sums[static_cast<std::size_t>(term.to)] +=
+        factor * sources[static_cast<std::size_t>(term.from)];
+  }
+  for (std::int64_t& sum : sums) sum >>= factor_bits;
+  return sums;
+}
+
 /// Returns the message, and applies the reset to `voltage`.
 std::int32_t fire(const Population& population, std::size_t i, std::int32_t previous,
-                  std::int32_t& voltage, Limiter& limit) {
+                  std::int64_t rise, std::int32_t& voltage, Limiter& limit) {
   const Firing& firing = *population.firing;
   const Bounds& bounds = population.voltage.bounds;
   const std::int64_t threshold = firing.threshold[i];
   const std::int64_t lowest_firing = threshold + (firing.comparison == Comparison::gt ? 1 : 0);
   const auto message_at = [&](std::int64_t potential) -> std::int32_t {
     if (potential < lowest_firing) return 0;
-    return firing.message == Message::spike ? 1 : static_cast<std::int32_t>(potential / threshold);
+    if (firing.message == Message::spike) return 1;
+    const auto count = static_cast<std::int32_t>(potential / threshold);
+    return std::min(count, firing.max_spikes.value_or(count));
   };
 
   std::int32_t message = 0;
   switch (firing.reset) {
     case Reset::none:
+      return message_at(voltage - rise);
+    case Reset::zero_delayed:
+      if (message_at(previous) != 0) voltage = firing.reset_value[i];
       return message_at(voltage);
     case Reset::zero:
       message = message_at(voltage);
       if (message != 0) voltage = firing.reset_value[i];
       return message;
     case Reset::subtract_delayed:
-      voltage = limit(voltage - threshold * message_at(previous), bounds);
+      voltage = limit(floored(population, i, voltage - threshold * message_at(previous)), bounds);
       return message_at(voltage);
     case Reset::subtract:
       message = message_at(voltage);
@@ -84,9 +112,18 @@ bool step_wide(const Population& population, std::size_t i, std::int64_t drive,
   }
   std::int32_t& voltage = arrays.voltages[i];
   const std::int32_t previous = voltage;
-  voltage = limit(decayed(population.voltage, i, previous) + inflow + population.voltage_bias[i],
-                  population.voltage.bounds);
-  arrays.messages[i] = population.firing ? fire(population, i, previous, voltage, limit) : voltage;
+  std::int64_t sum = decayed(population.voltage, i, previous) + inflow + population.voltage_bias[i];
+  std::int64_t rise = 0;
+  if (population.adaptation) {
+    const auto sums = sum_terms(*population.adaptation, i, previous, arrays.adaptive[i], inflow);
+    sum += sums[0];
+    arrays.adaptive[i].adaptation = limit(sums[1], population.voltage.bounds);
+    rise = sums[2];
+  }
+  voltage = limit(floored(population, i, sum), population.voltage.bounds);
+  arrays.messages[i] =
+      population.firing ? fire(population, i, previous, rise, voltage, limit) : voltage;
+  if (population.adaptation) arrays.adaptive[i].spiked = arrays.messages[i] != 0;
   return limit.overflowed();
 }
 

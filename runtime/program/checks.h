@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <set>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "runtime/base/error.h"
@@ -67,6 +69,15 @@ void check_structure(const Model& model, Checker (*part)(const std::string&)) {
     own.require(
         !firing || firing->message == Message::spike || std::ranges::min(firing->threshold) > 0,
         "several spikes a step need positive thresholds");
+    own.require(!firing || firing->max_spikes.value_or(1) > 0, "its cap on spikes is not positive");
+    if (const auto& adaptation = population.adaptation) {
+      own.require(firing && firing->reset == Reset::none && firing->message == Message::spike,
+                  "adaptation needs single spikes, and no reset but its own");
+      std::set<std::tuple<TermTarget, TermSource, bool>> kinds;
+      for (const auto& term : adaptation->terms)
+        own.require(kinds.emplace(term.to, term.from, term.after_spike).second,
+                    "a term is repeated");
+    }
     sizes.push_back(population.size);
   }
   for (const auto& projection : model.projections) {

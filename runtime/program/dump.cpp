@@ -35,6 +35,22 @@ std::string stage_text(const char* name, const Stage& stage) {
       all_zero(stage.initial) ? "" : fmt::format(", starts at {}", range_text(stage.initial)));
 }
 
+std::string adaptation_text(const Adaptation<std::int32_t>& adaptation) {
+  constexpr std::array targets{"voltage", "adaptation", "threshold"};
+  constexpr std::array sources{"voltage", "adaptation", "current"};
+  std::string text = fmt::format("    adapts   from {}\n", range_text(adaptation.initial));
+  for (const auto& term : adaptation.terms) {
+    const std::string source = term.from == TermSource::one
+                                   ? ""
+                                   : fmt::format(" / 2^{} of the {}", factor_bits,
+                                                 sources.at(static_cast<std::size_t>(term.from)));
+    text +=
+        fmt::format("      {} gets {}{}{}\n", targets.at(static_cast<std::size_t>(term.to)),
+                    range_text(term.factors), source, term.after_spike ? ", after a spike" : "");
+  }
+  return text;
+}
+
 std::string population_text(const Population& population, std::size_t index) {
   std::string text =
       fmt::format("  population {} {}: {}, starts at step {}", index, quote(population.name),
@@ -53,10 +69,15 @@ std::string population_text(const Population& population, std::size_t index) {
     text +=
         fmt::format("    offset   {} added to the voltage\n", range_text(population.voltage_bias));
   }
+  if (population.floor) text += fmt::format("    floor    {}\n", range_text(*population.floor));
+  if (population.adaptation) text += adaptation_text(*population.adaptation);
   const auto& firing = population.firing;
   if (!firing) return text + "    sends    its voltage\n";
   return text + fmt::format("    sends    {} when voltage {} {}, reset {}{}\n",
-                            firing->message == Message::spike ? "a spike" : "a spike count",
+                            firing->message == Message::spike ? "a spike"
+                            : firing->max_spikes
+                                ? fmt::format("up to {} spikes", *firing->max_spikes)
+                                : "a spike count",
                             firing->comparison == Comparison::gt ? ">" : ">=",
                             range_text(firing->threshold), name_of(firing->reset),
                             all_zero(firing->reset_value)

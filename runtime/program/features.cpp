@@ -23,8 +23,14 @@ void refuse_features(Features lacking, std::string_view who, const std::string* 
                              "the reset 'subtract-no-delay'",
                              "the reset 'zero'",
                              "firing without a reset",
+                             "the reset 'zero-delayed'",
                              "no fixed number of steps",
-                             "several inputs"};
+                             "several inputs",
+                             "a cap on its spikes a step",
+                             "a floor under its potential",
+                             "a rectified potential",
+                             "adaptation",
+                             "max pooling"};
   if (lacking == 0) return;
   const auto bit = static_cast<std::size_t>(std::countr_zero(lacking));
   throw Error(

@@ -24,21 +24,30 @@ inline constexpr Features clearing = 1U << 3;
 inline constexpr Features graded = 1U << 4;
 inline constexpr Features spike_counts = 1U << 5;
 constexpr Features reset(Reset rule) { return 1U << (6 + static_cast<int>(rule)); }
-inline constexpr Features endless = 1U << 11;
-inline constexpr Features several_inputs = 1U << 12;
+inline constexpr Features endless = 1U << 12;
+inline constexpr Features several_inputs = 1U << 13;
+inline constexpr Features spike_cap = 1U << 14;
+inline constexpr Features floor = 1U << 15;
+/// In place of `floor`, for a floor of zero under neurons that do not fire.
+inline constexpr Features rectified = 1U << 16;
+inline constexpr Features adaptation = 1U << 17;
+inline constexpr Features max_pooling = 1U << 18;
 
 // These sets are closed. A new feature joins none, so that each user has to take it up.
 inline constexpr Features any_reset = 31 * reset(Reset::subtract);
 inline constexpr Features float_lif = current | graded | spike_counts | any_reset;
 inline constexpr Features integer_lif = float_lif | initial_current | drive_shift | clearing;
+inline constexpr Features beyond_lif =
+    reset(Reset::zero_delayed) | spike_cap | floor | rectified | adaptation;
 
 }  // namespace feature
 
 template <class AnyPopulation>
 Features features_of(const AnyPopulation& population) {
   Features used = population.further_features;
+  const auto is_zero = [](auto value) { return value == 0; };
   if (const auto& stage = population.current) {
-    const bool rests = std::ranges::all_of(stage->initial, [](auto value) { return value == 0; });
+    const bool rests = std::ranges::all_of(stage->initial, is_zero);
     used |= feature::current | (rests ? 0 : feature::initial_current);
   }
   if constexpr (requires { population.clearing; }) {
@@ -46,9 +55,13 @@ Features features_of(const AnyPopulation& population) {
     used |= population.clearing ? feature::clearing : 0;
   }
   const auto& firing = population.firing;
+  if (const auto& floor = population.floor)
+    used |= !firing && std::ranges::all_of(*floor, is_zero) ? feature::rectified : feature::floor;
+  if (population.adaptation) used |= feature::adaptation;
   if (!firing) return used | feature::graded;
-  return used | feature::reset(firing->reset) |
-         (firing->message == Message::count ? feature::spike_counts : 0);
+  if (firing->message == Message::count)
+    used |= feature::spike_counts | (firing->max_spikes ? feature::spike_cap : 0);
+  return used | feature::reset(firing->reset);
 }
 
 template <class AnyPopulation>
@@ -69,6 +82,11 @@ void require_features(const Model& model, Features handled, std::string_view who
   refuse_features(own & ~handled, who, nullptr, remedy);
   for (const auto& population : model.populations)
     refuse_features(features_of(population) & ~handled, who, &population.name, remedy);
+  for (const auto& projection : model.projections) {
+    if constexpr (requires { projection.takes_max; })
+      refuse_features(projection.takes_max ? feature::max_pooling & ~handled : 0, who,
+                      &projection.name, remedy);
+  }
 }
 
 }  // namespace lifc

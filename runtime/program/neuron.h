@@ -1,7 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -21,6 +24,7 @@ enum class Reset {
   subtract_no_delay,  ///< s = [v - T [u']]; u = v - T s
   zero,               ///< s = [v]; u = the reset value if s, otherwise v
   none,               ///< s = [v]; u = v
+  zero_delayed,       ///< u = the reset value if [u'], otherwise v; s = [u]
 };
 
 /// What a neuron that fires sends.
@@ -47,6 +51,8 @@ struct BasicFiring {
   /// Per neuron; only `Reset::zero` reads it.
   std::vector<T> reset_value;
   Message message = Message::spike;
+  /// The most that a count can be.
+  std::optional<std::int32_t> max_spikes;
 
   /// Returns what a neuron sends at this potential. It never falls as the potential rises.
   template <class Potential>
@@ -54,15 +60,48 @@ struct BasicFiring {
     const Potential level = threshold[neuron];
     if (comparison == Comparison::gt ? potential <= level : potential < level) return 0;
     if (message == Message::spike) return 1;
-    if constexpr (std::is_integral_v<Potential>) {
-      return potential / level;
-    } else {
-      return std::floor(potential / level);
-    }
+    Potential count = potential / level;
+    if constexpr (!std::is_integral_v<Potential>) count = std::floor(count);
+    return max_spikes ? std::min(count, static_cast<Potential>(*max_spikes)) : count;
   }
 
   bool operator==(const BasicFiring&) const = default;
 };
+
+/// What a term adds to: the new voltage, the new adaptation, or this step's threshold.
+enum class TermTarget { voltage, adaptation, threshold };
+
+/// What it multiplies: the states that the last step left, this step's current, or 1.
+enum class TermSource { voltage, adaptation, inflow, one };
+
+template <class T>
+struct Term {
+  TermTarget to = TermTarget::voltage;
+  TermSource from = TermSource::one;
+  /// Whether it counts only in the step after a spike.
+  bool after_spike = false;
+  /// Per neuron.
+  std::vector<T> factors;
+
+  bool operator==(const Term&) const = default;
+};
+
+/// A second state, which is nothing but the sum of its terms. Adaptive LIF, LSNN, a threshold that
+/// rises and the alpha neuron are settings of it. Terms also state the reset, so the neuron sends
+/// single spikes and has `Reset::none`.
+template <class T>
+struct Adaptation {
+  /// No two differ only in their factors.
+  std::vector<Term<T>> terms;
+  std::vector<T> initial;
+
+  bool operator==(const Adaptation&) const = default;
+};
+
+/// An integer factor has this many bits below the point, and a magnitude of at most `max_factor`,
+/// so that sums fit 64 bits. One from `one` is whole, and has any size. Sums round to nearest.
+inline constexpr int factor_bits = 24;
+inline constexpr std::int32_t max_factor = 1 << 29;
 
 /// Returns the sum of a neuron's timed biases in one of its own steps.
 template <class Sum, class AnyPopulation>
@@ -83,6 +122,11 @@ void for_each_per_neuron(AnyPopulation& population, Visit visit) {
   visit(population.voltage.keep), visit(population.voltage.initial);
   visit(population.voltage_bias);
   if (auto& firing = population.firing) visit(firing->threshold), visit(firing->reset_value);
+  if (population.floor) visit(*population.floor);
+  if (auto& adaptation = population.adaptation) {
+    visit(adaptation->initial);
+    for (auto& term : adaptation->terms) visit(term.factors);
+  }
 }
 
 /// Makes each value k the former value `indices[k]`.

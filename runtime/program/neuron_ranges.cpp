@@ -1,5 +1,6 @@
 #include "runtime/program/neuron_ranges.h"
 
+#include <cmath>
 #include <limits>
 
 namespace lifc {
@@ -58,6 +59,9 @@ NeuronRanges::NeuronRanges(const Population& population, const Incoming& incomin
     : population_(population), incoming_(incoming), neuron_(neuron) {
   branches_[0] = {exactly(population.current ? population.current->initial[neuron] : 0),
                   exactly(population.voltage.initial[neuron]), exactly(0)};
+  if (!population.adaptation) return;
+  const double keep = std::ldexp(population.voltage.keep[neuron], -population.voltage.decay_bits);
+  adaptive_.emplace(population, neuron, keep, std::ldexp(1, -factor_bits), 2);
 }
 
 StateRange NeuronRanges::step(Range arriving) {
@@ -69,7 +73,7 @@ StateRange NeuronRanges::step(Range arriving) {
     advance(cleared ? StateRange{} : *branch,
             sum + feedback_term(incoming_, neuron_, branch->message, may_overflow_), next);
   }
-  settled_ = !cleared && next == branches_;
+  settled_ = !cleared && next == branches_ && (!adaptive_ || adaptive_->is_settled());
   branches_ = next;
   if (next[1]) join(next[0], *next[1]);
   return next[0].value();
@@ -93,16 +97,37 @@ Range NeuronRanges::bound(Range sum, const Bounds& bounds) {
           std::max<std::int64_t>(bounds.max, value.high - span.low)};
 }
 
+Range NeuronRanges::floored(Range sum) {
+  if (const auto& floor = population_.floor) {
+    const std::int64_t least = (*floor)[neuron_];
+    sum = {std::max(sum.low, least), std::max(sum.high, least)};
+  }
+  return bound(sum, population_.voltage.bounds);
+}
+
+/// Takes any step for a spike, and gives up on the states once one may have overflowed.
+void NeuronRanges::adapt(StateRange state, Range inflow, Branches& next) {
+  AdaptiveRanges& ranges = adaptive_.value();
+  ranges.step(interval_cast<double>(inflow));
+  const Bounds& bounds = population_.voltage.bounds;
+  const RealRange both = hull(ranges.voltage(), ranges.adaptation());
+  const bool fits = bounds.min <= both.low && both.high <= bounds.max;
+  may_overflow_ |= !fits;
+  join(next[0],
+       {state.current, fits ? interval_cast<std::int64_t>(ranges.voltage()) : any_word, {0, 1}});
+}
+
 void NeuronRanges::advance(StateRange state, Range sum, Branches& next) {
   Range inflow = bound(sum, population_.drive_bounds) * (1 << population_.drive_shift);
   if (const auto& stage = population_.current)
     inflow = state.current = bound(decayed(*stage, neuron_, state.current) + inflow, stage->bounds);
+  if (adaptive_) return adapt(state, inflow, next);
   const Bounds& bounds = population_.voltage.bounds;
   const Range previous = state.voltage;
   const Range rest =
       decayed(population_.voltage, neuron_, previous) + exactly(population_.voltage_bias[neuron_]);
   const Range voltage = rest + inflow;
-  state.voltage = bound(voltage, bounds);
+  state.voltage = floored(voltage);
   if (!population_.firing) {
     state.message = state.voltage;
     join(next[0], state);
@@ -110,7 +135,8 @@ void NeuronRanges::advance(StateRange state, Range sum, Branches& next) {
   }
   const bool tied = population_.current && bounds.min <= voltage.low &&
                     voltage.high <= bounds.max &&
-                    population_.firing->reset != Reset::subtract_delayed;
+                    population_.firing->reset != Reset::subtract_delayed &&
+                    population_.firing->reset != Reset::zero_delayed && !population_.floor;
   fire(previous, state, tied ? std::optional(rest) : std::nullopt, next);
 }
 
@@ -129,7 +155,11 @@ void NeuronRanges::fire(Range previous, StateRange state, std::optional<Range> b
         message};
   };
   Range v = state.voltage;
-  if (firing.reset == Reset::subtract_delayed) v = bound(v - spikes(previous) * threshold, bounds);
+  if (firing.reset == Reset::subtract_delayed) v = floored(v - spikes(previous) * threshold);
+  if (firing.reset == Reset::zero_delayed && spikes(previous).high > 0) {
+    const Range value = exactly(firing.reset_value[neuron_]);
+    v = spikes(previous).low > 0 ? value : hull(v, value);
+  }
   const Range owed =
       firing.reset == Reset::subtract_no_delay ? spikes(previous) * threshold : Range{};
   const Range compared = v - owed;
@@ -143,7 +173,8 @@ void NeuronRanges::fire(Range previous, StateRange state, std::optional<Range> b
   if (firing.reset == Reset::zero) fired.voltage = exactly(firing.reset_value[neuron_]);
   if (firing.reset == Reset::subtract || firing.reset == Reset::subtract_no_delay) {
     Range left = fired.voltage - fired.message * threshold;
-    if (firing.message == Message::count) left = overlap(left, owed + Range{0, threshold - 1});
+    if (firing.message == Message::count && !firing.max_spikes)
+      left = overlap(left, owed + Range{0, threshold - 1});
     fired.voltage = bound(left, bounds);
   }
   join(next[1], fired);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "runtime/base/integer.h"
+#include "runtime/program/adaptive_ranges.h"
 #include "runtime/program/program.h"
 
 // The reference's arithmetic on ranges. A result holds every value that the reference can compute
@@ -66,7 +67,8 @@ constexpr StateRange hull(const StateRange& a, const StateRange& b) {
 /// silence, so that a reset applies only to potentials that were high enough to fire.
 class NeuronRanges {
  public:
-  static constexpr Features handled = feature::integer_lif | feature::several_inputs;
+  static constexpr Features handled =
+      feature::integer_lif | feature::beyond_lif | feature::several_inputs;
 
   /// The population and its projections must outlive it.
   NeuronRanges(const Population& population, const Incoming& incoming, std::size_t neuron);
@@ -84,6 +86,8 @@ class NeuronRanges {
   using Branches = std::array<std::optional<StateRange>, 2>;
 
   Range bound(Range sum, const Bounds& bounds);
+  Range floored(Range sum);
+  void adapt(StateRange state, Range inflow, Branches& next);
   void advance(StateRange state, Range sum, Branches& next);
   void fire(Range previous, StateRange state, std::optional<Range> beside_current, Branches& next);
 
@@ -92,6 +96,7 @@ class NeuronRanges {
   std::size_t neuron_;
   std::size_t step_ = 0;
   Branches branches_;
+  std::optional<AdaptiveRanges> adaptive_;
   bool may_overflow_ = false;
   bool settled_ = false;
 };

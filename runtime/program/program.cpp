@@ -55,7 +55,11 @@ Range message_range(const Program& program, std::size_t source) {
   const Bounds bounds = stated.overflow == Overflow::saturate ? stated : Bounds{};
   if (!population.firing) return {bounds.min, bounds.max};
   if (population.firing->message == Message::spike) return {0, 1};
-  return {0, bounds.max / std::ranges::min(population.firing->threshold)};
+  // A delayed reset to a value can leave that outside the bounds.
+  const Firing& firing = *population.firing;
+  const std::int32_t highest = firing.reset == Reset::zero_delayed ? Bounds{}.max : bounds.max;
+  return {0, std::min(highest / std::ranges::min(firing.threshold),
+                      firing.max_spikes.value_or(highest))};
 }
 
 std::size_t latency_steps(const Program& program) {

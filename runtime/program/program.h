@@ -52,7 +52,7 @@ struct Stage {
 
 using Firing = BasicFiring<std::int32_t>;
 
-/// Zeroes current and voltage before each of the population's own steps t with
+/// Zeroes all state before each of the population's own steps t with
 /// t % period_steps == offset_steps.
 struct Clearing {
   std::size_t period_steps = 1;
@@ -64,7 +64,7 @@ struct Clearing {
 /// In each of its steps a neuron computes
 ///   drive   = bound(sum of projections + timed biases)
 ///   current = bound(decay(current) + drive * 2^drive_shift)    without the stage: the last term
-///   voltage = bound(decay(voltage) + current + voltage_bias)
+///   voltage = bound(decay(voltage) + current + voltage_bias + the adaptation's terms)
 /// and then fires. Without `firing` its message is its voltage, a graded value.
 struct Population {
   std::string name;
@@ -82,6 +82,10 @@ struct Population {
   std::vector<std::int32_t> voltage_bias;
   std::optional<Clearing> clearing;
   std::optional<Firing> firing;
+  /// Per neuron. It raises the voltage that meets the threshold, before the bounds apply.
+  std::optional<std::vector<std::int32_t>> floor;
+  /// Its state has the voltage's bounds.
+  std::optional<Adaptation<std::int32_t>> adaptation;
   /// Those that no field states. Tests stand in for the next feature with one.
   Features further_features = 0;
 

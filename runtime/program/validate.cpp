@@ -38,6 +38,12 @@ void check_population(const Population& population) {
               "its drive shift is outside 0 to 16");
   if (population.current) check_stage(own, *population.current);
   check_stage(own, population.voltage);
+  if (const auto& adaptation = population.adaptation) {
+    for (const auto& term : adaptation->terms) {
+      if (term.from != TermSource::one)
+        own.require_within(term.factors, {-max_factor, max_factor}, "its adaptation needs factors");
+    }
+  }
   if (const auto& clearing = population.clearing) {
     own.require(clearing->offset_steps < clearing->period_steps,
                 "its clearing offset is not below its period");

@@ -17,7 +17,7 @@ using namespace std::string_view_literals;
 
 constexpr std::array comparisons{"gt"sv, "ge"sv};
 constexpr std::array resets{"subtract"sv, "subtract-delayed"sv, "subtract-no-delay"sv, "zero"sv,
-                            "none"sv};
+                            "none"sv,     "zero-delayed"sv};
 constexpr std::array decoders{"count"sv,     "rate"sv, "first-spike"sv,
                               "potential"sv, "none"sv, "max"sv};
 

@@ -1,6 +1,7 @@
 #include "runtime/reference/reference.h"
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
 #include "runtime/base/integer.h"
@@ -34,7 +35,25 @@ Value decay(const Stage& stage, std::size_t neuron, Value state) {
              : decay_to_nearest(state, stage.keep[neuron], stage.decay_bits);
 }
 
+/// Returns the sum of the adaptation's terms onto one target, from the state before the step.
+Value adapt(const Population& population, std::size_t i, TermTarget target, Value inflow,
+            const ReferenceNeuron& neuron) {
+  if (!population.adaptation) return 0;
+  const std::array<Value, 4> sources{neuron.voltage, neuron.adaptation, inflow, 1 << factor_bits};
+  Value sum = 0;
+  for (const auto& term : population.adaptation->terms) {
+    if (term.to == target && (neuron.spiked || !term.after_spike))
+      sum += term.factors[i] * sources.at(static_cast<std::size_t>(term.from));
+  }
+  return decay_to_nearest(sum, 1, factor_bits);
+}
+
 }  // namespace
+
+ReferenceNeuron initial_neuron(const Population& population, std::size_t i) {
+  return {population.current ? population.current->initial[i] : 0, population.voltage.initial[i],
+          population.adaptation ? population.adaptation->initial[i] : 0};
+}
 
 Value step_neuron(const Population& population, std::size_t i, Value sum, ReferenceNeuron& neuron) {
   neuron.overflowed = false;
@@ -45,16 +64,27 @@ Value step_neuron(const Population& population, std::size_t i, Value sum, Refere
   }
   const Bounds& bounds = population.voltage.bounds;
   const Value previous = neuron.voltage;
+  const auto floored = [&](Value x) {
+    return bound(population.floor ? std::max<Value>(x, (*population.floor)[i]) : x, bounds, neuron);
+  };
+  const Value coupling = adapt(population, i, TermTarget::voltage, inflow, neuron);
+  const Value rise = adapt(population, i, TermTarget::threshold, inflow, neuron);
+  neuron.adaptation =
+      bound(adapt(population, i, TermTarget::adaptation, inflow, neuron), bounds, neuron);
   Value& v = neuron.voltage;
-  v = bound(decay(population.voltage, i, previous) + inflow + population.voltage_bias[i], bounds,
-            neuron);
+  v = floored(decay(population.voltage, i, previous) + inflow + population.voltage_bias[i] +
+              coupling);
   if (!population.firing) return v;
 
   const Firing& firing = *population.firing;
   const Value threshold = firing.threshold[i];
-  const Value owed = threshold * firing.spikes_at(i, previous);
-  if (firing.reset == Reset::subtract_delayed) v = bound(v - owed, bounds, neuron);
-  const Value spikes = firing.spikes_at(i, firing.reset == Reset::subtract_no_delay ? v - owed : v);
+  const Value earlier = firing.spikes_at(i, previous);
+  const Value owed = threshold * earlier;
+  if (firing.reset == Reset::subtract_delayed) v = floored(v - owed);
+  if (firing.reset == Reset::zero_delayed && earlier != 0) v = firing.reset_value[i];
+  const Value spikes =
+      firing.spikes_at(i, firing.reset == Reset::subtract_no_delay ? v - owed : v - rise);
+  neuron.spiked = spikes != 0;
   if (spikes == 0) return 0;
   if (firing.reset == Reset::zero) v = firing.reset_value[i];
   if (firing.reset == Reset::subtract || firing.reset == Reset::subtract_no_delay) {
@@ -65,7 +95,8 @@ Value step_neuron(const Population& population, std::size_t i, Value sum, Refere
 
 namespace {
 
-constexpr Features handled = feature::integer_lif | feature::endless | feature::several_inputs;
+constexpr Features handled =
+    feature::integer_lif | feature::beyond_lif | feature::endless | feature::several_inputs;
 
 /// One sample's run.
 class Run {
@@ -87,10 +118,7 @@ class Run {
     for (std::size_t p = 0; p < program.populations.size(); ++p) {
       const Population& population = program.populations[p];
       auto& neurons = neurons_.emplace_back(population.size);
-      for (std::size_t i = 0; i < population.size; ++i) {
-        neurons[i] = {population.current ? population.current->initial[i] : 0,
-                      population.voltage.initial[i]};
-      }
+      for (std::size_t i = 0; i < population.size; ++i) neurons[i] = initial_neuron(population, i);
       sent_.push_back(Samples<std::int32_t>::zeros(1, longest_delay[p] + 1, population.size));
     }
   }

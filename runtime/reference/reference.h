@@ -11,10 +11,16 @@ namespace lifc {
 struct ReferenceNeuron {
   std::int64_t current = 0;
   std::int64_t voltage = 0;
+  std::int64_t adaptation = 0;
+  /// Whether the last step sent a spike.
+  bool spiked = false;
   /// Whether a value left its bounds in the latest step, and whether one ever left its register.
   bool overflowed = false;
   bool wrapped = false;
 };
+
+/// Returns neuron i before its first step.
+ReferenceNeuron initial_neuron(const Population& population, std::size_t i);
 
 /// Takes neuron i through one step, from its summed projections and biases. Returns its message.
 std::int64_t step_neuron(const Population& population, std::size_t i, std::int64_t sum,

@@ -35,9 +35,12 @@ lifc::Stage load(const Stage& message) {
 }
 
 lifc::Firing load(const Firing& message) {
-  return {copy(message.threshold()), choice(message.comparison(), Comparison::ge, "comparison"),
-          choice(message.reset(), Reset::none, "reset rule"), copy(message.reset_value()),
-          choice(message.message(), Message::count, "message")};
+  return {copy(message.threshold()),
+          choice(message.comparison(), Comparison::ge, "comparison"),
+          choice(message.reset(), Reset::zero_delayed, "reset rule"),
+          copy(message.reset_value()),
+          choice(message.message(), Message::count, "message"),
+          message.has_max_spikes() ? std::optional(message.max_spikes()) : std::nullopt};
 }
 
 lifc::Population load(const Population& message) {
@@ -56,6 +59,14 @@ lifc::Population load(const Population& message) {
     population.clearing = {message.clearing().period_steps(), message.clearing().offset_steps()};
   }
   if (message.has_firing()) population.firing = load(message.firing());
+  if (!message.floor().empty()) population.floor = copy(message.floor());
+  if (!message.has_adaptation()) return population;
+  population.adaptation = {{}, copy(message.adaptation().initial())};
+  for (const Term& term : message.adaptation().terms()) {
+    population.adaptation->terms.push_back({choice(term.to(), TermTarget::threshold, "term"),
+                                            choice(term.from(), TermSource::one, "term"),
+                                            term.after_spike(), copy(term.factors())});
+  }
   return population;
 }
 

@@ -34,6 +34,7 @@ void store(const lifc::Firing& firing, Firing& message) {
   message.set_reset(code(firing.reset));
   copy(firing.reset_value, message.mutable_reset_value());
   message.set_message(code(firing.message));
+  if (firing.max_spikes) message.set_max_spikes(*firing.max_spikes);
 }
 
 void store(const lifc::Population& population, Population& message) {
@@ -55,6 +56,16 @@ void store(const lifc::Population& population, Population& message) {
     message.mutable_clearing()->set_offset_steps(population.clearing->offset_steps);
   }
   if (population.firing) store(*population.firing, *message.mutable_firing());
+  if (population.floor) copy(*population.floor, message.mutable_floor());
+  if (!population.adaptation) return;
+  copy(population.adaptation->initial, message.mutable_adaptation()->mutable_initial());
+  for (const auto& term : population.adaptation->terms) {
+    Term& stored = *message.mutable_adaptation()->add_terms();
+    stored.set_to(code(term.to));
+    stored.set_from(code(term.from));
+    stored.set_after_spike(term.after_spike);
+    copy(term.factors, stored.mutable_factors());
+  }
 }
 
 void store(const lifc::ConvAxis& axis, ConvAxis& message) {
@@ -113,8 +124,10 @@ void store(const lifc::Tap& tap, Tap& message) {
 }  // namespace
 
 void store(const lifc::Program& program, Program& message) {
-  require_features(program, feature::integer_lif | feature::endless | feature::several_inputs,
-                   "program.lifc");
+  require_features(
+      program,
+      feature::integer_lif | feature::beyond_lif | feature::endless | feature::several_inputs,
+      "program.lifc");
   if (program.steps) message.set_steps(*program.steps);
   for (const lifc::Input& input : program.inputs) {
     Input& stored = *message.add_inputs();

@@ -31,10 +31,12 @@ TEST_P(DeviceConformance, MatchesReferenceOnRandomPrograms) {
   if (const DeviceStatus status = kind.status(); !status.available) GTEST_SKIP() << status.detail;
   const char* wanted = std::getenv("LIFC_CONFORMANCE_SEEDS");
   std::uint64_t overflows = 0;
+  Features drawn = 0;
   for (std::uint64_t seed = 0; seed < (wanted != nullptr ? std::stoull(wanted) : GetParam().seeds);
        ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     auto [network, data] = testing::random_network(seed);
+    if (seed % 2 == 0) testing::go_beyond_lif(network, seed, target.capabilities.features);
     if (seed % 5 == 3) testing::add_second_input(network, data);
     const bool endless = seed % 4 == 1;
     Compilation compiled =
@@ -51,6 +53,7 @@ TEST_P(DeviceConformance, MatchesReferenceOnRandomPrograms) {
       projection.shift = std::min(projection.shift + 5, target.formats.weights.max_shift);
     }
     target.check(program);
+    for (const Population& population : program.populations) drawn |= features_of(population);
     const TemporaryDirectory folder;
     for (const EmittedFile& file : target.emit(program, compiled.mapping, "0123abcd")) {
       std::filesystem::create_directories((folder.path() / file.path).parent_path());
@@ -74,6 +77,10 @@ TEST_P(DeviceConformance, MatchesReferenceOnRandomPrograms) {
     }
   }
   EXPECT_GT(overflows, 0U);
+  // A stock neuron's cap becomes its copies.
+  const Features expected = target.capabilities.features & feature::beyond_lif &
+                            ~(target.capabilities.stock_neuron ? feature::spike_cap : 0);
+  EXPECT_EQ(drawn & expected, expected);
 }
 
 INSTANTIATE_TEST_SUITE_P(Devices, DeviceConformance,

@@ -175,6 +175,13 @@ NEURONS = {
     "rsynaptic": lambda: snn.RSynaptic(0.5, 0.8, linear_features=12, **HIDDEN),
     "lapicque": lambda: snn.Lapicque(beta=0.7, threshold=0.5, **HIDDEN),
     "lapicque rc": lambda: snn.Lapicque(R=2.0, C=3e-3, time_step=1e-3, **HIDDEN),
+    "synaptic zero delayed": lambda: snn.Synaptic(0.5, 0.8, **HIDDEN, **ZERO),
+    "rleaky zero delayed": lambda: snn.RLeaky(0.8, linear_features=12, **HIDDEN, **ZERO),
+    "rsynaptic zero": lambda: snn.RSynaptic(0.5, 0.8, linear_features=12, **HIDDEN, **ZERO),
+    "lapicque zero": lambda: snn.Lapicque(beta=0.7, threshold=0.5, **HIDDEN, **ZERO),
+    "alpha": lambda: snn.Alpha(0.9, 0.8, **HIDDEN),
+    "alpha subtract": lambda: snn.Alpha(0.9, 0.8, reset_mechanism="subtract", **HIDDEN),
+    "alpha none": lambda: snn.Alpha(spread(0.85, 0.95, 12), 0.8, 2, **HIDDEN, **NONE),
     "subclass": lambda: type("Mine", (snn.Leaky,), {})(0.9, **HIDDEN),
 }
 
@@ -187,6 +194,22 @@ def around(neuron):
 def test_neurons(name):
     net, x = around(NEURONS[name]()), data(T, 6) - 0.5
     assert_matches(net, x, stepped(net, x, sequence=True))
+
+
+@pytest.mark.parametrize("beta", [None, 0.8])
+def test_parallel_neurons(beta):
+    net = nn.Sequential(snn.LeakyParallel(6, 12, beta, threshold=0.3), nn.Linear(12, 3))
+    x = data(T, 6)
+    assert_matches(net, x, net(x.transpose(0, 1)).sum(0))
+
+
+def test_a_state_that_is_changed_between_steps():
+    net, x, mem, expected = single_step(with_changed_state), 3 * data(6), None, 0
+    for _ in range(T):
+        spikes, mem = net(x, mem)
+        expected += spikes
+    net.lif1.reset_mem()
+    assert_matches(net, x, expected, steps=T)
 
 
 def test_a_spike_function_that_fires_at_the_threshold():
@@ -221,6 +244,13 @@ LAYERS = {
     "adaptive uneven": lambda: [nn.AdaptiveAvgPool2d(4)],
     "global": lambda: [nn.Conv2d(2, 5, 3), nn.AdaptiveAvgPool2d(1)],
     "one axis": lambda: [nn.Flatten(2), nn.Conv1d(2, 3, 4, 2), nn.BatchNorm1d(3), nn.AvgPool1d(2)],
+    "relu": lambda: [nn.Conv2d(2, 3, 3), nn.ReLU(inplace=True)],
+    "max": lambda: [nn.Conv2d(2, 3, 3), nn.MaxPool2d(2)],
+    "max overlapping": lambda: [nn.Conv2d(2, 3, 3), nn.BatchNorm2d(3), nn.MaxPool2d(3, 2, 1)],
+    "max of input": lambda: [nn.MaxPool2d((2, 3), ceil_mode=True), nn.Conv2d(2, 3, 1)],
+    "max of spikes": lambda: [nn.Conv2d(2, 3, 3), leaky(), nn.MaxPool2d(3, 1, 1)],
+    "max on one axis": lambda: [nn.Flatten(2), nn.Conv1d(2, 3, 4), nn.MaxPool1d(3, 2, 1)],
+    "max adaptive": lambda: [nn.Conv2d(2, 3, 3), nn.AdaptiveMaxPool2d(1)],
     "last axis": lambda: [nn.Linear(6, 3)],
     "weight norm": lambda: [nn.utils.parametrizations.weight_norm(nn.Conv2d(2, 3, 3))],
 }
@@ -266,6 +296,7 @@ INPUTS = {
     "repeated inside": (lambda _, x: (x / 2 + 0.1).repeat(T, 1, 1), (6,), lambda x: x),
     "flattened outside": (lambda _, x: [x] * T, (2, 3), lambda x: x.flatten(1)),
     "fixed batch": (lambda _, x: [x.view(batch_size, -1)] * T, (2, 3), lambda x: x),
+    "first step apart": (lambda _, x: [x + (t == 0) for t in range(T)], (6,), lambda x: x),
     "sliced": (lambda _, x: [x[:, 1::2].float()] * T, (12,), lambda x: x),
 }
 
@@ -444,7 +475,7 @@ def test_a_module_that_makes_its_own_state():
 
 def test_state_that_is_cleared_in_every_step():
     net, x = single_step(lambda self, x: optional_state(self, x)[0]), data(6)
-    with pytest.warns(lifc.LifcWarning, match="clears the state of 'lif1', 'lif2'"):
+    with pytest.warns(lifc.LifcWarning, match="remembers nothing"):
         assert_matches(net, x, T * net(x), steps=T)
 
 
@@ -512,34 +543,29 @@ def with_nan():
 
 
 REFUSED = {
-    "relu in ReLU '1'": lambda: before_neuron(nn.ReLU(inplace=True)),
-    "MaxPool1d '1'.*average pooling": lambda: before_neuron(nn.MaxPool1d(2)),
+    "tanh in Tanh '1'": lambda: before_neuron(nn.Tanh()),
     "LayerNorm '1'.*BatchNorm1d": lambda: before_neuron(nn.LayerNorm(6)),
     "BatchNorm1d '1'.*track_running_stats": lambda: before_neuron(
         nn.BatchNorm1d(6, track_running_stats=False)
     ),
-    "'norms.0'.*BatchNormTT": with_norm_per_step,
-    "Leaky '1' uses inhibition": lambda: around(leaky(inhibition=True)),
-    "Leaky '1' uses state_quant": lambda: around(leaky(state_quant=torch.round)),
-    "spike_grad of Leaky '1'": lambda: around(leaky(spike_grad=torch.sigmoid)),
-    "Synaptic '1'.*reset_delay=False": lambda: around(snn.Synaptic(0.5, 0.8, **HIDDEN, **ZERO)),
+    "'norms.9'.*BatchNormTT": with_norm_per_step,
+    "Leaky '1'.*inhibition": lambda: around(leaky(inhibition=True)),
+    "Leaky '1'.*state_quant": lambda: around(leaky(state_quant=torch.round)),
+    "Leaky '1'.*spike function": lambda: around(leaky(spike_grad=torch.sigmoid)),
+    "'1' has the reset 'zero-delayed'": lambda: around(snn.Synaptic(0.5, 0.8, **HIDDEN, **ZERO)),
     "Lapicque '1' has the decay": lambda: around(snn.Lapicque(0.1, **HIDDEN)),
-    "Alpha '1'": lambda: around(snn.Alpha(0.9, 0.8, **HIDDEN)),
-    "SLSTM '1'": lambda: around(snn.SLSTM(12, 12, **HIDDEN)),
-    "LeakyParallel '1'": lambda: around(snn.LeakyParallel(12, 12)),
+    "'1' has adaptation": lambda: around(snn.Alpha(0.9, 0.8, **HIDDEN)),
+    "LSTMCell '1.lstm_cell'.*leaky neurons": lambda: around(snn.SLSTM(12, 12, **HIDDEN)),
     "'2' holds a NaN": with_nan,
     "random numbers.*encode spikes outside": lambda: looped(lambda _, x: spikegen.rate(x, T)),
     "random numbers.*training=": lambda: taking(lambda x, t: F.dropout(x)),
-    "not linear": lambda: taking(lambda x, t: x * x),
-    "mixes the samples": lambda: taking(lambda x, t: x - x.mean(0)),
-    "differently in steps 0 and 9": lambda: taking(lambda x, t: x + (t == 0)),
+    "mul of two signals": lambda: taking(lambda x, t: x * x),
+    "mixes the samples": lambda: network(lambda self, x: self.lif(x - x.mean()), lif=leaky()),
     "softmax.*before it": lambda: looped(result=lambda _, s, m: s.sum(0).log_softmax(1)),
     "steps unequally": lambda: looped(result=lambda _, s, m: s[3:].sum(0)),
-    "computes with the mem of 'lif2'": lambda: looped(result=lambda n, s, m: n.head(m)),
-    "before its reset to zero": lambda: looped(result=lambda _, s, m: m, **ZERO),
-    "'lif1' is given a state": lambda: single_step(with_changed_state),
-    "'lif1' does not carry its state": lambda: single_step(with_state_never_passed_on),
-    "no snnTorch neuron": lambda: nn.Linear(6, 2),
+    "potential of Leaky 'lif2', which resets": lambda: looped(result=lambda n, s, m: n.head(m)),
+    "'lif2'.*use its spikes": lambda: looped(result=lambda _, s, m: m, **ZERO),
+    "a state that lasts": lambda: single_step(with_state_never_passed_on),
     "fails on an input of the shape": lambda: nn.Sequential(nn.Linear(7, 2), leaky()),
     # What passes through NumPy looks constant, so only the comparison with the module finds it.
     "misreads the module: neuron": lambda: taking(lambda x, t: x + torch.tensor(x.numpy())),
@@ -586,7 +612,6 @@ def test_options_for_files_leave_a_module_as_it_is():
 @pytest.mark.parametrize(
     "options, reason",
     [
-        ({"source": "norse"}, "export another library's model"),
         ({"input_scale": "1/0"}, "`input_scale` cannot be '1/0'"),
         ({"dt": 0}, "`dt` cannot be 0"),
         ({"calibrate": 3}, "the data has the shape"),
@@ -637,13 +662,13 @@ def test_a_readout_written_by_hand_keeps_its_steps_and_compiles():
 def test_state_that_is_used_twice_in_a_step_takes_no_exponential_time():
     net, x = by_hand(lambda v, i: v + (i - v) / 5, lambda v: v.mean(0), steps=40), data(6)
     assert_matches(net, x, net(x))
-    with pytest.raises(lifc.Error, match="feed back only a neuron's spikes"):
+    with pytest.raises(lifc.Error, match="decay 1.11"):
         to_nir(by_hand(lambda v, i: v + v @ torch.eye(4) / 9 + i, lambda v: v[-1], steps=40))
 
 
 @pytest.mark.parametrize("beta", [1.1, -0.5])
 def test_a_sum_that_does_not_leak_is_refused(beta):
-    with pytest.raises(lifc.Error, match="steps unequally"):
+    with pytest.raises(lifc.Error, match="outside 0 to 1"):
         to_nir(by_hand(lambda v, i: beta * v + i, lambda v: v[-1]))
 
 
@@ -661,5 +686,5 @@ def test_time_first_data_is_not_taken_for_samples_with_rows():
     assert_matches(net, x.swapaxes(0, 1), net(x).sum(0))
     assert_matches(net, x, net(x.expand(T, -1, -1, -1)).sum(0), input_shape=(3, 6))
     net.fc = nn.Sequential(nn.Flatten(), net.fc)
-    with pytest.raises(lifc.Error, match="time-first data needs"):
+    with pytest.raises(lifc.Error, match="time seems to be the first axis"):
         lifc.compile(net, "loihi2", T, torch.rand(T, 16, 6))

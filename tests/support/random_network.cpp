@@ -157,6 +157,61 @@ class Builder {
 
 }  // namespace
 
+void go_beyond_lif(Network& network, std::uint64_t seed, Features features) {
+  Random random(seed);
+  const auto draws = [&](Features feature) {
+    return (features & feature) != 0 && random.chance(0.4);
+  };
+  for (FloatPopulation& population : network.populations) {
+    const auto values = [&](double low, double high) {
+      std::vector<float> result(population.size);
+      for (float& value : result) value = static_cast<float>(random.real(low, high));
+      return result;
+    };
+    auto& firing = population.firing;
+    if (draws(feature::floor)) population.floor = values(-0.3, 0);
+    if (!firing) continue;
+    if (draws(feature::adaptation)) {
+      using enum TermSource;
+      firing->reset = Reset::none;
+      population.adaptation = {{{TermTarget::voltage, adaptation, false, values(-0.3, 0)},
+                                {TermTarget::voltage, voltage, true, values(-0.3, 0)},
+                                {TermTarget::adaptation, adaptation, false, values(0.5, 0.9)},
+                                {TermTarget::adaptation, voltage, false, values(0, 0.2)},
+                                {TermTarget::adaptation, inflow, false, values(0, 0.1)},
+                                {TermTarget::adaptation, one, true, values(0, 1)},
+                                {TermTarget::threshold, adaptation, false, values(0, 0.5)}},
+                               values(0, 0.2)};
+    } else if (draws(feature::reset(Reset::zero_delayed))) {
+      firing->reset = Reset::zero_delayed;
+    } else if (firing->reset == Reset::subtract && draws(feature::spike_cap)) {
+      firing->threshold = values(0.2, 0.3);
+      firing->message = Message::count;
+      firing->max_spikes = 2;
+    }
+  }
+
+  const auto add = [&](const char* name, std::size_t size) {
+    network.populations.push_back(junction(name, size));
+    return network.populations.size() - 1;
+  };
+  std::size_t last = network.populations.size() - 1;
+  const std::size_t size = network.populations[last].size;
+  if (random.chance(0.5)) {
+    const std::size_t sum = add("sum", size);
+    for (const std::size_t delay_steps : {0, 1})
+      network.projections.push_back(
+          {"skip", last, sum, delay_steps, diagonal(std::vector(size, 1.0F))});
+    last = sum;
+  }
+  const ConvGeometry windows{.columns = {size, (size + 1) / 2, 3, 2, 1, 1}};
+  const std::size_t pool = add("pool", windows.targets());
+  network.projections.push_back(
+      {"pool", last, pool, 0, ConvWeights<float>{windows, {1, 1, 1}}, true});
+  network.taps.push_back(whole_tap("pool", pool, windows.targets(), false));
+  network.outputs = {{network.taps.size() - 1, Decoder::potential}};
+}
+
 RandomNetwork random_network(std::uint64_t seed, std::size_t samples) {
   return Builder(seed).build(samples);
 }

@@ -17,4 +17,8 @@ struct RandomNetwork {
 /// neuron, reset and weights, with junctions, delays, skips and loops.
 RandomNetwork random_network(std::uint64_t seed, std::size_t samples = 4);
 
+/// Gives some of its neurons the `features` that go beyond LIF, and puts a sum of spikes and a
+/// maximum behind its output.
+void go_beyond_lif(Network& network, std::uint64_t seed, Features features);
+
 }  // namespace lifc::testing

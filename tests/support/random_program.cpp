@@ -38,6 +38,7 @@ class Generator {
         add_projection(random_.chance(0.25) ? from_input() : count(0, populations - 1), target);
       }
     }
+    for (std::size_t p = 0; p < populations; ++p) go_beyond_lif(program_.populations[p], units_[p]);
     const Population& last = program_.populations.back();
     program_.taps.push_back(whole_tap("out", populations - 1, last.size, last.firing.has_value()));
     program_.outputs = {{0, last.firing ? Decoder::count : Decoder::potential}};
@@ -183,6 +184,27 @@ class Generator {
       population.voltage.bounds = {.min = 0, .max = pick({1, 32767, 1 << 20})};
     }
     program_.populations.push_back(std::move(population));
+  }
+
+  void go_beyond_lif(Population& population, std::int64_t unit) {
+    if (!random_.chance(0.25)) return;
+    const std::size_t size = population.size;
+    if (random_.chance(0.4)) population.floor = around_zero(size, random_.chance(0.7) ? unit : 0);
+    auto& firing = population.firing;
+    if (!firing) return;
+    if (firing->message == Message::count && random_.chance(0.7)) firing->max_spikes = small(1, 3);
+    if (random_.chance(0.3)) firing->reset = Reset::zero_delayed;
+    if (firing->message == Message::count || random_.chance(0.5)) return;
+    firing->reset = Reset::none;
+    population.adaptation = {{}, around_zero(size, unit)};
+    for (int k = 0; k < 24; ++k) {
+      if (random_.chance(0.6)) continue;
+      const auto from = static_cast<TermSource>(k % 4);
+      const std::int64_t reach = extreme() ? max_factor : 1 << (factor_bits - 1);
+      population.adaptation->terms.push_back(
+          {static_cast<TermTarget>(k / 4 % 3), from, k >= 12,
+           from == TermSource::one ? around_zero(size, unit / 2) : values(size, -reach, reach)});
+    }
   }
 
   ConvAxis axis(std::size_t input, std::size_t output) {

@@ -107,8 +107,8 @@ void check_projection(const Program& program, const Projection& projection) {
 
 void check(const Program& program) {
   constexpr Features handled = feature::current | feature::drive_shift | feature::clearing |
-                               feature::graded | feature::reset(Reset::zero) | feature::endless |
-                               feature::several_inputs;
+                               feature::graded | feature::rectified | feature::reset(Reset::zero) |
+                               feature::endless | feature::several_inputs;
   require_features(program, handled, "the target 'loihi2'", "choose another target");
   for (const Input& input : program.inputs)
     checker("the input")

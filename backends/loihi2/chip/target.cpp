@@ -106,7 +106,8 @@ const Target& target() {
   static const Target loihi2{
       .name = "loihi2",
       .formats = formats(),
-      .capabilities = {.features = feature::float_lif | feature::several_inputs,
+      .capabilities = {.features = feature::float_lif | feature::spike_cap | feature::rectified |
+                                   feature::several_inputs,
                        .stock_neuron = true,
                        .rigid_convolution = RigidConvolution{convolution_obstacle},
                        // One step, plus a 6-bit delay that Intel's NetX uses up to 62.

@@ -55,10 +55,10 @@ void check_projection(const Projection& projection) {
 }  // namespace
 
 void check(const Program& program) {
-  require_features(
-      program,
-      feature::float_lif | feature::initial_current | feature::endless | feature::several_inputs,
-      "the target 'spinnaker2'", "choose another target");
+  require_features(program,
+                   feature::float_lif | feature::beyond_lif | feature::initial_current |
+                       feature::endless | feature::several_inputs,
+                   "the target 'spinnaker2'", "choose another target");
   for (const Population& population : program.populations) check_population(population);
   for (const Projection& projection : program.projections) check_projection(projection);
 }

@@ -145,7 +145,9 @@ CoreTable core_table(const Program& program, const Core& core,
   const std::size_t synapses_at = lifc_projections_at(core.neurons, population.biases.size()) +
                                   projections.size() * sizeof(LifcProjection);
   for (LifcProjection& projection : projections) projection.synapses_at += word(synapses_at);
-  const std::size_t table_bytes = synapses_at + synapses.size();
+  const std::string extras = extras_table(population, core.first_neuron, core.neurons);
+  if (!extras.empty()) state_bytes += core.neurons * sizeof(LifcExtraState);
+  const std::size_t table_bytes = synapses_at + synapses.size() + extras.size();
   if (table_bytes + state_bytes > lifc_core_bytes || core.neurons > 1U << lifc_target_bits) {
     throw Error(fmt::format("a core of {} has {} neurons in {} bytes; the limits are {} and {}",
                             quote(population.name), core.neurons, table_bytes + state_bytes,
@@ -172,7 +174,7 @@ CoreTable core_table(const Program& program, const Core& core,
     append_all(table.bytes, std::span(bias.values).subspan(core.first_neuron, core.neurons));
   }
   append_all(table.bytes, projections);
-  table.bytes += synapses;
+  table.bytes += synapses + extras;
   return table;
 }
 

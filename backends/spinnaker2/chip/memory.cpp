@@ -1,6 +1,7 @@
 #include "backends/spinnaker2/chip/memory.h"
 
 #include "backends/spinnaker2/format/format.h"
+#include "backends/spinnaker2/format/neurons.h"
 
 namespace lifc::spinnaker2 {
 namespace {
@@ -29,8 +30,14 @@ ChannelRange channels_of(const ConvGeometry& geometry, std::size_t first_neuron,
 }
 
 std::size_t memory_needed(const Program& program, const CoreLoad& load) {
-  const std::size_t biases = program.populations[load.population].biases.size();
-  std::size_t bytes = lifc_projections_at(load.neurons, biases) + lifc_sums_at(load.neurons);
+  const Population& population = program.populations[load.population];
+  std::size_t bytes =
+      lifc_projections_at(load.neurons, population.biases.size()) + lifc_sums_at(load.neurons);
+  if (has_extras(population)) {
+    bytes += lifc_extras_bytes(load.neurons,
+                               population.adaptation ? population.adaptation->terms.size() : 0) +
+             load.neurons * sizeof(LifcExtraState);
+  }
   for (const ProjectionLoad& part : load.projections) {
     if (part.synapses == 0) continue;
     const Projection& projection = program.projections[part.projection];

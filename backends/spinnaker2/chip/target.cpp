@@ -64,7 +64,8 @@ const Target& target() {
   static const Target spinnaker2{
       .name = "spinnaker2",
       .formats = formats(),
-      .capabilities = {.features = feature::float_lif | feature::several_inputs,
+      .capabilities = {.features =
+                           feature::float_lif | feature::beyond_lif | feature::several_inputs,
                        .max_delay_steps = 255},
       .limits = limits(),
       .costs = costs(),

@@ -16,6 +16,25 @@ static uint32_t* sums_of(struct LifcCoreMemory core, const struct LifcProjection
          now % projection->delay_steps * core.table->neurons;
 }
 
+/// Points `extras` at the first neuron's, and returns it. Returns null if the core has none.
+static struct LifcNeuronExtras* first_extras(struct LifcCoreMemory core,
+                                             struct LifcNeuronExtras* extras) {
+  const struct LifcCore* table = core.table;
+  if (!(table->model.parts & lifc_part_extras)) return 0;
+  extras->shared = lifc_extras(table);
+  extras->terms = lifc_terms(extras->shared);
+  extras->words = (const int32_t*)extras->terms -
+                  table->neurons * (lifc_first_factor_word + extras->shared->terms);
+  extras->state =
+      (struct LifcExtraState*)((uint8_t*)core.state + table->state_bytes) - table->neurons;
+  return extras;
+}
+
+static void next_extras(struct LifcNeuronExtras* extras) {
+  extras->words += lifc_first_factor_word + extras->shared->terms;
+  ++extras->state;
+}
+
 void lifc_core_reset(struct LifcCoreMemory core) {
   const uint32_t neurons = core.table->neurons;
   for (uint32_t i = 0; i < neurons; ++i)
@@ -24,6 +43,10 @@ void lifc_core_reset(struct LifcCoreMemory core) {
   const uint32_t words = core.table->state_bytes / 4;
   for (uint32_t k = (uint32_t)lifc_sums_at(neurons) / 4; k < words; ++k)
     ((uint32_t*)core.state)[k] = 0;
+  struct LifcNeuronExtras extras;
+  if (!first_extras(core, &extras)) return;
+  for (uint32_t i = 0; i < neurons; ++i, next_extras(&extras))
+    extras.state->adaptation = extras.words[lifc_initial_adaptation_word];
 }
 
 static void sum_drives(struct LifcCoreMemory core, uint32_t now, uint32_t first, uint32_t count,
@@ -49,6 +72,8 @@ static void step_neurons(struct LifcCoreMemory core, uint32_t now) {
   const struct LifcNeuronParameters* parameters = parameters_of(table);
   struct LifcNeuronState* neurons = lifc_neurons(core);
   struct LifcEvent* outbox = lifc_outbox(core);
+  struct LifcNeuronExtras room;
+  struct LifcNeuronExtras* extras = first_extras(core, &room);
   uint32_t events = 0;
   for (uint32_t first = 0; first < table->neurons; first += block_neurons) {
     const uint32_t left = table->neurons - first;
@@ -57,7 +82,8 @@ static void step_neurons(struct LifcCoreMemory core, uint32_t now) {
     sum_drives(core, now, first, count, drives);
     for (uint32_t i = first; i < first + count; ++i) {
       const int32_t message =
-          lifc_neuron_step(&table->model, parameters + i, neurons + i, drives[i - first]);
+          lifc_neuron_step(&table->model, parameters + i, neurons + i, extras, drives[i - first]);
+      if (extras) next_extras(extras);
       outbox[events] = (struct LifcEvent){table->first_neuron + i, message};
       events += message != 0;
     }

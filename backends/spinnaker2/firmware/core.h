@@ -21,6 +21,14 @@ static inline struct LifcNeuronState* lifc_neurons(struct LifcCoreMemory core) {
   return (struct LifcNeuronState*)(core.state + 1);
 }
 
+static inline const struct LifcExtras* lifc_extras(const struct LifcCore* core) {
+  return (const struct LifcExtras*)((const uint8_t*)core + core->table_bytes) - 1;
+}
+
+static inline const struct LifcTerm* lifc_terms(const struct LifcExtras* extras) {
+  return (const struct LifcTerm*)extras - extras->terms;
+}
+
 /// The core's messages of this step, in ascending order of neuron.
 static inline struct LifcEvent* lifc_outbox(struct LifcCoreMemory core) {
   return (struct LifcEvent*)(lifc_neurons(core) + core.table->neurons);

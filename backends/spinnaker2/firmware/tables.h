@@ -74,11 +74,13 @@ struct LifcChip {
 ///   for each bias: uint32_t first step, int32_t[neurons]
 ///   LifcProjection[projections]
 ///   the synapses of each projection in turn
+///   with extras: the words of each neuron, LifcTerm[terms], LifcExtras
 /// and its state is
 ///   LifcCoreState
 ///   LifcNeuronState[neurons]
 ///   LifcEvent[neurons]                       what it sends in this step
 ///   uint32_t[delay_steps][neurons]           of each projection: a ring of sums on their way
+///   LifcExtraState[neurons]                  with extras
 struct LifcCore {
   uint32_t table_bytes;
   /// From the end of the tables.
@@ -172,6 +174,12 @@ static inline uint64_t lifc_sparse_index_bytes(uint64_t rows) {
 static inline uint64_t lifc_projections_at(uint64_t neurons, uint64_t biases) {
   return sizeof(struct LifcCore) + neurons * sizeof(struct LifcNeuronParameters) +
          biases * (1 + neurons) * 4;
+}
+
+/// The size of the extras at the end of a core's table.
+static inline uint64_t lifc_extras_bytes(uint64_t neurons, uint64_t terms) {
+  return neurons * (lifc_first_factor_word + terms) * 4 + terms * sizeof(struct LifcTerm) +
+         sizeof(struct LifcExtras);
 }
 
 /// Where a core's first ring starts in its state.

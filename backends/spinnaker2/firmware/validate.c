@@ -67,8 +67,8 @@ static uint64_t synapse_bytes(const struct LifcCore* core, const struct LifcProj
 
 static bool are_neurons(const struct LifcCore* core) {
   const struct LifcNeuronModel* model = &core->model;
-  if (model->has_current > 1 || model->fires_at_threshold > 1 ||
-      model->message > lifc_message_count || model->reset > lifc_reset_none) {
+  if (model->parts > (lifc_part_current | lifc_part_extras) || model->fires_at_threshold > 1 ||
+      model->message > lifc_message_count || model->reset > lifc_reset_to_value_delayed) {
     return false;
   }
   const struct LifcNeuronParameters* parameters = (const struct LifcNeuronParameters*)(core + 1);
@@ -76,6 +76,20 @@ static bool are_neurons(const struct LifcCore* core) {
     if (model->message == lifc_message_count && parameters[i].threshold <= 0) return false;
   }
   return true;
+}
+
+/// They lie at the end of the table.
+static uint64_t extras_bytes(const struct LifcCore* core, uint32_t room) {
+  enum { most_terms = 24 };
+  const struct LifcExtras* extras = lifc_extras(core);
+  if (room < sizeof *extras || room % 4 != 0 || extras->terms > most_terms ||
+      lifc_extras_bytes(core->neurons, extras->terms) != room)
+    return malformed;
+  for (uint32_t k = 0; k < extras->terms; ++k) {
+    const struct LifcTerm term = lifc_terms(extras)[k];
+    if (term.to > 2 || term.from > 3 || term.after_spike > 1) return malformed;
+  }
+  return room;
 }
 
 /// Requires the `table_bytes` that the core declares.
@@ -98,6 +112,10 @@ static const char* core_fault(const struct LifcCore* core) {
     table_at += synapse_bytes(core, projection, core->table_bytes - (uint32_t)table_at);
     state_at += projection->delay_steps * core->neurons * 4;
     if (table_at > core->table_bytes) return "a projection's synapses are malformed";
+  }
+  if (core->model.parts & lifc_part_extras) {
+    table_at += extras_bytes(core, core->table_bytes - (uint32_t)table_at);
+    state_at += core->neurons * sizeof(struct LifcExtraState);
   }
   return table_at == core->table_bytes && state_at == core->state_bytes
              ? NULL

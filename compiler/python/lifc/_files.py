@@ -2,7 +2,6 @@
 
 import ctypes
 import os
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,12 +26,30 @@ def path_of(file: IO[bytes]) -> Path:
     return Path("/proc/self").resolve() / "fd" / str(file.fileno())
 
 
+def _store(group: Any, contents: dict[str, Any]) -> None:
+    """Leaves out what is None, such as the shapes that Sinabs does not infer. lifc does."""
+    for key, value in contents.items():
+        if isinstance(value, dict):
+            _store(group.create_group(str(key)), value)
+        elif value is not None:
+            group[key] = value
+
+
 @contextmanager
 def graph_file(graph: Any) -> Iterator[bytes]:
-    """Yields the file's path."""
+    """Yields the path of a NIR file for a graph, or for what its `to_dict` would give."""
+    import h5py
+
     with unnamed_file("the model") as file:
         try:
-            sys.modules["nir"].write(file, graph)
+            with h5py.File(file, "w") as root:
+                _store(
+                    root,
+                    {
+                        "version": "1.0.7",
+                        "node": graph if isinstance(graph, dict) else graph.to_dict(),
+                    },
+                )
         except (TypeError, ValueError, AttributeError) as error:
             raise Error(
                 f"nir cannot write the graph: {error}", "give its nodes NumPy arrays of numbers"

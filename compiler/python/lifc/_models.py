@@ -24,7 +24,7 @@ def _number(options: dict[str, Any], name: str) -> float | None:
 
 def _warn_of_overrides(graph: Any, options: dict[str, Any]) -> None:
     """They are easily made by mistake, as snnTorch's 'subtract' is not lifc's."""
-    own = [part.metadata.get("lifc", {}) for part in (graph, *graph.nodes.values())]
+    own = [part.get("metadata", {}).get("lifc", {}) for part in (graph, *graph["nodes"].values())]
     for name in ("reset", "fire"):
         replaced = sorted({part[name] for part in own if name in part} - {str(options.get(name))})
         if options.get(name) is not None and replaced:
@@ -32,22 +32,19 @@ def _warn_of_overrides(graph: Any, options: dict[str, Any]) -> None:
 
 
 def _graph_of_module(module: Any, samples: Any, options: dict[str, Any]) -> Any:
-    from .snntorch import to_nir
+    from .torch import read
 
-    # The graph holds the module's own settings, which the library's defaults would override.
-    if (source := options.pop("source", None)) not in (None, "snntorch"):
-        raise Error(
-            f"`source` is {source!r}, but only snnTorch's modules are read live",
-            "export another library's model to NIR",
-        )
-    own = {name: options.pop(name, None) for name in ("input_shape", "output_index")}
+    # The graph holds the module's own settings, which a library's defaults would override.
+    options.pop("source", None)
+    own = {name: options.pop(name, None) for name in ("input_shape", "output_index", "time_axis")}
     for name in ("dt", "input_scale"):
         if (value := _number(options, name)) is not None:
             own[name] = value
     if isinstance(samples, dict):
         raise Error("a live module takes one input, not a dict", "export it to NIR")
     samples = samples.example if isinstance(samples, Recordings) else samples
-    graph = to_nir(module, None if is_path(samples) else samples, options.get("steps"), **own)
+    example = None if is_path(samples) else samples
+    graph = read(module, example, options.get("steps"), **own).contents()
     _warn_of_overrides(graph, options)
     return graph
 
@@ -55,7 +52,7 @@ def _graph_of_module(module: Any, samples: Any, options: dict[str, Any]) -> Any:
 def _not_a_model(model: Any) -> Error:
     if isinstance(model, type):
         return Error(f"the model is the class {model.__name__}", "give a trained instance of it")
-    remedy = "give the path of a NIR file, a nir.NIRGraph or a snnTorch module"
+    remedy = "give the path of a NIR file, a nir.NIRGraph or a torch.nn.Module"
     if isinstance(model, dict):
         remedy = "load a state_dict into its module with load_state_dict(), and give the module"
     return Error(f"the model is of type {type(model).__name__}", remedy)
@@ -69,7 +66,7 @@ def model_file(model: Any, samples: Any, options: dict[str, Any]) -> Iterator[by
         return
     if is_instance(model, "torch.nn", "Module"):
         model = _graph_of_module(model, samples, options)
-    if not is_instance(model, "nir", "NIRNode"):
+    elif not is_instance(model, "nir", "NIRNode"):
         raise _not_a_model(model)
     with graph_file(model) as path:
         yield path

@@ -14,7 +14,7 @@ from ._options import Data, PathLike, encoded, is_path, run_command
 from .program import Program, outputs_of
 from .results import Result
 
-_MODEL_FILE = "model.nir"
+_MODEL_FILES = ("model.nir", "model.lifc")
 
 
 def command(name: str, operand: "PathLike | None" = None, /, **options: Any) -> Result:
@@ -29,10 +29,12 @@ def _float_model(model: Any) -> Iterator[Any]:
     """Yields a program's float model, and any other model as it is."""
     if isinstance(model, Program):
         with unnamed_file("the model") as file:
-            file.write(model.__getstate__()[_MODEL_FILE])
+            files = model.__getstate__()
+            file.write(next((files[name] for name in _MODEL_FILES if name in files), b""))
             yield path_of(file)
     elif is_path(model) and (directory := Path(os.fsdecode(model))).is_dir():
-        yield directory / _MODEL_FILE
+        paths = [directory / name for name in _MODEL_FILES]
+        yield max(paths, key=Path.exists)
     else:
         yield model
 

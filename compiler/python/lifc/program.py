@@ -198,7 +198,7 @@ def compile(
 ) -> Program:
     """Quantizes a model for a chip, and warns of each rewrite that was not exact.
 
-    `model` is the path of a NIR file, a `nir.NIRGraph` or a live snnTorch module. `calibrate` is
+    `model` is the path of a NIR file, a `nir.NIRGraph` or a live PyTorch module. `calibrate` is
     typical input, from which scales are chosen. Further keywords are the options of `lifc compile`,
     with underscores, and `source` for `--from`.
     """

@@ -193,6 +193,7 @@ inline BurstKernel choose_burst(const Population& population, const BurstNeurons
     case Reset::zero:
       return choose_burst_stages<Reset::zero>(population, neurons);
     case Reset::none:
+    case Reset::zero_delayed:  // Only `step_wide` takes its steps.
       break;
   }
   return choose_burst_stages<Reset::none>(population, neurons);

@@ -64,7 +64,7 @@ std::size_t step_neurons(const Population& population, const LaneNeurons& lanes,
                          const std::int32_t* drives, const NeuronArrays& arrays,
                          std::int32_t* scratch) {
   // Vector stores may alias anything, so all that the loop reads is copied to local variables.
-  const auto [currents, voltages, messages] = arrays;
+  [[maybe_unused]] const auto [currents, voltages, messages, adaptive] = arrays;
   const LaneStage& first_stage = lanes.current ? *lanes.current : lanes.voltage;
   const WindowCheck drive_window(lanes.drive_window);
   const WindowCheck current_window(first_stage.window);
@@ -74,6 +74,7 @@ std::size_t step_neurons(const Population& population, const LaneNeurons& lanes,
   const Vector min = hn::Set(d32, population.voltage.bounds.min);
   const Vector max = hn::Set(d32, population.voltage.bounds.max);
   const std::int32_t* bias = lanes.voltage_bias.data();
+  const std::int32_t* floor = lanes.floor.empty() ? nullptr : lanes.floor.data();
   const std::int32_t* highest_silent = lanes.highest_silent.data();
   const std::int32_t* reset_operand = lanes.reset_operand.data();
   const int drive_shift = population.drive_shift;
@@ -93,6 +94,10 @@ std::size_t step_neurons(const Population& population, const LaneNeurons& lanes,
     const Vector previous = hn::Load(d32, voltages + i);
     Vector sum = hn::Add(decay_voltage(previous, i), hn::Add(inflow, hn::Load(d32, bias + i)));
     doubtful = hn::Or(doubtful, voltage_window.outside(sum));
+    if (floor != nullptr) {
+      sum = hn::Max(sum, hn::Load(d32, floor + i));
+      doubtful = hn::Or(doubtful, voltage_window.outside(sum));
+    }
     Vector voltage = hn::Min(hn::Max(sum, min), max);
     Mask unsaturated = hn::Eq(voltage, sum);
     Vector message = voltage;
@@ -112,7 +117,9 @@ std::size_t step_neurons(const Population& population, const LaneNeurons& lanes,
       if constexpr (Rule == Reset::subtract_delayed) {
         sum = potential;
         doubtful = hn::Or(doubtful, voltage_window.outside(sum));
-        voltage = potential = hn::Max(sum, min);
+        // The floor has passed its check above, unless the voltage was higher still.
+        if (floor != nullptr) sum = hn::Max(sum, hn::Load(d32, floor + i));
+        voltage = potential = hn::Min(hn::Max(sum, min), max);
         unsaturated = hn::And(unsaturated, hn::Eq(voltage, sum));
       }
       const Mask fires = hn::Gt(potential, silent);
@@ -156,6 +163,7 @@ inline NeuronKernel choose_neurons(const Population& population) {
     case Reset::zero:
       return choose_stages<true, Reset::zero>(population);
     case Reset::none:
+    case Reset::zero_delayed:  // Only `step_wide` takes its steps.
       break;
   }
   return choose_stages<true, Reset::none>(population);

@@ -24,7 +24,7 @@ using ::testing::HasSubstr;
 using testing::random_case;
 
 constexpr std::uint64_t random_programs = 2000;
-constexpr std::uint64_t layered_programs = 700;
+constexpr std::uint64_t layered_programs = 1000;
 
 TEST(Engine, EqualsTheReferenceWithEachKernelForcedOn) {
   std::map<std::pair<std::string, std::string>, int> runs;

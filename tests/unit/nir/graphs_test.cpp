@@ -213,7 +213,7 @@ TEST(NirSettings, AreAskedForOnlyWhenNeeded) {
               AllOf(HasSubstr("--dt"), Not(HasSubstr("--reset")), Not(HasSubstr("hints"))));
   EXPECT_THAT(refusal(chain({1}, {lif(10, 0.9)}), {}),
               AllOf(HasSubstr("--dt 1 "), HasSubstr("Spyx")));
-  EXPECT_THAT(refusal(chain({1}, {}), {.source = "keras"}), HasSubstr("rockpool or spyx"));
+  EXPECT_THAT(refusal(chain({1}, {}), {.source = "keras"}), HasSubstr("rockpool, spyx"));
   EXPECT_THAT(refusal(chain({1}, {}), {.dt = 0}), HasSubstr("--dt"));
 
   const Graph idle = chain({1}, {}, {lif(2, 1)}, {{"in", "lif"}});

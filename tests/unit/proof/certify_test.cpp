@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "compiler/targets/targets.h"
+#include "runtime/program/features.h"
 #include "runtime/reference/reference.h"
 #include "runtime/trace/decode.h"
 #include "tests/support/compile.h"
@@ -109,9 +110,11 @@ TEST(Certify, HoldsForEveryInputInTheBoxesOfTinyPrograms) {
 
 TEST(Certify, HoldsOnRandomPrograms) {
   Tally tally;
-  for (std::uint64_t seed = 0; seed < 1000 && !HasFailure(); ++seed) {
+  for (std::uint64_t seed = 0; seed < 1600 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     Program program = testing::random_case(seed).program;
+    const auto is_lif = [](const Population& own) { return uses_only(own, ~feature::beyond_lif); };
+    if (!std::ranges::all_of(program.populations, is_lif)) continue;
     std::erase_if(program.projections, [](const Projection& projection) {
       return !is_input(projection.source) && projection.source >= projection.target &&
              !is_diagonal(projection.weights);

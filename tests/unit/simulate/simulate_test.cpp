@@ -35,6 +35,9 @@ float fire(const FloatFiring& firing, std::size_t i, float v, float& u) {
     case Reset::zero:
       u = spikes(v) != 0 ? firing.reset_value[i] : v;
       break;
+    case Reset::zero_delayed:
+      u = owed != 0 ? firing.reset_value[i] : v;
+      return spikes(u);
     case Reset::none:
       u = v;
       break;

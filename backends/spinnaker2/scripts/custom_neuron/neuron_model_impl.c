@@ -21,7 +21,7 @@ static int32_t take_step(const neuron_params_t* params, struct LifcNeuronState* 
   const struct LifcNeuronModel model = {.drive = params->drive,
                                         .current = params->current,
                                         .voltage = params->voltage,
-                                        .has_current = (uint8_t)params->has_current,
+                                        .parts = params->has_current ? lifc_part_current : 0,
                                         .message = (uint8_t)params->message,
                                         .reset = (uint8_t)params->reset_rule,
                                         .fires_at_threshold = (uint8_t)params->fires_at_threshold};
@@ -37,7 +37,7 @@ static int32_t take_step(const neuron_params_t* params, struct LifcNeuronState* 
   for (int slot = 0; slot < lifc_bias_slots; ++slot) {
     if (step >= params->biases[slot].first_step) drive += params->biases[slot].value;
   }
-  return lifc_neuron_step(&model, &own, state, drive);
+  return lifc_neuron_step(&model, &own, state, 0, drive);
 }
 
 /// Both inputs are whole numbers of at most 24 bits, and the inhibition is negative.

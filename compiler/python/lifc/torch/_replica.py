@@ -9,12 +9,9 @@ import types
 from collections.abc import Iterator
 from typing import Any
 
-import snntorch
 import torch
 
-from ._neurons import is_neuron
-
-_STATE_BUFFERS = ("spk", "syn", "mem", "reset")
+from ._libraries import plain_operations, states_of
 
 
 def _copy(value: Any, copies: dict[int, Any]) -> Any:
@@ -22,7 +19,9 @@ def _copy(value: Any, copies: dict[int, Any]) -> Any:
     if id(value) in copies:
         return copies[id(value)]
     result: Any = value
-    if isinstance(value, torch.nn.Module):
+    if isinstance(value, torch.jit.ScriptModule):
+        result = copy.deepcopy(value)
+    elif isinstance(value, torch.nn.Module):
         result = copies[id(value)] = object.__new__(type(value))
         vars(result).update(_copy(vars(value), copies))
         vars(result).pop("_compiled_call_impl", None)
@@ -55,7 +54,7 @@ def placement(module: Any) -> dict[str, Any]:
 
 
 @contextlib.contextmanager
-def replica(module: Any) -> Iterator[Any]:
+def replica(module: Any, batch: int) -> Iterator[Any]:
     """Gives a copy in eval mode with cleared neurons, and shields global state meanwhile."""
     device = placement(module)["device"]
     accelerators = {"devices": [device], "device_type": device.type}
@@ -66,16 +65,10 @@ def replica(module: Any) -> Iterator[Any]:
     ):
         copies = {
             id(state): torch.zeros(0, device=state.device)
-            for neuron in filter(is_neuron, module.modules())
-            for name in _STATE_BUFFERS
-            if isinstance(state := getattr(neuron, name, None), torch.Tensor)
+            for part in module.modules()
+            for state in states_of(part)
         }
         twin = _copy(module, copies)
         twin.eval()
-        # `utils.reset` clears every neuron on this list, whichever network it is given.
-        instances = snntorch.SpikingNeuron.instances
-        snntorch.SpikingNeuron.instances = list(filter(is_neuron, twin.modules()))
-        try:
+        with plain_operations(twin, batch):
             yield twin
-        finally:
-            snntorch.SpikingNeuron.instances = instances
