@@ -130,7 +130,7 @@ std::string notes_text(const ProgramFile& file) {
 
 Cost add_cost(Result& result, const ProgramFile& file, const Samples<std::int32_t>& levels) {
   const Target& target = find_target(file.target);
-  const Cost cost = estimate_cost(file.program, file.mapping, target, levels);
+  Cost cost = estimate_cost(file.program, file.mapping, target, levels);
   result.json.set("cost", {{"samples", cost.samples},
                            {"spikes", cost.spikes},
                            {"synaptic_events", cost.synaptic_events},

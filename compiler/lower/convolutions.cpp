@@ -42,6 +42,7 @@ void relay_input_convolutions(Network& network, const Target& target,
   for (std::size_t k = 0, count = network.projections.size(); k < count; ++k) {
     FloatProjection& projection = network.projections[k];
     if (!is_input(projection.source) || !is_rigid(network, projection) ||
+        network.populations[projection.target].form.voltage_in_relay ||
         !obstacle(network, target, projection, 1).empty()) {
       continue;
     }

@@ -161,6 +161,14 @@ Weights<float> compose(const Weights<float>& second, const Weights<float>& first
   return matrix_product(second, first);
 }
 
+Weights<float> sparse_if_smaller(Weights<float> weights) {
+  const std::vector<float>& values = stored_values(weights);
+  const bool is_sparse = std::holds_alternative<SparseWeights<float>>(weights);
+  if (is_sparse || 3 * std::ranges::count(values, 0.0F) > 2 * std::ssize(values))
+    return to_sparse(weights);
+  return weights;
+}
+
 std::string sparse_form_note(std::string_view projection, std::string_view reason) {
   return fmt::format("the convolution {} is stored as separate synapses, because {}",
                      quote(projection), reason);

@@ -28,6 +28,9 @@ Weights<float> scale_targets(Weights<float> weights, std::span<const float> fact
 /// Returns the weights that apply `first` and then `second`.
 Weights<float> compose(const Weights<float>& second, const Weights<float>& first);
 
+/// Returns the sparse form of weights that are mostly zero, and others as they are.
+Weights<float> sparse_if_smaller(Weights<float> weights);
+
 /// Returns the note that a convolution was given a sparse form.
 std::string sparse_form_note(std::string_view projection, std::string_view reason);
 

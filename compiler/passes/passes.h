@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -23,8 +24,10 @@ void prune(Network& network, std::size_t steps);
 /// that the weights after it are stored once. Returns the junctions that must stay, by name.
 std::set<std::string> lower_pools_and_sums(Network& network);
 
-/// Removes each other junction that no tap reads, by composing the weights on both its sides.
-void fuse_junctions(Network& network, Notes& notes, const std::set<std::string>& staying = {});
+/// Removes each other junction that no tap reads, by composing the weights on both its sides,
+/// unless a neuron would then have more than `most_fan_in` sources.
+void fuse_junctions(Network& network, Notes& notes, const std::set<std::string>& staying = {},
+                    std::optional<std::size_t> most_fan_in = {});
 
 /// Makes every gain 1.
 void fold_gains(Network& network, Notes& notes);

@@ -93,8 +93,12 @@ bool asks_for_less(const Target& target, const CompileOptions& options) {
          options.plain_rounding;
 }
 
-Network canonical_form(Network network, std::size_t steps, Notes& notes) {
-  fuse_junctions(network, notes, lower_pools_and_sums(network));
+Network canonical_form(Network network, const Target& target, std::size_t steps, Notes& notes) {
+  const CoreLimits& cores = target.limits;
+  // Half, since a neuron may have other projections.
+  fuse_junctions(
+      network, notes, lower_pools_and_sums(network),
+      cores.routing == Routing::unicast ? std::optional(cores.routing_entries / 2) : std::nullopt);
   fold_gains(network, notes);
   fold_output_factors(network);
   prune(network, steps);
@@ -108,7 +112,7 @@ Compilation quantize_model(const Network& network, const Target& target,
   check_options(network, target, options);
   Compilation result{{.reduced_precision = asks_for_less(target, options)}};
   Notes& notes = result.notes;
-  Network canonical = canonical_form(network, options.most_steps(), notes);
+  Network canonical = canonical_form(network, target, options.most_steps(), notes);
   const Calibration data = prepare_data(canonical, options, notes);
   choose_forms(canonical, target, notes);
   Groundwork ground{canonical, target, options, data};

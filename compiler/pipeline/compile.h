@@ -63,9 +63,10 @@ struct Compilation : ProgramFile {
   std::vector<EmittedFile> emitted;
 };
 
-/// Returns the network with its linear nodes fused and its gains folded, which is exact and the
-/// same for every target. Tunings refer to this form.
-Network canonical_form(Network network, std::size_t steps, std::vector<std::string>& notes);
+/// Returns the network with its linear nodes fused and its gains folded, which is exact. Tunings
+/// refer to this form.
+Network canonical_form(Network network, const Target& target, std::size_t steps,
+                       std::vector<std::string>& notes);
 
 /// Runs the passes from a float network to a program in the target's formats, with its notes and
 /// tunings. Throws if the target cannot run the network, but leaves it to the caller to act on the

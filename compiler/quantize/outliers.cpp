@@ -136,14 +136,6 @@ std::vector<double> find_cuts(const Weights<float>& weights, const Sources& sour
   return worth ? cuts : std::vector<double>{};
 }
 
-Weights<float> sparse_if_smaller(Weights<float> weights) {
-  const std::vector<float>& values = stored_values(weights);
-  const bool is_sparse = std::holds_alternative<SparseWeights<float>>(weights);
-  if (is_sparse || 3 * std::ranges::count(values, 0.0F) > 2 * std::ssize(values))
-    return to_sparse(weights);
-  return weights;
-}
-
 }  // namespace
 
 bool split_by_range(Network& network, const Profile& measured, Notes& notes) {

@@ -9,6 +9,7 @@
 #include "compiler/quantize/adaptation.h"
 #include "compiler/quantize/demand.h"
 #include "compiler/quantize/exact_scales.h"
+#include "compiler/quantize/pooled_scales.h"
 #include "compiler/quantize/shift_search.h"
 
 namespace lifc {
@@ -38,6 +39,10 @@ class ScaleChooser {
 
   Scales choose_all() && {
     for (std::size_t p = 0; p < network_.populations.size(); ++p) choose(p);
+    for (std::size_t p = 0; p < network_.populations.size(); ++p) {
+      follow_pool(context_, p, shared_run(p), scales_);
+      choose_zero_points(p);
+    }
     return std::move(scales_);
   }
 
@@ -71,7 +76,10 @@ class ScaleChooser {
       problem.demands.push_back(std::move(demand));
     }
     const bool snapped = outgoing.size() == 1 && scales_unshifted_sums(p, *outgoing[0]);
+    const bool pooled = is_pooled(context_, p);
+    const bool rectifies = rectifies_differences(context_, p);
     for (const FloatProjection* projection : outgoing) {
+      if ((pooled || rectifies) && is_wiring(projection->weights)) continue;
       limit_by_target(*projection, snapped ? 1 : fine_weight, problem.caps);
     }
 
@@ -82,11 +90,16 @@ class ScaleChooser {
         exact ? ScaleChoice{exact->scales, std::vector(searched.size(), exact->shift)}
               : search_shifts(problem);
     if (snapped) snap_to_whole_weights(*outgoing[0], choice.scales);
+    if (pooled && !rectifies) fit_to_pool(context_, scales_, p, problem.run, choice.scales);
     for (std::size_t k = 0; k < searched.size(); ++k)
       scales_.shifts[searched[k]] = choice.shifts[k];
+    scales_.populations[p] = {std::move(choice.scales),
+                              std::vector<std::int32_t>(problem.caps.size()), exact.has_value(),
+                              exact ? exact->lattice : std::vector<double>{}};
+  }
+
+  void choose_zero_points(std::size_t p) {
     PopulationScales& result = scales_.populations[p];
-    result = {std::move(choice.scales), std::vector<std::int32_t>(problem.caps.size()),
-              exact.has_value(), exact ? exact->lattice : std::vector<double>{}};
     const bool has_zero_point = context_.is_relay(p) && !network_.populations[p].floor;
     for (std::size_t i = 0; has_zero_point && i < result.zero.size(); ++i) {
       // The margin keeps rounded weights from carrying the least value below zero.

@@ -127,7 +127,7 @@ std::vector<StageNetwork> stage_networks(const Network& model, const ProgramFile
                                          const Target& target) {
   std::vector<StageNetwork> stages{{"input", model}};
   Notes ignored;
-  Network network = canonical_form(model, file.program.most_steps(), ignored);
+  Network network = canonical_form(model, target, file.program.most_steps(), ignored);
   choose_forms(network, target, ignored);
   cap_spikes(network, file.program);
   stages.push_back({"lowering", network});

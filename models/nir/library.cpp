@@ -157,6 +157,20 @@ std::string library_names() {
   return names;
 }
 
+std::vector<bool> plain_leaky_nodes(const Graph& graph, const Library& library) {
+  std::vector<bool> plain(graph.nodes.size());
+  if (library.source != Source::snntorch) return plain;
+  const Links links(graph);
+  for (std::size_t n = 0; n < plain.size(); ++n) {
+    const auto feeds_back = [&](std::size_t source) {
+      return std::ranges::count(links.sources[source], n) > 0;
+    };
+    plain[n] = graph.nodes[n].type != NodeType::cuba_lif &&
+               std::ranges::none_of(links.sources[n], feeds_back);
+  }
+  return plain;
+}
+
 void repair_export(Graph& graph, const Library& library, bool names_library, Warnings& warnings) {
   if (library.source != Source::spyx) return;
   bypass_recurrent_weights(graph, warnings);

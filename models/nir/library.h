@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "models/nir/graph.h"
 #include "runtime/program/vocabulary.h"
@@ -50,6 +51,9 @@ struct StepHint {
 /// Returns the time step that the graph's values imply if `source` wrote them, or for
 /// `Source::none` if any library did.
 std::optional<StepHint> hint_at_step(const Graph& graph, Source source);
+
+/// Marks the nodes that are snnTorch's Leaky, whose reset to zero never discards an input.
+std::vector<bool> plain_leaky_nodes(const Graph& graph, const Library& library);
 
 /// Repairs what the library's exporter writes wrongly. Runs before `check_graph`. A file that
 /// `names_library` is lifc's own.

@@ -74,6 +74,7 @@ NeuronMaker::NeuronMaker(const Graph& graph, const ModelSettings& settings, Warn
       settings_(settings),
       library_(find_library(settings.source)),
       warnings_(warnings),
+      is_plain_leaky_(plain_leaky_nodes(graph, library_)),
       dt_(settings.dt.value_or(1)) {
   if (library_.source == Source::norse && has_scaled_taus(graph, dt_)) {
     tau_scale_ = 1 / dt_;
@@ -193,6 +194,9 @@ FloatFiring NeuronMaker::firing(const Node& node) {
       result.reset == Reset::subtract_delayed) {
     result.reset = Reset::subtract;
   }
+  if (result.reset == Reset::zero_delayed && !node.reset &&
+      is_plain_leaky_[static_cast<std::size_t>(&node - graph_.nodes.data())])
+    result.reset = Reset::zero;
   limit_spikes(node, result);
   if (result.reset == Reset::zero || result.reset == Reset::zero_delayed) {
     result.reset_value = expand(node["v_reset"], size);

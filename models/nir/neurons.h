@@ -29,6 +29,7 @@ class NeuronMaker {
   const ModelSettings& settings_;
   const Library& library_;
   Warnings& warnings_;
+  std::vector<bool> is_plain_leaky_;
   double dt_;
   /// Multiplies the stored time constants.
   double tau_scale_ = 1;

@@ -89,13 +89,11 @@ void warn_of_lost_settings(const Graph& graph, const Library& library,
                     "give it with {}",
                     option("max-spikes")));
   }
-  const Links links(graph);
+  const std::vector<bool> is_plain = plain_leaky_nodes(graph, library);
   for (std::size_t n = 0; n < graph.nodes.size() && library.source == Source::snntorch; ++n) {
     const Node& node = graph.nodes[n];
-    const bool is_recurrent = !links.sources[n].empty() && links.sources[n].back() > n;
-    if (!resets(node.type) || node.reset || settings.reset != Reset::zero ||
-        !(is_recurrent || node.type == NodeType::cuba_lif))
-      continue;
+
+    if (!resets(node.type) || node.reset || settings.reset != Reset::zero || is_plain[n]) continue;
     warnings.push_back(
         fmt::format("{} resets to zero at once, as with reset_delay=False; snnTorch's default for "
                     "it is {} zero-delayed",

@@ -19,7 +19,7 @@ HEADS = {"digit": "count", "angle": "potential"}
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    """Events through a convolution, and a static vector in other units. It returns numpy's outputs too."""
+    """Events through a convolution, and a static vector in other units, with numpy's outputs."""
     folder, random = tmp_path_factory.mktemp("two"), np.random.RandomState(0)
     kernel = random.normal(0.1, 0.3, (2, 1, 3, 3))
     seen, felt = random.normal(0.03, 0.15, (24, 18)), random.normal(0, 0.004, (24, 3))

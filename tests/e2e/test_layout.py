@@ -153,5 +153,5 @@ def test_the_python_modules_import_in_no_cycle():
             ".".join([*parts[: -len(dots)], name])
             for dots, name in re.findall(r"from (\.+)([\w.]+) import", text)
         }
-    assert "lifc.snntorch" in graph["lifc._models"]
+    assert "lifc.torch" in graph["lifc._models"]
     graphlib.TopologicalSorter(graph).prepare()

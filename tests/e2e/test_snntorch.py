@@ -10,6 +10,7 @@ import pytest
 import snntorch as snn
 import torch
 import torch.nn.functional as F
+from modules import assert_matches, network, trained
 from snntorch import spikegen, surrogate, utils
 from torch import nn
 
@@ -30,27 +31,6 @@ def data(*shape):
     return 2 * torch.rand(batch_size, *shape)
 
 
-def trained(net):
-    """Gives a network weights that make it fire, and batch norms that change their input."""
-    with torch.no_grad():
-        for part in net.modules():
-            if isinstance(part, nn.Linear | nn.Conv1d | nn.Conv2d):
-                part.weight.mul_(2).add_(0.03)
-            if isinstance(part, nn.BatchNorm1d | nn.BatchNorm2d) and part.track_running_stats:
-                part.running_mean.uniform_(-0.5, 0.2)
-                part.running_var.uniform_(0.5, 2)
-                for parameter in part.parameters():
-                    parameter.uniform_(0.3, 1.2)
-    return net.eval()
-
-
-def network(forward, **parts):
-    net = type("Net", (nn.Module,), {"forward": forward})()
-    for name, part in parts.items():
-        setattr(net, name, part)
-    return trained(net)
-
-
 def leaky(beta=0.9, **options):
     return snn.Leaky(beta, init_hidden=True, **options)
 
@@ -62,12 +42,6 @@ def stepped(net, x, index=0, sequence=False):
             part.reset_mem()
     results = [net(x[:, t] if sequence else x) for t in range(T)]
     return sum(r[index] if isinstance(r, tuple) else r for r in results)
-
-
-def assert_matches(net, x, expected, **options):
-    expected = expected.detach().flatten(1).numpy()
-    assert expected.std(axis=0).max() > 0, "the outputs must depend on the input"
-    np.testing.assert_allclose(lifc.simulate(net, x, **options), expected, rtol=1e-4, atol=1e-4)
 
 
 def settings(graph):

@@ -87,7 +87,9 @@ def test_an_output_too_wide_for_an_adapter_is_probed(plain_lava, tmp_path):
 def test_the_stand_in_refuses_what_the_first_release_emitted(plain_lava, tmp_path):
     run(["tar", "-xf", DATA / "releases/0.1.0.tar.gz", "-C", tmp_path])
     script = (plain_lava, "loihi2/loihi2/run.py", "input.npy", "out.npy", "--chip")
-    assert "no embedded core" in run(script, cwd=tmp_path, env=EXTENSION, status=1).stderr
+    message = run(script, cwd=tmp_path, env=EXTENSION, status=1).stderr
+    # It has both faults, and Lava visits its processes in no fixed order.
+    assert "no embedded core" in message or "neurons lack its shape" in message
 
 
 @pytest.mark.parametrize("fault", ["", "products"])

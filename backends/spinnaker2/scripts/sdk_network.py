@@ -212,7 +212,7 @@ class SdkNetwork:
         """Returns them in the program's units."""
         traces = population.get_voltages()
         own_steps = np.arange(self.tables.steps) + spec["start_tick"]
-        recorded = np.array([traces[i] for i in range(spec["size"])], np.float64).T[own_steps]
+        recorded: Array = np.array([traces[i] for i in range(spec["size"])], float).T[own_steps]
         if self.integer:
             return lifc_integer.potentials(recorded)
         if spec["records_early_reset"]:

@@ -67,7 +67,7 @@ def _set(options: Handle, name: bytes, what: str, value: Any, borrowed: list[NDA
 
 @contextmanager
 def library_options(keywords: Mapping[str, Any]) -> Iterator[Handle]:
-    """None and False leave an option out, True sets a flag, and a dict has a value for each name."""
+    """None and False leave an option out, True sets a flag, and a dict has values by name."""
     options = Handle("options")
     raise_for(library.lifc_options_create(ctypes.byref(options)))
     borrowed: list[NDArray[Any]] = []

@@ -156,7 +156,7 @@ class Program:
         return self._command("sweep", dict(input=x, labels=labels, **options))[0]
 
     def stepper(self, record: str | None = None) -> Stepper:
-        """Returns a stepper in the initial state. It reads the node or Output `record`, if given."""
+        """Returns a stepper in the initial state, which reads the node or Output `record`."""
         return Stepper(self._handle, record)
 
     def save(self, directory: PathLike) -> None:

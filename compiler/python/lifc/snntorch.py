@@ -17,9 +17,9 @@ __all__ = ["to_nir"]
 def to_nir(module: Any, example: Any = None, steps: int | None = None, **options: Any) -> Any:
     """Returns a `nir.NIRGraph` that computes what the module does in eval mode, or raises `Error`.
 
-    `example` is samples, as `[samples, features...]` or `[samples, steps, features...]`. The options
-    are `input_shape`, `output_index`, `time_axis`, `input_scale`, and `dt`, on which no result
-    depends. The module may be of any library, and is left unchanged.
+    `example` is samples, as `[samples, features...]` or `[samples, steps, features...]`. The
+    options are `input_shape`, `output_index`, `time_axis`, `input_scale`, and `dt`, on which no
+    result depends. The module may be of any library, and is left unchanged.
     """
     graph = read(module, example, steps, **options)
     for name, node in graph.nodes.items():

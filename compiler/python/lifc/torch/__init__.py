@@ -93,9 +93,11 @@ class _Reader:
 
     def search(self, ways: Any) -> tuple[Network, Layout, Layout]:
         misfits: list[Misfit] = []
-        doubtful = None
+        doubtful = sliced = None
         batch = None
         for layout, whole in ways:
+            if sliced and layout.data.shape != sliced[1].data.shape:
+                break
             # Other batch sizes are only for a module that has failed with the first.
             batch = batch or len(layout.data)
             if len(layout.data) != batch and (doubtful or any(m.progress > 1 for m in misfits)):
@@ -108,11 +110,14 @@ class _Reader:
                 misfit.progress *= not layout.is_far_fetched
                 misfits.append(misfit)
                 continue
-            if not network.run.tracer.repeats_weights:
+            if network.run.tracer.repeats_weights:
+                doubtful = doubtful or (network, layout, whole)
+            elif network.run.slices_features:
+                sliced = network, layout, whole
+            else:
                 return network, layout, whole
-            doubtful = doubtful or (network, layout, whole)
-        if doubtful:
-            return doubtful
+        if found := sliced or doubtful:
+            return found
         best = max(misfits, key=lambda misfit: misfit.progress)
         raise Error(best.message, best.help) from best.__cause__
 

@@ -137,7 +137,7 @@ def _initial(
         reached = step[..., :2] @ reached + step[..., 2:3] * inflow[:, None, None] + step[..., 3:]
         kept = step[..., :2] @ kept
         if all(x is not None for x in shown):
-            both = np.broadcast_arrays(gain * shown[0], [*shown, ZERO][1], reached[:, 0, 0])  # type: ignore[operator, arg-type]
+            both = np.broadcast_arrays(gain * shown[0], [*shown, ZERO][1], reached[:, 0, 0])
             wanted = np.stack(both[:2], axis=1)[..., None]
             gap = snapped(wanted - reached, wanted, reached)
             return np.asarray((np.linalg.pinv(kept, 1e-8) @ gap if gap.any() else gap)[..., 0])
@@ -202,7 +202,7 @@ def fit_adaptive(equations: Equations, steps: int, spike: Value) -> Layer:
         if x not in others and equations.is_on_loop(x, others)
     ]
     choices = itertools.chain([tuple(own)], itertools.permutations(loops, len(own)))
-    failures = []
+    failures: list[NoLeakyNeuron] = []
     for pair in choices:
         if len(failures) == _MOST_CHOICES:
             break

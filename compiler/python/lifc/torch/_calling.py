@@ -17,7 +17,7 @@ from ..errors import Error
 from ._layouts import SHORT, Layout
 from ._lengths import STEPS, change_steps
 from ._libraries import library_of
-from ._maps import Array
+from ._maps import Array, Sparse
 from ._operators import operate
 from ._output import candidates
 from ._replica import placement, replica
@@ -25,7 +25,7 @@ from ._steps import Steps
 from ._tracer import Tracer, tensors_in
 from ._values import COMPARISONS, OTHER_SAMPLE, Misfit, Value
 
-# Weights that are used so often in one call are taken for steps, and not for layers that share them.
+# Weights used so often in one call are taken for steps, and not for layers that share them.
 _FEWEST_STEPS = 4
 _STATE_PARAMETER = re.compile(r".*(mem|syn|spk|spike|state|hidden).*|[hmsuvwz]x?_?\d*")
 _STATE_METHOD = re.compile(
@@ -47,6 +47,15 @@ class Run:
     @property
     def batch(self) -> int:
         return len(self.data)
+
+    @property
+    def slices_features(self) -> bool:
+        """Whether a call for one step takes a value apart, as if a feature's axis were time."""
+        taken: Counter[Value] = Counter()
+        for value in self.tracer.values.all if len(self.results) > 1 else ():
+            if isinstance(value.detail, Sparse) and value.size < value.operands[0].size:
+                taken[value.operands[0]] += value.size
+        return any(size == whole.size for whole, size in taken.items())
 
 
 def _clear(part: Any, batch: int, is_root: bool) -> Any:
@@ -153,9 +162,14 @@ def _loops(run: Run, key: int | str | None) -> bool:
     """Whether a single call has taken several steps."""
     steps = Steps(run.tracer.values, run.inputs)
     outputs, _ = candidates(run.tracer, steps, run.results, run.batch, key)
-    if any(output.parts for output in outputs):
+    # Two values of one step may be alike by chance.
+    if any(
+        o.steps or len(o.parts) > 1 or any(len(steps.history(x)) > 2 for x, _ in o.parts)
+        for o in outputs
+    ):
         return True
     # The result may be what cannot be read, and the steps may differ.
+    steps = Steps(run.tracer.values, run.inputs)
     values = run.tracer.values.all
     uses = Counter(
         x.detail for x in values if x.op == "map" and x.detail in run.tracer.values.weights

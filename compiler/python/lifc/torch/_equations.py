@@ -56,11 +56,12 @@ class Equations:
         self._spikes: dict[Value, Spike] = {}
         self._cache: dict[tuple[Value, frozenset[Value]], Polynomial] = {}
         outputs = [steps.place(output).value for output in outputs]
-        self._explore(outputs)
+        self._explore([*outputs])
         self._states: set[Value] = set()
         # A neuron's state is the one nearest to its threshold, and so the potential before a reset.
-        for start in [*self._spikes, *self._sources]:
-            self._choose_states(start)
+        for start in [*self._spikes, *outputs]:
+            self._choose_states([start, *self.upstream(start)] if start in self._sources else [])
+        self._choose_states(self._sources)
         self.states = frozenset(self._states)
         self._merge_spikes()
 
@@ -101,8 +102,8 @@ class Equations:
         is_open = value not in self._spikes and value.op not in _SOURCES
         return is_open and value in self.upstream(value, stops)
 
-    def _choose_states(self, start: Value) -> None:
-        for value in [start, *(self.upstream(start) if start in self._spikes else ())]:
+    def _choose_states(self, values: Iterable[Value]) -> None:
+        for value in values:
             if value not in self._states and self.is_on_loop(value, self._states):
                 self._states.add(value)
 

@@ -94,9 +94,11 @@ def convolve(tracer: Tracer, x: Any, weight: Any, bias: Any, *settings: Any) -> 
             numbers_of(weight),
             tuple(x.shape[1:]),
             tuple(result.shape[1:]),
-            *(_pair(setting, axes) for setting in (stride, padding, dilation)),
+            _pair(stride, axes),
+            _pair(padding, axes),
+            _pair(dilation, axes),
             groups,
-        )  # type: ignore[call-arg, arg-type, misc]
+        )
         _apply(tracer, x, result, len(x), lambda _: conv, joins=False, has_weights=True)
     with tracer:
         return result if bias is None else result + bias.view(-1, *[1] * axes)

@@ -14,6 +14,7 @@ import torch
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+_WIDE_AVERAGE = 1024
 Shape = tuple[int, ...]
 
 
@@ -179,7 +180,10 @@ def _fold_pair(first: Map, second: Map) -> Map | None:
             return replace(second, weight=second.weight * first.factors[second.columns])
         case Sparse(), Scale():
             return replace(first, weight=first.weight * second.factors[first.rows])
-        case Sparse(), Dense():
+        # The target decides whether a neuron can have all the sources of a wide average.
+        case Sparse(), Dense() if first.shape[1] <= max(_WIDE_AVERAGE, 4 * first.shape[0]) or (
+            first.picks() is not None
+        ):
             return Dense(second.name, _product(first, second.weight.T, transposed=True).T)
         case Dense(), Sparse():
             return Dense(first.name, _product(second, first.weight))

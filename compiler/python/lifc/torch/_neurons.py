@@ -171,7 +171,8 @@ def fit_leaky(equations: Equations, steps: int, state: Value, spike: Value | Non
     """Takes a state that fires `spike`, or that sends its potential."""
     atom, before = Lagged(state), Lagged(state, 1)
     layer = Layer(state, Drive(None, []), ZERO, ZERO)  # type: ignore[arg-type]
-    sign, shift = np.ones(1), ZERO
+    sign: Array = np.ones(1)
+    shift = ZERO
     if spike is not None:
         firing = layer.firing = equations.firing(spike)
         slope = firing.margin[Key(atom=atom)]

@@ -247,7 +247,7 @@ def step_signal(equations: Equations, output: Output, traced: int, steps: int) -
         groups[key].append(lag)
         chains[key] = chain
     total = Signal((), np.zeros(output.size))
-    once = np.zeros(output.size)
+    once: Array = np.zeros(output.size)
     for key, lags in groups.items():
         last = key[0]
         signal = through(

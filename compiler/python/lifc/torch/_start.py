@@ -56,7 +56,7 @@ def leak_start(
     The state starts below `highest`, from where a late reset would be owed.
     """
     inflows = inflows + inflows[-1:] * (len(rest) - len(inflows))
-    initial = np.zeros(1)
+    initial: Array = np.zeros(1)
     reached = initial
     for t, shown in enumerate(rest):
         reached = decay * reached + inflows[t]
@@ -86,7 +86,7 @@ class Drive:
     alpha: Array | None = None
 
     def inflows(self, steps: int) -> list[Array]:
-        currents = [np.zeros(1)]
+        currents: list[Array] = [np.zeros(1)]
         for bias in self.biases + self.biases[-1:] * (steps - len(self.biases)):
             currents.append(bias if self.alpha is None else self.alpha * currents[-1] + bias)
         return currents[1:]

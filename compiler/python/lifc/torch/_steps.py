@@ -6,6 +6,7 @@ A value of the last step then stands for all its likes, and reads its operands w
 from __future__ import annotations
 
 import heapq
+import itertools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -101,11 +102,17 @@ class Steps:
             moves = operands != b.operands and b not in operands
             if moves and (found := self._values.find(b.op, operands, b.detail)):
                 self._earlier[b] = found
-        for b in reversed(self._values.all):
+        # In the first step a constant may stand for any value, but a match without that comes first.
+        for is_strict, b in itertools.product((True, False), reversed(self._values.all)):
             a = self._earlier.get(b, b)
             if a is not b and _alike(a, b) and a not in self._later:
                 pairs = _operand_pairs(a, b, self.earlier)
-                if all(x.is_constant or self.earlier(y) is x for x, y in pairs):
+                if all(
+                    (x is y or not is_strict or not y.is_constant)
+                    if x.is_constant
+                    else self.earlier(y) is x
+                    for x, y in pairs
+                ):
                     self._later[a] = b
 
     def place(self, value: Value) -> Lagged:

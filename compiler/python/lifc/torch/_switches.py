@@ -41,7 +41,7 @@ class Stairs(NamedTuple):
     # Whether it must exceed a level.
     is_strict: bool
 
-    def count(self, x: Array) -> Array:
+    def reached(self, x: Array) -> Array:
         return np.asarray(np.clip(np.floor((x - self.first) / self.spacing) + 1, 0, self.most))
 
 
@@ -87,7 +87,7 @@ def _classify(root: Value, f: Callable[[Array], Array]) -> Line | Stairs | None:
     stairs = Stairs(root, offset, height, first, spacing, float(most.max()), is_strict)
     treads = first + spacing * (np.arange(-3, 20)[:, None] + np.array([0.01, 0.99])[:, None, None])
     probes = np.concatenate([first + _PROBES, *treads])
-    return stairs if _same(f(probes), offset + height * stairs.count(probes)) else None
+    return stairs if _same(f(probes), offset + height * stairs.reached(probes)) else None
 
 
 class Switches:
@@ -98,6 +98,8 @@ class Switches:
         # The values that a jump has gone into, and those that nothing explains.
         self._stepped: set[Value] = set()
         self._unknown: set[Value] = set()
+        # The comparison from which alone a value follows.
+        self._deciders: dict[Value, Value] = {}
 
     def root(self, value: Value) -> Value:
         """Returns the earliest value of which this one is a pointwise function."""
@@ -116,9 +118,9 @@ class Switches:
                 self._roots[waiting.pop()] = top if is_state or len(roots) != 1 else roots.pop()
         return self._roots[value]
 
-    def _function(self, value: Value) -> Callable[[Array], Array]:
+    def _function(self, value: Value, root: Value) -> Callable[[Array], Array]:
         def f(x: Array) -> Array:
-            known = {self.root(value): x}
+            known = {root: x}
 
             def at(part: Value) -> Array:
                 if part not in known:
@@ -137,15 +139,28 @@ class Switches:
         """Returns what the value is, unless its own operation says that, or nothing does."""
         if value not in self._found:
             self._found[value] = None
-            if (root := self.root(value)) is value:
-                return None
             sources = [x for x in value.operands if not x.is_constant]
+            if (root := self.root(value)) is value:
+                if value.op in COMPARISONS:
+                    self._deciders[value] = value
+                return None
             for source in sources:
                 self.of(source)
             is_unknown = value.op not in _SYMBOLIC or not self._unknown.isdisjoint(sources)
             is_stepped = not self._stepped.isdisjoint(sources)
-            if is_unknown or (is_stepped and value.op in (*COMPARISONS, "max", "min")):
-                self._found[value] = _classify(root, self._function(value))
+            is_tried = is_unknown or (is_stepped and value.op in (*COMPARISONS, "max", "min"))
+            decider, *others = {self._deciders.get(x) for x in sources}
+            if decider is not None and not others:
+                self._deciders[value] = decider
+                self._stepped.add(value)
+                if is_tried:
+                    no, yes = map(self._function(value, decider), (np.zeros(1), np.ones(1)))
+                    self._found[value] = Line(decider, no, yes - no)
+                return self._found[value]
+            if is_tried:
+                self._found[value] = _classify(root, self._function(value, root))
+            elif value.op in COMPARISONS:
+                self._deciders[value] = value
             found = self._found[value]
             if is_unknown and found is None:
                 self._unknown.add(value)

@@ -43,7 +43,7 @@ def _groups(keys: Array) -> list[Array]:
 
 class Tracer(TorchDispatchMode):  # type: ignore[misc]
     def __init__(self, module: Any, operate: Callable[..., Any]) -> None:
-        """`operate(tracer, operator, arguments, options)` runs an operator and labels its result."""
+        """`operate(tracer, operator, arguments, options)` runs an operator, and labels it."""
         super().__init__()
         self.values = Values()
         self.warnings: list[str] = []

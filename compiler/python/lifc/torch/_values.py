@@ -204,7 +204,7 @@ class Values:
     def gathered(self, labels: Array, numbers: Array) -> Value:
         labels = labels.ravel()
         if labels[0] >= 0:
-            owner = self.all[labels[0] >> PLACE_BITS]
+            owner = self.all[int(labels[0]) >> PLACE_BITS]
             if np.array_equal(labels, self.labels(owner)):
                 return owner
         return self.summed(labels[:, None], numbers.reshape(-1, 1))
