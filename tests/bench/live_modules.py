@@ -12,6 +12,7 @@ sys.path += [str(ROOT / "tests/e2e"), str(ROOT / "compiler/python")]
 
 import numpy as np  # noqa: E402
 import snntorch as snn  # noqa: E402
+import support  # noqa: E402, F401 (it finds the library)
 import torch  # noqa: E402
 from modules import network  # noqa: E402
 from trained_modules import BASELINES, ZOO, load  # noqa: E402
