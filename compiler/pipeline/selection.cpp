@@ -21,8 +21,9 @@ namespace {
 
 /// The output's relative error above which more bits are tried, less a margin for few samples.
 constexpr double tolerated_error = 0.05;
-/// More bits cost memory, so they must leave no more than this share of the distance.
+/// More bits must leave no more than this share of the distance. The input's cost no memory.
 constexpr double worthwhile = 0.75;
+constexpr double worthwhile_for_input = 0.95;
 
 /// A step up in precision.
 struct Rung {
@@ -148,7 +149,12 @@ void climb(const Groundwork& ground, const Recipe& usual, const SelfChecker& che
     if (next == std::exchange(recipe, next)) continue;
     try {
       Judged other = refined_or_plain(ground, recipe, checker);
-      if (other.check.distance > worthwhile * best.check.distance) continue;
+      const Recipe& kept = best.candidate.recipe;
+      const bool is_free =
+          recipe.weight_bits == kept.weight_bits && recipe.decay_groups == kept.decay_groups;
+      if (other.check.distance >
+          (is_free ? worthwhile_for_input : worthwhile) * best.check.distance)
+        continue;
       map_to_cores(other.candidate.program, ground.target, ground.options.mapping);
       best = std::move(other);
       note = raise_note(usual, recipe, usual_error);

@@ -50,14 +50,18 @@ void for_each_gain(const FloatProjection& projection, const Scales& chosen, Visi
   }
 }
 
-/// Returns the finest step of which the projection's weights are at most `most_steps`.
+/// Returns a step for the projection's weights. If `holds_all`, none is above `most_steps`.
+/// Otherwise it suits the usual ones, since idle neurons have extreme scales on either side.
 double step_of(const QuantizeContext& context, const FloatProjection& projection,
-               const Scales& chosen, const std::vector<double>& source) {
-  double step = std::ldexp(2.0, context.target.formats.weights.min_shift);
+               const Scales& chosen, const std::vector<double>& source, bool holds_all) {
+  std::vector<double> weights;
   for_each_gain(projection, chosen, [&](std::size_t, std::size_t j, double gain) {
-    step = std::max(step, gain / source[j] / (most_steps + 1e-6));
+    weights.push_back(gain / source[j]);
   });
-  return std::exp2(std::ceil(std::log2(step)));
+  std::ranges::sort(weights);
+  const double step = holds_all ? weights.back() / most_steps : weights[weights.size() / 4] / 16;
+  return std::exp2(
+      std::max<double>(std::ceil(std::log2(step)), context.target.formats.weights.min_shift + 1));
 }
 
 }  // namespace
@@ -90,8 +94,8 @@ bool is_pooled(const QuantizeContext& context, std::size_t p) {
          });
 }
 
-void fit_to_pool(const QuantizeContext& context, const Scales& chosen, std::size_t p,
-                 std::size_t run, std::vector<double>& scales) {
+void fit_to_pool(const QuantizeContext& context, Scales& chosen, std::size_t p, std::size_t run,
+                 std::vector<double>& scales) {
   Ties ties(scales.size(), run);
   std::vector<const FloatProjection*> onward;
   for (const FloatProjection& projection : context.network.projections) {
@@ -109,9 +113,10 @@ void fit_to_pool(const QuantizeContext& context, const Scales& chosen, std::size
   }
   ties.lower_to_least(scales);
   for (const FloatProjection* projection : onward) {
-    const double step = step_of(context, *projection, chosen, scales);
     // A shared threshold fixes the target's scales, so they cannot follow.
     const bool is_fixed = needs_one_threshold(context.network.populations[projection->target]);
+    const double step = step_of(context, *projection, chosen, scales, is_fixed);
+    if (!is_fixed) chosen.pool_steps[projection] = step;
     std::set<double> gains;
     for_each_gain(*projection, chosen,
                   [&](std::size_t, std::size_t, double gain) { gains.insert(gain); });
@@ -142,15 +147,15 @@ void follow_pool(const QuantizeContext& context, std::size_t p, std::size_t run,
     }
     return;
   }
-  if (needs_one_threshold(context.network.populations[p])) return;
+
   for (const std::size_t k : context.incoming[p]) {
     const FloatProjection& projection = context.network.projections[k];
-    if (!has_fan_in(projection.weights, 1) || !is_pooled(context, projection.source)) continue;
+    if (!has_fan_in(projection.weights, 1) || !scales.pool_steps.contains(&projection)) continue;
     const std::vector<double>& source = scales.populations[projection.source].scale;
-    const double step = step_of(context, projection, scales, source);
+    const double step = scales.pool_steps.at(&projection);
     for_each_gain(projection, scales, [&](std::size_t i, std::size_t j, double gain) {
       const double steps = gain / source[j] / step;
-      if (steps > 1) own[i] *= std::floor(steps + 1e-6) / steps;
+      if (steps > 1) own[i] *= std::min(std::floor(steps + 1e-6), most_steps) / steps;
     });
     Ties(own.size(), run).lower_to_least(own);
     return;

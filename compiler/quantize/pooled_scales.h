@@ -17,9 +17,9 @@ bool rectifies_differences(const QuantizeContext& context, std::size_t p);
 bool is_pooled(const QuantizeContext& context, std::size_t p);
 
 /// Lowers the scales of a pooled population until each window, and each `run` of neurons, has one
-/// scale that its targets can take in. `chosen` holds those of the targets.
-void fit_to_pool(const QuantizeContext& context, const Scales& chosen, std::size_t p,
-                 std::size_t run, std::vector<double>& scales);
+/// scale that its targets can take in. `chosen` holds those of the targets, and takes the steps.
+void fit_to_pool(const QuantizeContext& context, Scales& chosen, std::size_t p, std::size_t run,
+                 std::vector<double>& scales);
 
 /// Lowers the scales of a population after a pooled one until the weights between them are whole.
 /// Requires the final scales of its sources.

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -24,6 +25,8 @@ struct Scales {
   std::vector<PopulationScales> populations;
   /// Per projection. Absent where the least shift that fits is the best.
   std::vector<std::optional<int>> shifts;
+  /// For a projection out of a pooled population, what its weights are multiples of.
+  std::map<const FloatProjection*, double> pool_steps;
 
   /// Returns the integer levels per unit of a neuron's messages.
   double message_scale(const QuantizeContext& context, std::size_t source,

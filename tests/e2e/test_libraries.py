@@ -146,6 +146,12 @@ def pooled(pool, first=None, **options):
     return net, torch.rand(96, T, 2, 6, 6)
 
 
+def pooled_padding():
+    """Most windows see nothing but padding, and thresholds are tiny."""
+    parts = (nn.Conv1d(6, 20, 2, padding=4), nn.MaxPool1d(2), leaky(threshold=0.002), nn.Flatten())
+    return trained(nn.Sequential(*parts, nn.Linear(80, 4), readout())), torch.randn(96, T, 6, 1)
+
+
 def pooled_line():
     parts = (nn.Linear(6, 24), nn.Unflatten(1, (2, 12)), nn.MaxPool1d(3, 2, 1), nn.Flatten())
     return trained(nn.Sequential(*parts, leaky(output=True))), torch.rand(96, T, 6)
@@ -179,6 +185,7 @@ STOCK = {
     ),
     "maximum of spikes": lambda: pooled(nn.MaxPool2d(3, 2, 1), leaky()),
     "maximum in one dimension": pooled_line,
+    "maximum of padding": pooled_padding,
     "maximum of the input": pooled_input,
     "residual sums": residual,
 }
