@@ -50,7 +50,7 @@ set(custom_neuron ${PROJECT_SOURCE_DIR}/backends/spinnaker2/scripts/custom_neuro
 add_library(custom_neuron OBJECT ${custom_neuron}/neuron_model_impl.c
             e2e/stand_ins/sdk/chip_side/neuron.c)
 target_include_directories(custom_neuron PRIVATE ${custom_neuron} e2e/stand_ins/sdk/chip_side
-                           ${PROJECT_SOURCE_DIR}/backends/spinnaker2)
+                           ${PROJECT_SOURCE_DIR})
 
 # Likewise the C example, which is a project of its own.
 add_library(c_example OBJECT ${PROJECT_SOURCE_DIR}/compiler/examples/c/classify.c)

@@ -14,6 +14,8 @@ namespace {
 static_assert(limits::populations < lifc_input_source - limits::inputs &&
               limits::inputs == lifc_inputs);
 
+constexpr int decay_bits = 15;
+
 Checker checker(const std::string& label) {
   return {label + " does not fit target 'spinnaker2', which needs ",
           "compile the model for this target, or choose another"};
@@ -25,8 +27,8 @@ void check_bounds(const Checker& part, const Bounds& bounds) {
 }
 
 void check_stage(const Checker& part, const Stage& stage) {
-  part.require(stage.decay_bits == lifc_decay_bits && stage.rounding == Rounding::toward_zero,
-               fmt::format("decays of {} bits that round toward zero", int{lifc_decay_bits}));
+  part.require(stage.decay_bits == decay_bits && stage.rounding == Rounding::toward_zero,
+               fmt::format("decays of {} bits that round toward zero", decay_bits));
   check_bounds(part, stage.bounds);
 }
 

@@ -1,24 +1,19 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
-#include <string>
 #include <vector>
 
-#include "runtime/program/mapping.h"
-#include "runtime/program/program.h"
+#include "backends/c/layers/layer.h"
+#include "backends/target/target.h"
 
 namespace lifc::spinnaker2 {
 
-struct CoreTable {
-  std::string bytes;
-  std::size_t state_bytes = 0;
-};
+/// Returns the table of a core's layer. `incoming` holds every projection onto its population.
+/// Throws if the core is overfull.
+c::LayerTable core_table(const Program& program, const Core& core,
+                         const std::vector<const Projection*>& incoming);
 
-/// Returns one core's table. `incoming` holds every projection onto its population. Throws if the
-/// core is overfull.
-CoreTable core_table(const Program& program, const Core& core,
-                     const std::vector<const Projection*>& incoming, std::uint32_t key,
-                     std::size_t state_at);
+/// Returns at least the bytes of the core's table, state and buffers.
+std::size_t memory_needed(const Program& program, const CoreLoad& load);
 
 }  // namespace lifc::spinnaker2

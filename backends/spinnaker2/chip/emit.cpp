@@ -8,7 +8,6 @@
 #include <stdexcept>
 
 #include "backends/spinnaker2/chip/core_table.h"
-#include "backends/spinnaker2/format/bytes.h"
 #include "backends/spinnaker2/format/firmware_sources.h"
 #include "backends/spinnaker2/format/format.h"
 #include "backends/spinnaker2/sdk/network.h"
@@ -85,15 +84,18 @@ std::string tables(const Program& program, const Mapping& mapping, const std::st
   }
   std::vector<std::uint32_t> offsets;
   std::size_t state_bytes = 0;
+  bool holds_input = true;
   for (std::size_t c = 0; c < mapping.cores.size(); ++c) {
     throw_if_interrupted();
     const Core& core = mapping.cores[c];
-    const CoreTable table =
-        core_table(program, core, incoming[core.population], keys[c], state_bytes);
+    const lifc::c::LayerTable table = core_table(program, core, incoming[core.population]);
+    holds_input = holds_input && !table.mixes_input;
     chips[core.chip].cores[core.slot] = word(c);
     offsets.push_back(word(bytes.size()));
-    bytes += table.bytes;
-    state_bytes += table.state_bytes;
+    append(bytes, LifcCore{word(state_bytes), word(core.chip), keys[c],
+                           word(program.populations[core.population].start_step), table.header});
+    bytes.append(table.bytes, sizeof table.header);
+    state_bytes += lifc_core_state_bytes(&table.header);
     if (bytes.size() + state_bytes > INT32_MAX) {
       throw Error(fmt::format("the tables and state of {} cores exceed the format's 2 GiB",
                               mapping.cores.size()),
@@ -105,7 +107,8 @@ std::string tables(const Program& program, const Mapping& mapping, const std::st
                       .version = lifc_tables_version,
                       .table_bytes = word(bytes.size()),
                       .state_bytes = word(state_bytes),
-                      .steps = word(program.most_steps()),
+                      .steps = word(program.steps.value_or(0)),
+                      .holds_input = word(holds_input),
                       .cores = word(offsets.size()),
                       .chips = word(chips.size())};
   std::ranges::copy(id, network.program_id);

@@ -1,8 +1,8 @@
 #include "backends/spinnaker2/chip/target.h"
 
 #include "backends/spinnaker2/chip/check.h"
+#include "backends/spinnaker2/chip/core_table.h"
 #include "backends/spinnaker2/chip/emit.h"
-#include "backends/spinnaker2/chip/memory.h"
 #include "backends/spinnaker2/chip/routes.h"
 #include "backends/spinnaker2/sdk/predict.h"
 

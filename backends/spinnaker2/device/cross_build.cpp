@@ -16,7 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
-/// The build takes about a second.
+/// The build takes a few seconds.
 constexpr std::chrono::milliseconds build_timeout = 120s;
 constexpr std::size_t largest_file = std::size_t{1} << 24;
 
@@ -26,7 +26,7 @@ using Sources = std::map<fs::path, std::string>;
 Sources read_sources(const fs::path& folder) {
   require_file(folder / "Makefile");
   Sources sources;
-  for (const fs::path part : {"", "boards"}) {
+  for (const fs::path part : {"", "boards", "kernels"}) {
     std::error_code ignored;  // What cannot be listed is missed by the build, which names it.
     for (const auto& entry : fs::directory_iterator(folder / part, ignored)) {
       if (entry.is_regular_file(ignored))
@@ -39,7 +39,7 @@ Sources read_sources(const fs::path& folder) {
 /// Builds in a copy, where `make` meets no path of the user's.
 std::string make(const Sources& sources, const std::string& board, const fs::path& origin) {
   const TemporaryDirectory copy;
-  fs::create_directory(copy.path() / "boards");
+  for (const char* part : {"boards", "kernels"}) fs::create_directory(copy.path() / part);
   for (const auto& [path, bytes] : sources) write_file(copy.path() / path, bytes);
   const std::string product = fmt::format("build/{}.elf", board);
   ChildProcess process({.command = {find_executable("make").value_or("make").string(), "--silent",

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "backends/spinnaker2/format/bytes.h"
+#include "backends/spinnaker2/format/format.h"
 #include "runtime/base/error.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/option.h"
@@ -20,7 +20,7 @@ constexpr const char* flash_again =
 std::size_t longest_reply_words(const TablesFile& tables) {
   std::size_t words = lifc_header_words + hello_words;
   for (std::uint32_t c = 0; c < tables.network().cores; ++c)
-    words += 1 + 4 * tables.core(c).neurons;
+    words += 1 + 4 * tables.core(c).layer.neurons;
   return words;
 }
 
@@ -130,7 +130,7 @@ Trace Driver::run(const Samples<std::int32_t>& input, const Recording& recording
 void Driver::step(const Samples<std::int32_t>& input, std::size_t sample, std::size_t now,
                   Trace& trace) {
   const Program& program = *request_.program;
-  const bool repeats = now > 0 && now < input.steps &&
+  const bool repeats = tables_.network().holds_input != 0 && now > 0 && now < input.steps &&
                        std::ranges::equal(input.at(sample, now), input.at(sample, now - 1));
   const bool sends = now < input.steps && !repeats;
   std::uint64_t instructions = 0;
@@ -165,23 +165,25 @@ void Driver::read_records(Words records, std::size_t sample, std::size_t now, st
     const LifcCore& core = tables_.core(c);
     if (!lifc_is_active(&core, word(now), tables_.network().steps)) continue;
     // Without fixed steps, a core goes on while later ones finish.
-    std::vector<std::int32_t> surplus(now - core.start_step < steps ? 0 : core.neurons);
+    std::vector<std::int32_t> surplus(now - core.start_step < steps ? 0 : core.layer.neurons);
     const auto share = [&](Samples<std::int32_t>& values) -> std::span<std::int32_t> {
       if (!surplus.empty()) return surplus;
-      return values.at(sample, now - core.start_step).subspan(core.first_neuron, core.neurons);
+      return values.at(sample, now - core.start_step)
+          .subspan(core.layer.first_neuron, core.layer.neurons);
     };
     PopulationTrace<std::int32_t>& recorded = trace[population_of(core)];
     if (recorded.messages.count > 0) {
       const auto messages = share(recorded.messages);
       const Words events = take(records, std::size_t{2} * take(records, 1)[0]);
       for (std::size_t k = 0; k < events.size(); k += 2) {
-        const std::uint32_t neuron = events[k] - core.first_neuron;
+        const std::uint32_t neuron = events[k] - core.layer.first_neuron;
         if (neuron >= messages.size()) refuse_reply();
         messages[neuron] = static_cast<std::int32_t>(events[k + 1]);
       }
     }
     for (Samples<std::int32_t>* state : {&recorded.voltages, &recorded.currents}) {
-      if (state->count > 0) std::ranges::copy(take(records, core.neurons), share(*state).begin());
+      if (state->count > 0)
+        std::ranges::copy(take(records, core.layer.neurons), share(*state).begin());
     }
   }
   if (!records.empty()) refuse_reply();

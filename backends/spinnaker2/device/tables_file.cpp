@@ -18,16 +18,17 @@ bool covers(const TablesFile& tables, const Program& program) {
   for (std::uint32_t c = 0; c < tables.network().cores; ++c) {
     const LifcCore& core = tables.core(c);
     if (p == program.populations.size() || population_of(core) != p ||
-        core.first_neuron != neurons || core.start_step != program.populations[p].start_step) {
+        core.layer.first_neuron != neurons ||
+        core.start_step != program.populations[p].start_step) {
       return false;
     }
-    neurons += core.neurons;
+    neurons += core.layer.neurons;
     if (neurons == program.populations[p].size) {
       ++p;
       neurons = 0;
     }
   }
-  return p == program.populations.size() && tables.network().steps == program.most_steps();
+  return p == program.populations.size() && tables.network().steps == program.steps.value_or(0);
 }
 
 }  // namespace

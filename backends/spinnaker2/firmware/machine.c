@@ -2,18 +2,26 @@
 
 #include <stddef.h>
 
+#include "backends/c/kernels/layer.h"
+
 /// What one sender sends in a step. Its packets share a key, so one look-up routes them all.
 struct Packets {
-  uint32_t now;
   uint32_t key;
   const struct LifcEvent* events;
   uint32_t count;
+  /// Above every neuron.
+  uint32_t end;
 };
 
-struct LifcCoreMemory lifc_core_memory(struct LifcNetwork* network, uint32_t index) {
-  const struct LifcCore* table = lifc_core_table(network, index);
-  uint8_t* state = (uint8_t*)network + network->table_bytes + table->state_at;
-  return (struct LifcCoreMemory){table, (struct LifcCoreState*)state};
+static void receive(struct LifcNetwork* network, const struct LifcCore* core,
+                    const struct Packets* packets) {
+  const struct LifcProjection* projection = lifc_projections(&core->layer);
+  for (uint32_t left = core->layer.projections; left > 0; --left, ++projection) {
+    if (projection->source != packets->key >> lifc_part_bits || packets->end > projection->sources)
+      continue;
+    lifc_layer_receive(&core->layer, lifc_layer_state(lifc_core_state(network, core)), projection,
+                       packets->events, packets->count);
+  }
 }
 
 static const struct LifcRoute* find_route(const struct LifcNetwork* network,
@@ -42,8 +50,7 @@ static uint32_t pass_chip(struct LifcNetwork* network, uint32_t index, uint32_t 
   for (uint32_t word = 0; word < lifc_slot_words; ++word) {
     for (uint32_t slots = route->slots[word]; slots != 0; slots &= slots - 1) {
       const uint32_t core = chip->cores[32 * word + (uint32_t)__builtin_ctz(slots)];
-      lifc_core_receive(lifc_core_memory(network, core), packets->now, packets->key,
-                        packets->events, packets->count);
+      receive(network, lifc_core_table(network, core), packets);
     }
   }
   return route->links;
@@ -61,21 +68,39 @@ static void multicast(struct LifcNetwork* network, uint32_t home, uint32_t headi
     links = pass_chip(network, chip - 1, lifc_link_west, packets);
 }
 
-void lifc_machine_step(struct LifcNetwork* network, uint32_t now, bool input_repeats) {
-  for (uint32_t c = 0; c < network->cores; ++c)
-    lifc_core_update(lifc_core_memory(network, c), now, network->steps, input_repeats);
-  // The barrier: no packet moves until every core has read its sums, and no core steps again until
-  // every packet has arrived. Results therefore depend on neither the cores' order nor their speed.
+void lifc_machine_reset(struct LifcNetwork* network) {
   for (uint32_t c = 0; c < network->cores; ++c) {
-    const struct LifcCoreMemory core = lifc_core_memory(network, c);
-    const struct Packets packets = {now, core.table->key, lifc_outbox(core), core.state->events};
-    multicast(network, core.table->chip, 0, &packets);
+    const struct LifcCore* core = lifc_core_table(network, c);
+    lifc_layer_reset(&core->layer, lifc_layer_state(lifc_core_state(network, core)));
   }
 }
 
-void lifc_machine_input(struct LifcNetwork* network, uint32_t now, uint32_t input,
-                        const struct LifcEvent* events, uint32_t count) {
-  const struct Packets packets = {now, (lifc_input_source - input) << lifc_part_bits, events,
-                                  count};
+void lifc_machine_step(struct LifcNetwork* network, uint32_t now, bool input_repeats) {
+  const uint32_t turn =
+      lifc_turn_others | lifc_turn_inputs | (input_repeats ? lifc_turn_repeating : 0);
+  for (uint32_t c = 0; c < network->cores; ++c) {
+    const struct LifcCore* core = lifc_core_table(network, c);
+    struct LifcCoreState* state = lifc_core_state(network, core);
+    state->events =
+        lifc_is_active(core, now, network->steps)
+            ? lifc_layer_step(&core->layer, lifc_layer_state(state), lifc_outbox(core, state))
+            : 0;
+    lifc_layer_turn(&core->layer, lifc_layer_state(state), turn);
+  }
+  // The barrier: no packet moves until every core has read its sums, and no core steps again until
+  // every packet has arrived. Results therefore depend on neither the cores' order nor their speed.
+  for (uint32_t c = 0; c < network->cores; ++c) {
+    const struct LifcCore* core = lifc_core_table(network, c);
+    struct LifcCoreState* state = lifc_core_state(network, core);
+    const struct Packets packets = {core->key, lifc_outbox(core, state), state->events,
+                                    core->layer.first_neuron + core->layer.neurons};
+    multicast(network, core->chip, 0, &packets);
+  }
+}
+
+void lifc_machine_input(struct LifcNetwork* network, uint32_t input, const struct LifcEvent* events,
+                        uint32_t count, uint32_t end) {
+  const struct Packets packets = {(lifc_input_source - input) << lifc_part_bits, events, count,
+                                  end};
   multicast(network, 0, lifc_link_east, &packets);
 }

@@ -29,7 +29,8 @@ enum LifcCommand {
   /// Begins a sample.
   lifc_command_reset,
   /// Takes a step. Arguments: 1 if the input repeats that of the last step, otherwise 0 and its
-  /// first LifcEvents. Results: the instructions spent; then, from each core that stepped, the
+  /// first LifcEvents, which ascend. Results: the instructions spent; then, from each core that
+  /// stepped, the
   /// count and LifcEvents of its messages, its voltages and its currents, as far as it is watched.
   lifc_command_step,
   /// Arguments: further LifcEvents of the last step's input. Result: the instructions spent.

@@ -19,7 +19,8 @@ static enum LifcStatus start(struct LifcServer* server, uint32_t bytes) {
       network->state_bytes > server->memory_bytes - bytes) {
     return lifc_status_bad_tables;
   }
-  for (uint32_t c = 0; c < network->cores; ++c) lifc_core_memory(network, c).state->watch = 0;
+  for (uint32_t c = 0; c < network->cores; ++c)
+    lifc_core_state(network, lifc_core_table(network, c))->watch = 0;
   server->network = network;
   server->in_sample = false;
   return lifc_status_done;
@@ -27,21 +28,26 @@ static enum LifcStatus start(struct LifcServer* server, uint32_t bytes) {
 
 static void watch(struct LifcNetwork* network, uint32_t population, uint32_t bits) {
   for (uint32_t c = 0; c < network->cores; ++c) {
-    const struct LifcCoreMemory core = lifc_core_memory(network, c);
-    if (core.table->key >> lifc_part_bits == population) core.state->watch = bits;
+    const struct LifcCore* core = lifc_core_table(network, c);
+    if (core->key >> lifc_part_bits == population) lifc_core_state(network, core)->watch = bits;
   }
 }
 
 static void reset(struct LifcServer* server) {
-  for (uint32_t c = 0; c < server->network->cores; ++c)
-    lifc_core_reset(lifc_core_memory(server->network, c));
+  lifc_machine_reset(server->network);
   server->in_sample = true;
   server->steps_taken = 0;
 }
 
-static void feed(struct LifcServer* server, const uint32_t* events, uint32_t words) {
-  lifc_machine_input(server->network, server->steps_taken - 1, server->input,
-                     (const struct LifcEvent*)events, words / 2);
+static enum LifcStatus feed(struct LifcServer* server, const uint32_t* words, uint32_t count) {
+  const struct LifcEvent* events = (const struct LifcEvent*)words;
+  uint32_t end = 0;
+  for (uint32_t k = 0; k < count / 2; ++k) {
+    if (events[k].neuron < end || events[k].neuron == UINT32_MAX) return lifc_status_bad_request;
+    end = events[k].neuron + 1;
+  }
+  lifc_machine_input(server->network, server->input, events, count / 2, end);
+  return lifc_status_done;
 }
 
 static enum LifcStatus execute(struct LifcServer* server, const uint32_t* arguments,
@@ -59,11 +65,13 @@ static enum LifcStatus execute(struct LifcServer* server, const uint32_t* argume
   } else if (command == lifc_command_reset && started) {
     reset(server);
   } else if (command == lifc_command_step && in_sample && count % 2 == 1) {
-    lifc_machine_step(server->network, server->steps_taken++, arguments[0] != 0);
+    // The count stops far beyond any core's start and end, and so never wraps.
+    server->steps_taken += server->steps_taken < INT32_MAX;
+    lifc_machine_step(server->network, server->steps_taken - 1, arguments[0] != 0);
     server->input = 0;
-    feed(server, arguments + 1, count - 1);
+    return feed(server, arguments + 1, count - 1);
   } else if (command == lifc_command_input && in_sample && server->steps_taken > 0) {
-    feed(server, arguments, count);
+    return feed(server, arguments, count);
   } else if (command == lifc_command_choose_input && count == 1 && arguments[0] < lifc_inputs) {
     server->input = arguments[0];
   } else {
@@ -76,20 +84,17 @@ static void send_word(struct LifcSink sink, uint32_t word) {
   sink.write(sink.context, &word, sizeof word);
 }
 
-static void send_record(struct LifcCoreMemory core, struct LifcSink sink) {
-  const struct LifcNeuronState* neurons = lifc_neurons(core);
-  if (core.state->watch & lifc_watch_messages) {
-    send_word(sink, core.state->events);
-    sink.write(sink.context, lifc_outbox(core), core.state->events * sizeof(struct LifcEvent));
+static void send_record(const struct LifcCore* core, struct LifcCoreState* state,
+                        struct LifcSink sink) {
+  const uint8_t* arrays = (const uint8_t*)lifc_layer_state(state);
+  if (state->watch & lifc_watch_messages) {
+    send_word(sink, state->events);
+    sink.write(sink.context, lifc_outbox(core, state), state->events * sizeof(struct LifcEvent));
   }
-  if (core.state->watch & lifc_watch_voltages) {
-    for (uint32_t i = 0; i < core.table->neurons; ++i)
-      send_word(sink, (uint32_t)neurons[i].voltage);
-  }
-  if (core.state->watch & lifc_watch_currents) {
-    for (uint32_t i = 0; i < core.table->neurons; ++i)
-      send_word(sink, (uint32_t)neurons[i].current);
-  }
+  if (state->watch & lifc_watch_voltages)
+    sink.write(sink.context, arrays + core->layer.voltages_at, 4 * core->layer.neurons);
+  if (state->watch & lifc_watch_currents)
+    sink.write(sink.context, arrays + core->layer.currents_at, 4 * core->layer.neurons);
 }
 
 /// Reads state and changes none, so it gives the same results until the next request is executed.
@@ -103,9 +108,9 @@ static void send_results(const struct LifcServer* server, struct LifcSink sink) 
     send_word(sink, server->instructions_spent);
   if (server->command != lifc_command_step) return;
   for (uint32_t c = 0; c < server->network->cores; ++c) {
-    const struct LifcCoreMemory core = lifc_core_memory(server->network, c);
-    if (lifc_is_active(core.table, server->steps_taken - 1, server->network->steps))
-      send_record(core, sink);
+    const struct LifcCore* core = lifc_core_table(server->network, c);
+    if (lifc_is_active(core, server->steps_taken - 1, server->network->steps))
+      send_record(core, lifc_core_state(server->network, core), sink);
   }
 }
 

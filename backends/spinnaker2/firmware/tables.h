@@ -13,16 +13,15 @@
 
 #include <stdint.h>
 
-#include "neuron.h"
+#include "backends/c/kernels/records.h"
 
 enum {
   lifc_tables_magic = 0x3253464c,  // "LFS2"
-  lifc_tables_version = 1,
+  lifc_tables_version = 2,
   lifc_id_bytes = 64,
   /// One core's table and state together.
   lifc_core_bytes = 92 * 1024,
-  /// A sparse synapse names its target in this many bits, which limits a core's neurons.
-  lifc_target_bits = 10,
+  lifc_core_neurons = 1024,
   lifc_max_delay_steps = 255,
   lifc_slot_words = 5,
   lifc_slots = 32 * lifc_slot_words,
@@ -40,8 +39,10 @@ struct LifcNetwork {
   char program_id[lifc_id_bytes];
   uint32_t table_bytes;
   uint32_t state_bytes;
-  /// That every core takes for one sample.
+  /// That every core takes for one sample, or 0 if there is no end.
   uint32_t steps;
+  /// Whether the cores can keep the sums of an input that repeats.
+  uint32_t holds_input;
   uint32_t cores;
   uint32_t chips;
 };
@@ -68,33 +69,16 @@ struct LifcChip {
   uint32_t cores[lifc_slots];
 };
 
-/// A core's table is
-///   LifcCore
-///   LifcNeuronParameters[neurons]
-///   for each bias: uint32_t first step, int32_t[neurons]
-///   LifcProjection[projections]
-///   the synapses of each projection in turn
-///   with extras: the words of each neuron, LifcTerm[terms], LifcExtras
-/// and its state is
-///   LifcCoreState
-///   LifcNeuronState[neurons]
-///   LifcEvent[neurons]                       what it sends in this step
-///   uint32_t[delay_steps][neurons]           of each projection: a ring of sums on their way
-///   LifcExtraState[neurons]                  with extras
+/// A core's table is this and then its layer's. Its state is LifcCoreState, the layer's, and a
+/// LifcEvent for each neuron: what it sends in this step.
 struct LifcCore {
-  uint32_t table_bytes;
   /// From the end of the tables.
   uint32_t state_at;
-  uint32_t state_bytes;
   uint32_t chip;
   uint32_t key;
-  /// In its population.
-  uint32_t first_neuron;
-  uint32_t neurons;
   uint32_t start_step;
-  uint32_t biases;
-  uint32_t projections;
-  struct LifcNeuronModel model;
+  /// The source of a projection is a population or an input, as in a key.
+  struct LifcLayer layer;
 };
 
 struct LifcCoreState {
@@ -103,87 +87,11 @@ struct LifcCoreState {
   uint32_t events;
 };
 
-/// A message other than zero.
-struct LifcEvent {
-  /// In its population, or input.
-  uint32_t neuron;
-  int32_t value;
-};
-
-/// Weights are two's complement, packed from the lowest bit up. Every array is padded to whole
-/// words, and a packed one has a spare word, so that any field can be read with one load.
-enum LifcForm {
-  /// packed [rows][neurons]
-  lifc_form_dense,
-  /// uint32_t[rows] ascending sources; uint16_t[rows + 1] the first synapse of each; packed
-  /// synapses, each a target below a weight
-  lifc_form_sparse,
-  /// LifcConvolution; packed [channels][group_inputs][rows.kernel][columns.kernel]
-  lifc_form_convolution,
-};
-
-struct LifcProjection {
-  /// A population or an input, as in a key.
-  uint32_t source;
-  /// How many source neurons the synapses cover.
-  uint32_t rows;
-  /// From the start of the core's table.
-  uint32_t synapses_at;
-  /// From the start of the core's state.
-  uint32_t sums_at;
-  uint8_t form;  ///< a LifcForm
-  uint8_t weight_bits;
-  uint8_t delay_steps;
-  int8_t shift;
-};
-
-/// Output o and tap k read input o * stride + k * dilation - padding.
-struct LifcAxis {
-  uint32_t input;
-  uint32_t output;
-  uint32_t kernel;
-  uint32_t stride;
-  uint32_t dilation;
-  uint32_t padding;
-  /// The taps that read one input lie this far apart, and so do their outputs.
-  uint32_t tap_step;
-  uint32_t output_step;
-};
-
-struct LifcConvolution {
-  /// The output channels that have neurons on this core.
-  uint32_t first_channel;
-  uint32_t channels;
-  /// Channels in one group.
-  uint32_t group_inputs;
-  uint32_t group_outputs;
-  struct LifcAxis rows;
-  struct LifcAxis columns;
-};
-
-static inline uint64_t lifc_packed_bytes(uint64_t fields, uint32_t bits) {
-  return (fields * bits + 31) / 32 * 4 + 4;
+static inline uint64_t lifc_core_table_bytes(const struct LifcLayer* layer) {
+  return (uint64_t)(sizeof(struct LifcCore) - sizeof *layer) + layer->table_bytes;
 }
 
-/// The size of a sparse projection's sources and first synapses.
-static inline uint64_t lifc_sparse_index_bytes(uint64_t rows) {
-  return 4 * rows + (rows + 2) / 2 * 4;
-}
-
-/// Where a core's LifcProjection array starts in its table.
-static inline uint64_t lifc_projections_at(uint64_t neurons, uint64_t biases) {
-  return sizeof(struct LifcCore) + neurons * sizeof(struct LifcNeuronParameters) +
-         biases * (1 + neurons) * 4;
-}
-
-/// The size of the extras at the end of a core's table.
-static inline uint64_t lifc_extras_bytes(uint64_t neurons, uint64_t terms) {
-  return neurons * (lifc_first_factor_word + terms) * 4 + terms * sizeof(struct LifcTerm) +
-         sizeof(struct LifcExtras);
-}
-
-/// Where a core's first ring starts in its state.
-static inline uint64_t lifc_sums_at(uint64_t neurons) {
-  return sizeof(struct LifcCoreState) +
-         neurons * (sizeof(struct LifcNeuronState) + sizeof(struct LifcEvent));
+static inline uint64_t lifc_core_state_bytes(const struct LifcLayer* layer) {
+  return sizeof(struct LifcCoreState) + (uint64_t)layer->state_bytes +
+         (uint64_t)layer->neurons * sizeof(struct LifcEvent);
 }

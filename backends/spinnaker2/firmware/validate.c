@@ -2,17 +2,33 @@
 
 #include <stddef.h>
 
+#include "backends/c/kernels/instructions.h"
 #include "machine.h"
-#include "synapses.h"
 
-// Each function below takes the room that its part may use, and returns the part's size. That is
-// `malformed`, and so larger than any room, if the part cannot run.
-static const uint64_t malformed = UINT32_MAX;
-
-/// A convolution's extents stay below this, so that their sums fit 31 bits.
+/// Extents stay below this, so that their sums fit 31 bits.
 enum { longest_axis = 1 << 24 };
 
 static bool is_extent(uint64_t value) { return value >= 1 && value <= longest_axis; }
+
+/// Whether so many bytes from `at` on are aligned, and lie within `size`.
+static bool fits(uint32_t at, uint64_t bytes, uint32_t size) {
+  return at % 4 == 0 && at <= size && bytes <= size - at;
+}
+
+static bool in_table(const struct LifcLayer* layer, uint32_t at, uint64_t bytes) {
+  return fits(at, bytes, layer->table_bytes);
+}
+
+/// No array may overlap the counters and open places, which the kernels trust.
+static bool in_state(const struct LifcLayer* layer, uint32_t at, uint64_t bytes) {
+  return at >= sizeof(struct LifcLayerState) + 4 * layer->rings &&
+         fits(at, bytes, layer->state_bytes);
+}
+
+static bool has_weights(const struct LifcLayer* layer, const struct LifcProjection* projection,
+                        uint64_t before, uint64_t bits) {
+  return in_table(layer, projection->synapses_at, before + bits / 8 + lifc_spare_bytes);
+}
 
 static bool is_axis(const struct LifcAxis* axis) {
   return is_extent(axis->input) && is_extent(axis->output) && is_extent(axis->kernel) &&
@@ -20,106 +36,183 @@ static bool is_axis(const struct LifcAxis* axis) {
          is_extent(axis->tap_step) && is_extent(axis->output_step);
 }
 
-static uint64_t convolution_bytes(const uint8_t* synapses, uint32_t room, uint32_t bits) {
-  const struct LifcConvolution* conv = (const struct LifcConvolution*)synapses;
-  if (room < sizeof *conv || !is_axis(&conv->rows) || !is_axis(&conv->columns)) return malformed;
+static bool is_convolution(const struct LifcLayer* layer, const struct LifcProjection* projection) {
+  const struct LifcConvolution* conv = lifc_part_of(layer, projection->synapses_at);
+  if (!has_weights(layer, projection, sizeof *conv, 0) || !is_axis(&conv->rows) ||
+      !is_axis(&conv->columns))
+    return false;
   const uint64_t kernel_area = (uint64_t)conv->rows.kernel * conv->columns.kernel;
   const uint64_t kernels = (uint64_t)conv->channels * conv->group_inputs;
-  if (!is_extent(kernel_area) || !is_extent(kernels) || conv->first_channel > longest_axis ||
-      !is_extent((uint64_t)conv->rows.input * conv->columns.input)) {
-    return malformed;
-  }
-  return sizeof *conv + lifc_packed_bytes(kernels * kernel_area, bits);
+  return is_extent(kernel_area) && is_extent(kernels) && conv->first_channel <= longest_axis &&
+         is_extent((uint64_t)conv->rows.input * conv->columns.input) &&
+         has_weights(layer, projection, sizeof *conv,
+                     kernels * kernel_area * projection->weight_bits);
 }
 
-static uint64_t sparse_bytes(const uint8_t* synapses, uint32_t room, uint32_t bits, uint32_t rows,
-                             uint32_t neurons) {
-  const uint64_t index_bytes = lifc_sparse_index_bytes(rows);
-  if (index_bytes > room) return malformed;
-  const uint16_t* starts = (const uint16_t*)((const uint32_t*)synapses + rows);
+static bool is_scatter(const struct LifcLayer* layer, const struct LifcProjection* projection,
+                       bool is_narrow) {
+  const struct LifcScatter* conv = lifc_part_of(layer, projection->synapses_at);
+  if (!has_weights(layer, projection, sizeof *conv, 0)) return false;
+  const uint64_t area = (uint64_t)conv->height * conv->width;
+  const uint64_t tables =
+      sizeof *conv + sizeof(struct LifcReach) * ((uint64_t)conv->height + conv->width);
+  if (!is_extent(area) || !has_weights(layer, projection, tables, 0)) return false;
+  const uint32_t unit = is_narrow ? 2 : 1;
+  uint32_t odd = conv->channel_weights | conv->weights_pitch | (is_narrow ? conv->sums_pitch : 0);
+  // How far into the sums, and into a channel's weights, a row reaches and then a column.
+  uint64_t sums[2], weights[2];
+  sums[0] = sums[1] = weights[0] = weights[1] = 0;
+  for (uint32_t k = 0; k < conv->height + conv->width; ++k) {
+    const struct LifcReach reach = ((const struct LifcReach*)(conv + 1))[k];
+    const bool is_column = k >= conv->height;
+    const uint64_t steps = is_column ? reach.count : reach.count - (reach.count > 0);
+    const uint64_t sum = reach.offsets % 65536 + steps * (is_column ? 4 * unit : conv->sums_pitch);
+    const uint64_t weight = reach.offsets / 65536 + steps * (is_column ? 4 : conv->weights_pitch);
+    if (sum > 65535 || weight > 65535 || reach.count > 65535) return false;
+    if (sum > sums[is_column]) sums[is_column] = sum;
+    if (weight > weights[is_column]) weights[is_column] = weight;
+    odd |= reach.offsets / 65536 | (is_narrow ? reach.offsets : 0);
+  }
+  const uint64_t channels = (projection->sources + area - 1) / area;
+  return odd % 4 == 0 && sums[0] + sums[1] <= unit * layer->slots && sums[0] + sums[1] <= 65535 &&
+         weights[0] + weights[1] <= conv->channel_weights && conv->channel_weights <= 65535 &&
+         has_weights(layer, projection, tables,
+                     channels * conv->channel_weights * projection->weight_bits);
+}
+
+static bool is_sparse(const struct LifcLayer* layer, const struct LifcProjection* projection) {
+  const uint32_t rows = projection->count, slot_bits = lifc_slot_bits(layer->slots);
+  const uint32_t bits = slot_bits + projection->weight_bits;
+  if (!has_weights(layer, projection, 8 * (uint64_t)rows + 4, 0)) return false;
+  const uint32_t* starts = (const uint32_t*)lifc_part_of(layer, projection->synapses_at) + rows;
   for (uint32_t row = 0; row < rows; ++row) {
-    if (starts[row] > starts[row + 1]) return malformed;
+    if (starts[row] > starts[row + 1]) return false;
   }
-  const uint64_t bytes = index_bytes + lifc_packed_bytes(starts[rows], lifc_target_bits + bits);
-  if (bytes > room) return malformed;
+  if (!has_weights(layer, projection, 8 * rows + 4, (uint64_t)starts[rows] * bits)) return false;
   for (uint32_t k = 0; k < starts[rows]; ++k) {
-    const uint32_t synapse = lifc_field(synapses + index_bytes, k, lifc_target_bits + bits);
-    if (synapse % (1U << lifc_target_bits) >= neurons) return malformed;
-  }
-  return bytes;
-}
-
-static uint64_t synapse_bytes(const struct LifcCore* core, const struct LifcProjection* projection,
-                              uint32_t room) {
-  const uint8_t* synapses = (const uint8_t*)core + projection->synapses_at;
-  const uint32_t bits = projection->weight_bits;
-  switch (projection->form) {
-    case lifc_form_dense:
-      return lifc_packed_bytes((uint64_t)projection->rows * core->neurons, bits);
-    case lifc_form_sparse:
-      return sparse_bytes(synapses, room, bits, projection->rows, core->neurons);
-    case lifc_form_convolution:
-      return convolution_bytes(synapses, room, bits);
-    default:
-      return malformed;
-  }
-}
-
-static bool are_neurons(const struct LifcCore* core) {
-  const struct LifcNeuronModel* model = &core->model;
-  if (model->parts > (lifc_part_current | lifc_part_extras) || model->fires_at_threshold > 1 ||
-      model->message > lifc_message_count || model->reset > lifc_reset_to_value_delayed) {
-    return false;
-  }
-  const struct LifcNeuronParameters* parameters = (const struct LifcNeuronParameters*)(core + 1);
-  for (uint32_t i = 0; i < core->neurons; ++i) {
-    if (model->message == lifc_message_count && parameters[i].threshold <= 0) return false;
+    if (lifc_bits_at((const uint8_t*)(starts + rows + 1), k * bits) % (1U << slot_bits) >=
+        layer->slots)
+      return false;
   }
   return true;
 }
 
-/// They lie at the end of the table.
-static uint64_t extras_bytes(const struct LifcCore* core, uint32_t room) {
-  enum { most_terms = 24 };
-  const struct LifcExtras* extras = lifc_extras(core);
-  if (room < sizeof *extras || room % 4 != 0 || extras->terms > most_terms ||
-      lifc_extras_bytes(core->neurons, extras->terms) != room)
-    return malformed;
-  for (uint32_t k = 0; k < extras->terms; ++k) {
-    const struct LifcTerm term = lifc_terms(extras)[k];
-    if (term.to > 2 || term.from > 3 || term.after_spike > 1) return malformed;
+static bool is_projection(const struct LifcLayer* layer, const struct LifcProjection* projection) {
+  const uint32_t form = projection->form, bits = projection->weight_bits;
+  if (projection->ring >= layer->rings || bits < 2 || bits > 16 ||
+      !is_extent(projection->sources) || !has_weights(layer, projection, 0, 0))
+    return false;
+  const struct LifcRing* ring =
+      (const struct LifcRing*)lifc_part_of(layer, layer->rings_at) + projection->ring;
+  if (ring->is_narrow != (form == lifc_form_spike_scatter)) return false;
+  const uint64_t row_bits = 8 * lifc_row_bytes(layer->neurons, bits);
+  switch (form) {
+    case lifc_form_spike_rows:
+      return (bits == 2 || bits == 4 || bits == 8) &&
+             has_weights(layer, projection, 0, projection->sources * row_bits);
+    case lifc_form_rows:
+      return has_weights(layer, projection, 0, projection->sources * row_bits);
+    case lifc_form_pairs:
+      return bits == 8 && projection->count >= 1 && projection->count <= lifc_most_pairs &&
+             has_weights(layer, projection, 0,
+                         (projection->sources + projection->sources % 2) * row_bits);
+    case lifc_form_sparse:
+      return is_sparse(layer, projection);
+    case lifc_form_convolution:
+      return is_convolution(layer, projection);
+    case lifc_form_scatter:
+      return is_scatter(layer, projection, false);
+    default:
+      return form == lifc_form_spike_scatter && bits == 8 && is_scatter(layer, projection, true);
   }
-  return room;
 }
 
-/// Requires the `table_bytes` that the core declares.
-static const char* core_fault(const struct LifcCore* core) {
-  if ((uint64_t)core->table_bytes + core->state_bytes > lifc_core_bytes ||
-      core->neurons > 1U << lifc_target_bits) {
+static bool are_rings(const struct LifcLayer* layer) {
+  if (!in_table(layer, layer->rings_at, (uint64_t)layer->rings * sizeof(struct LifcRing)))
+    return false;
+  const struct LifcRing* ring = lifc_part_of(layer, layer->rings_at);
+  for (uint32_t r = 0; r < layer->rings; ++r, ++ring) {
+    if (ring->is_narrow > 1 || ring->holds_input > 1 || ring->up > 31 || ring->down > 31 ||
+        ring->place_bytes != layer->slots * (ring->is_narrow ? 2 : 4) || ring->bytes == 0 ||
+        ring->bytes % ring->place_bytes != 0 || !in_state(layer, ring->at, ring->bytes))
+      return false;
+  }
+  const bool has_drives = layer->summing != lifc_summing_none || layer->steady_step > 0;
+  return layer->summing <= lifc_summing_exact &&
+         (layer->summing != lifc_summing_none || layer->rings > 0) &&
+         (has_drives ? in_state(layer, layer->drives_at, 4 * layer->slots)
+                     : layer->drives_at == 0) &&
+         in_table(layer, layer->biases_at, 4 * (uint64_t)layer->biases * (1 + layer->slots));
+}
+
+static bool is_model(const struct LifcLayer* layer) {
+  const struct LifcNeuronModel* model = &layer->model;
+  if (model->fires_at_threshold > 1 || model->drive_shift > 16 || model->max_spikes < 1 ||
+      model->terms > lifc_most_terms || !in_table(layer, layer->terms_at, 4 * model->terms))
+    return false;
+  for (uint32_t k = 0; k < model->terms; ++k) {
+    if (((const uint32_t*)lifc_part_of(layer, layer->terms_at))[k] % 4 == 3) return false;
+  }
+  const uint32_t array = 4 * layer->neurons;
+  return in_state(layer, layer->voltages_at, array) && in_state(layer, layer->currents_at, array) &&
+         in_state(layer, layer->adaptations_at,
+                  (model->parts & lifc_part_adaptation ? 2 : 1) * array);
+}
+
+static bool is_segment(const struct LifcLayer* layer, const struct LifcSegment* segment) {
+  const uint32_t loop = segment->loop, own = segment->own_words;
+  const uint32_t words = lifc_word_first_factor + layer->model.terms;
+  const uint64_t count = (uint64_t)segment->rows * segment->width;
+  if (!is_extent(count) || !is_extent(layer->stride) || segment->gap > layer->slots ||
+      own > words || !in_table(layer, segment->common_at, 4 * words) ||
+      !in_table(layer, segment->own_at, 4 * count * own) ||
+      segment->slot + (count - 1) * layer->stride + (uint64_t)(segment->rows - 1) * segment->gap >=
+          layer->slots)
+    return false;
+  const bool gets_narrow =
+      layer->summing == lifc_summing_none &&
+      ((const struct LifcRing*)lifc_part_of(layer, layer->rings_at))->is_narrow;
+  if (gets_narrow && !(loop < lifc_loop_pairs && (loop & lifc_loop_variant))) return false;
+  if (loop < lifc_loop_pairs) return true;
+  if (loop < lifc_loop_each) return own == 2 && segment->rows == 1;
+  if (own > 0 && own < (loop == lifc_loop_each ? lifc_word_floor + 1 : words)) return false;
+  const int32_t* first = lifc_part_of(layer, own > 0 ? segment->own_at : segment->common_at);
+  for (uint32_t i = 0; i < count && layer->model.message == lifc_message_count; ++i) {
+    const int64_t threshold = (int64_t)first[i * own + lifc_word_threshold] +
+                              (loop == lifc_loop_each ? layer->model.fires_at_threshold : 0);
+    if (threshold <= 0 || threshold > INT32_MAX) return false;
+  }
+  return true;
+}
+
+/// Requires the `table_bytes` that it declares.
+static const char* layer_fault(const struct LifcLayer* layer) {
+  if (lifc_core_table_bytes(layer) + lifc_core_state_bytes(layer) > lifc_core_bytes ||
+      layer->neurons > lifc_core_neurons || layer->slots > lifc_core_bytes)
     return "a core is overfull";
+  if (layer->table_bytes < sizeof *layer || layer->table_bytes % 4 != 0 ||
+      layer->state_bytes % 32 != 0 || layer->neurons == 0 || layer->first_neuron > longest_axis ||
+      layer->slots < layer->neurons || layer->slots % 16 != 0 || !are_rings(layer))
+    return "a core's sums are malformed";
+  if (!is_model(layer) ||
+      !in_table(layer, layer->segments_at, (uint64_t)layer->segments * sizeof(struct LifcSegment)))
+    return "a core's neurons are malformed";
+  const struct LifcSegment* segment = lifc_part_of(layer, layer->segments_at);
+  uint64_t covered = 0;
+  for (uint32_t s = 0; s < layer->segments; ++s, ++segment) {
+    if (segment->first != covered || !is_segment(layer, segment))
+      return "a core's neurons are malformed";
+    covered += segment->rows * segment->width;
   }
-  uint64_t table_at = lifc_projections_at(core->neurons, core->biases) +
-                      (uint64_t)core->projections * sizeof(struct LifcProjection);
-  if (table_at > core->table_bytes || !are_neurons(core)) return "a core's neurons are malformed";
-  uint64_t state_at = lifc_sums_at(core->neurons);
-  for (uint32_t p = 0; p < core->projections; ++p) {
-    const struct LifcProjection* projection = lifc_projections(core) + p;
-    if (projection->synapses_at != table_at || projection->sums_at != state_at ||
-        projection->weight_bits < 2 || projection->weight_bits > 16 ||
-        projection->delay_steps == 0 || projection->shift < -31 || projection->shift > 31) {
-      return "a projection is malformed";
-    }
-    table_at += synapse_bytes(core, projection, core->table_bytes - (uint32_t)table_at);
-    state_at += projection->delay_steps * core->neurons * 4;
-    if (table_at > core->table_bytes) return "a projection's synapses are malformed";
+  if (covered != layer->neurons) return "a core's neurons are malformed";
+  if (!in_table(layer, layer->projections_at,
+                (uint64_t)layer->projections * sizeof(struct LifcProjection)))
+    return "a projection is malformed";
+  const struct LifcProjection* projection = lifc_part_of(layer, layer->projections_at);
+  for (uint32_t p = 0; p < layer->projections; ++p) {
+    if (!is_projection(layer, projection + p)) return "a projection is malformed";
   }
-  if (core->model.parts & lifc_part_extras) {
-    table_at += extras_bytes(core, core->table_bytes - (uint32_t)table_at);
-    state_at += core->neurons * sizeof(struct LifcExtraState);
-  }
-  return table_at == core->table_bytes && state_at == core->state_bytes
-             ? NULL
-             : "a core's size is not that of its parts";
+  return NULL;
 }
 
 const char* lifc_tables_fault(const struct LifcNetwork* network, uint32_t bytes) {
@@ -143,12 +236,12 @@ const char* lifc_tables_fault(const struct LifcNetwork* network, uint32_t bytes)
     if (lifc_core_offsets(network)[c] != at || at + sizeof(struct LifcCore) > bytes)
       return "its directory is malformed";
     const struct LifcCore* core = lifc_core_table(network, c);
-    at += core->table_bytes;
+    at += lifc_core_table_bytes(&core->layer);
     if (at > bytes || core->state_at != state_at || core->chip >= network->chips)
       return "a core is out of place";
-    const char* fault = core_fault(core);
+    const char* fault = layer_fault(&core->layer);
     if (fault != NULL) return fault;
-    state_at += core->state_bytes;
+    state_at += lifc_core_state_bytes(&core->layer);
   }
   return at == bytes && state_at == network->state_bytes && at + state_at <= INT32_MAX
              ? NULL

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "backends/spinnaker2/format/neurons.h"
+#include "backends/c/layers/neurons.h"
 #include "backends/spinnaker2/sdk/lowering.h"
 #include "runtime/base/text.h"
 
@@ -99,7 +99,7 @@ void lower_to_integer(const Program& program, std::size_t population, SdkPopulat
   each("voltage_bias", neurons.voltage_bias);
   each("initial_voltage", neurons.voltage.initial);
   bounds("voltage", neurons.voltage.bounds);
-  const LifcNeuronModel model = neuron_model(neurons);
+  const LifcNeuronModel model = c::neuron_model(neurons);
   all("message", model.message);
   all("reset_rule", model.reset);
   all("fires_at_threshold", model.fires_at_threshold);

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "backends/spinnaker2/format/firmware_sources.h"
+#include "backends/c/layers/kernel_sources.h"
 #include "backends/spinnaker2/sdk/network.h"
 #include "backends/target/script_tables.h"
 
@@ -13,10 +13,11 @@ using Integers = std::vector<std::int32_t>;
 
 std::vector<EmittedFile> sources() {
   std::vector<EmittedFile> files = scripts();
-  // In a folder of its own, since the SDK has files of the same names.
-  for (const EmittedFile& file : firmware_sources()) {
-    if (file.path.starts_with("neuron."))
-      files.push_back({"custom_neuron/firmware/" + file.path, file.bytes, false});
+  for (EmittedFile& file : files) file.bytes = c::with_kernels_beside(std::move(file.bytes));
+  // In a folder of its own, since the SDK has a file of the same name.
+  for (const EmittedFile& file : c::kernel_sources()) {
+    if (file.path == "neuron.h")
+      files.push_back({"custom_neuron/kernels/" + file.path, file.bytes, false});
   }
   return files;
 }

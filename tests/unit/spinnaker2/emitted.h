@@ -17,15 +17,18 @@
 
 namespace lifc::spinnaker2 {
 
+inline constexpr int decay_bits = 15;
+
 /// Returns a random case with the least change that the firmware needs. Its values stay extreme.
 inline testing::RandomCase firmware_case(std::uint64_t seed) {
-  testing::RandomCase made = testing::random_case(seed);
+  testing::RandomCase made =
+      seed % 3 == 2 ? testing::random_layered_case(seed) : testing::random_case(seed);
   Program& program = made.program;
   Random random(seed);
   const auto adapt = [](Stage& stage) {
     for (std::int32_t& keep : stage.keep)
-      keep = static_cast<std::int32_t>(shift_floor(keep, lifc_decay_bits - stage.decay_bits));
-    stage.decay_bits = lifc_decay_bits;
+      keep = static_cast<std::int32_t>(shift_floor(keep, decay_bits - stage.decay_bits));
+    stage.decay_bits = decay_bits;
     stage.rounding = Rounding::toward_zero;
     stage.bounds = {stage.bounds.min, stage.bounds.max};
   };
@@ -37,7 +40,9 @@ inline testing::RandomCase firmware_case(std::uint64_t seed) {
   }
   for (Projection& projection : program.projections) {
     projection.delay_steps = std::clamp<std::size_t>(projection.delay_steps, 1, 255);
-    projection.weight_bits = random.chance(0.3) ? 16 : static_cast<int>(random.integer(2, 16));
+    projection.weight_bits = random.chance(0.2)   ? 16
+                             : random.chance(0.5) ? 8
+                                                  : static_cast<int>(random.integer(2, 16));
     const int half = 1 << (projection.weight_bits - 1);
     for (std::int16_t& weight : stored_values(projection.weights))
       weight = static_cast<std::int16_t>(std::clamp<int>(weight, -half, half - 1));

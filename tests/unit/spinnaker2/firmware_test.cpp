@@ -62,7 +62,7 @@ testing::RandomCase probe(Weights<std::int16_t> weights, int bits, std::size_t d
        .populations = {{.name = "probe",
                         .size = size,
                         .start_step = 1,
-                        .voltage = {.keep = zeros, .decay_bits = lifc_decay_bits, .initial = zeros},
+                        .voltage = {.keep = zeros, .decay_bits = decay_bits, .initial = zeros},
                         .voltage_bias = zeros}},
        .projections = {{.name = "in",
                         .delay_steps = delay_steps,
@@ -132,7 +132,7 @@ TEST(Firmware, ReportsProgress) {
   EXPECT_THAT(finished, ::testing::ElementsAre(1, 2));
 }
 
-TEST(Tables, TakeExactlyTheMemoryThatTheMappingCounts) {
+TEST(Tables, TakeAtMostTheMemoryThatTheMappingCounts) {
   for (std::uint64_t seed = 0; seed < 100; ++seed) {
     const Program program = firmware_case(seed).program;
     const Mapping mapping = scattered(program, 1 + seed % 23);
@@ -140,7 +140,8 @@ TEST(Tables, TakeExactlyTheMemoryThatTheMappingCounts) {
     const TablesFile tables(emitted.request);
     for (std::uint32_t c = 0; c < mapping.cores.size(); ++c) {
       const Core& core = mapping.cores[c];
-      ASSERT_EQ(tables.core(c).table_bytes + tables.core(c).state_bytes, core.memory_bytes)
+      const LifcLayer& layer = tables.core(c).layer;
+      ASSERT_LE(lifc_core_table_bytes(&layer) + lifc_core_state_bytes(&layer), core.memory_bytes)
           << "seed " << seed;
       ASSERT_EQ(lifc_chips(&tables.network())[core.chip].routes, core.routing_entries)
           << "seed " << seed;
@@ -174,7 +175,10 @@ TEST(Tables, DecideTheResult) {
   const auto made = probe(ones(4, 4), 8, 1, 3);
   const Emitted emitted(made.program, scattered(made.program, 4));
   std::string bytes = read_file(emitted.tables(), INT32_MAX);
-  bytes[bytes.size() - 5] ^= 1;  // The last weight, before the spare word.
+  const TablesFile tables(emitted.request);
+  const auto* layer = reinterpret_cast<const char*>(&tables.core(0).layer);
+  // The last of the weights, which follow the header.
+  bytes[layer - reinterpret_cast<const char*>(&tables.network()) + sizeof(LifcLayer) + 15] ^= 1;
   write_file(emitted.tables(), bytes);
   const Trace actual = host_device().open(emitted.request)->run(made.input, everything(made));
   const auto first =

@@ -1,43 +1,48 @@
 #include "neuron_model_impl.h"
 
-// Included, so that the SDK's CMakeLists.txt needs no further source.
-#include "firmware/neuron.c"  // NOLINT(bugprone-suspicious-include)
-
 /// The SDK records a float, whose 24 bits are too few. So the potential is recorded as the bit
 /// pattern of -2.0 plus the potential: a normal, negative number, which never reaches the SDK's
 /// threshold. A potential beyond the limit is recorded as the limit, and the script refuses that.
 static REAL recorded(int32_t potential) {
   const int32_t limit = (1 << 30) - (1 << 24);
-  const struct LifcBounds range = {-limit, limit};
+  const struct LifcBounds range = {-limit, limit, lifc_overflow_saturate_exact};
   const union {
     uint32_t bits;
     REAL value;
-  } record = {0xC0000000U + (uint32_t)saturate(potential, range)};
+  } record = {0xC0000000U + (uint32_t)lifc_bounded(potential, &range)};
   return record.value;
 }
 
+static struct LifcBounds saturating(struct LifcRange range) {
+  return (struct LifcBounds){range.min, range.max, lifc_overflow_saturate_exact};
+}
+
+/// Takes the share that is kept, in 15 bits.
+static int32_t leak(int32_t keep) { return (keep - (1 << 15)) * (1 << 16); }
+
 static int32_t take_step(const neuron_params_t* params, struct LifcNeuronState* state, int32_t step,
                          int64_t sum) {
-  const struct LifcNeuronModel model = {.drive = params->drive,
-                                        .current = params->current,
-                                        .voltage = params->voltage,
+  const struct LifcNeuronModel model = {.drive = saturating(params->drive),
+                                        .current = saturating(params->current),
+                                        .voltage = saturating(params->voltage),
                                         .parts = params->has_current ? lifc_part_current : 0,
-                                        .message = (uint8_t)params->message,
-                                        .reset = (uint8_t)params->reset_rule,
-                                        .fires_at_threshold = (uint8_t)params->fires_at_threshold};
-  const struct LifcNeuronParameters own = {.current_keep = (uint16_t)params->current_keep,
-                                           .voltage_keep = (uint16_t)params->voltage_keep,
-                                           .voltage_bias = params->voltage_bias,
-                                           .threshold = params->firing_threshold,
-                                           .reset_value = params->reset_value,
-                                           .initial = {0, params->initial_voltage}};
-  if (step == 0) *state = own.initial;
+                                        .message = (uint32_t)params->message,
+                                        .reset = (uint32_t)params->reset_rule,
+                                        .fires_at_threshold = (uint32_t)params->fires_at_threshold,
+                                        .max_spikes = INT32_MAX};
+  const int32_t words[lifc_word_first_factor] = {
+      [lifc_word_current_leak] = leak(params->current_keep),
+      [lifc_word_voltage_leak] = leak(params->voltage_keep),
+      [lifc_word_voltage_bias] = params->voltage_bias,
+      [lifc_word_threshold] = params->firing_threshold,
+      [lifc_word_reset_value] = params->reset_value};
+  if (step == 0) *state = (struct LifcNeuronState){.voltage = params->initial_voltage};
   const int32_t shift = params->sum_shift;
   int64_t drive = shift >= 0 ? sum * ((int64_t)1 << shift) : sum >> -shift;
   for (int slot = 0; slot < lifc_bias_slots; ++slot) {
     if (step >= params->biases[slot].first_step) drive += params->biases[slot].value;
   }
-  return lifc_neuron_step(&model, &own, state, 0, drive);
+  return lifc_neuron_step(&model, 0, words, state, lifc_bounded(drive, &model.drive));
 }
 
 /// Both inputs are whole numbers of at most 24 bits, and the inhibition is negative.

@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-#include "firmware/neuron.h"
+#include "backends/c/kernels/neuron.h"
 #include "neuron_model.h"
 
 enum { lifc_bias_slots = 3 };
@@ -17,6 +17,11 @@ typedef struct neuron_t {
   int32_t refract_timer;
   struct LifcNeuronState state;
 } neuron_t;
+
+struct LifcRange {
+  int32_t min;
+  int32_t max;
+};
 
 struct LifcTimedBias {
   int32_t value;
@@ -31,9 +36,9 @@ struct neuron_params_t {
   /// The drive is the sum of the weights times 2^sum_shift, rounded down, plus the biases.
   int32_t sum_shift;
   struct LifcTimedBias biases[lifc_bias_slots];
-  struct LifcBounds drive;
-  struct LifcBounds current;
-  struct LifcBounds voltage;
+  struct LifcRange drive;
+  struct LifcRange current;
+  struct LifcRange voltage;
   int32_t has_current;
   int32_t message;
   int32_t reset_rule;

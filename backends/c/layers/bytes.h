@@ -1,11 +1,17 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <ranges>
 #include <string>
 #include <type_traits>
 
-namespace lifc::spinnaker2 {
+#include "backends/c/kernels/records.h"
+
+namespace lifc::c {
+
+static_assert(std::endian::native == std::endian::little,
+              "tables are copied as they lie in memory");
 
 /// Appends a record of the table format as it lies in memory.
 template <class T>
@@ -22,4 +28,8 @@ void append_all(std::string& bytes, const Records& records) {
 /// Narrows a size that the limits of a program or a core keep within 32 bits.
 constexpr std::uint32_t word(std::size_t size) { return static_cast<std::uint32_t>(size); }
 
-}  // namespace lifc::spinnaker2
+constexpr std::size_t rounded_up(std::size_t size, std::size_t unit) {
+  return (size + unit - 1) / unit * unit;
+}
+
+}  // namespace lifc::c

@@ -1,0 +1,4 @@
+# The kernels and their tables, which the firmware and exported C share.
+lifc_library(c_layers layers USES target)
+lifc_embed(lifc_c_layers lifc::c::kernel_sources kernels neuron.h records.h instructions.h dense.h
+           convolution.h sparse.h neuron_loops.h layer.h)
