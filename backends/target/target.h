@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
@@ -201,6 +202,8 @@ struct Target {
   void (*check)(const Program&) = nullptr;
   /// Returns the files for a checked program. The tables carry `id`.
   std::vector<EmittedFile> (*emit)(const Program&, const Mapping&, const std::string& id) = nullptr;
+  /// Whether an emitted folder has tables of an earlier release that devices no longer take.
+  bool (*is_outdated)(const std::filesystem::path& folder) = nullptr;
   std::vector<Route> (*routes)(const Program&, const Mapping&) = nullptr;
   std::vector<Assumption> assumptions;
 };

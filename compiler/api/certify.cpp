@@ -48,6 +48,7 @@ void require_static(const Batch& batch, const Dataset& data) {
 Result certify(const Request& request) {
   const double radius = radius_of(request);
   const Compiled& compiled = request.compiled();
+  require_fixed_steps(request, compiled.program());
   Program program = compiled.program();
   choose_output(request, program.outputs);
   const Certifier certifier(program);

@@ -44,6 +44,7 @@ const std::vector<Command>& all_commands() {
       run_command(),
       verify_command(),
       deploy_command(),
+      export_command(),
       devices_command(),
       certify_command(),
       report_command(),

@@ -54,6 +54,7 @@ Command compile_command();
 Command run_command();
 Command verify_command();
 Command deploy_command();
+Command export_command();
 Command devices_command();
 Command certify_command();
 Command report_command();

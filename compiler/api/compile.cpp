@@ -19,6 +19,11 @@ namespace {
 /// Leaves in the model how the data was binned.
 Batch read_calibration(const Request& request, Model& model, Result& result) {
   Dataset data = open_data(request, opt::calibrate, model, "reading");
+  // A window of a stream has no label of its own.
+  if (const auto window = model.settings.steps; request.has(opt::continuous) && window &&
+                                                data.steps() > *window && !data.has_labels() &&
+                                                !data.has_truth())
+    data.cut_into_pieces(*window);
   Batch batch = data.sample_for_calibration(request.has(opt::max_drop) ? bit_search_samples
                                                                        : calibration_samples);
   model.settings.binning = data.binning();
@@ -74,7 +79,9 @@ Result compile_model(const Request& request) {
       .decay_groups = request[opt::decay_groups],
       .mapping = {request[opt::max_chips], request[opt::neurons_per_core], request[opt::tick]},
       .threads = thread_count(request),
-      .on_stage = [&](std::string_view stage) { request.progress(stage, 0, 0); }};
+      .on_stage = [&](std::string_view stage) { request.progress(stage, 0, 0); },
+      .endless = request.has(opt::continuous),
+      .allows_growth = request.has(opt::allow_loss)};
   if (directory) check_output_directory(*directory);
   ModelSettings settings = model_settings(request);
   settings.binning = binning_of(request);
@@ -122,9 +129,10 @@ Result compile_model(const Request& request) {
   const std::size_t calibrated = levels.count;
   result.json.set("calibration_samples", calibrated);
   result.text = fmt::format(
-      "compiled {} for {}{}\n{} per sample, latency {}, {}\n{}{}", file_label(path), target.name,
+      "compiled {} for {}{}\n{}, latency {}, {}\n{}{}", file_label(path), target.name,
       request.in_memory ? "" : " into " + quote(directory.value_or("")),
-      counted(options.steps, "step"), latency_steps(file.program),
+      options.endless ? "continuous" : counted(options.steps, "step") + " per sample",
+      latency_steps(file.program),
       calibrated > 0 ? "calibrated on " + counted(calibrated, "sample") : "not calibrated",
       cores_text(file, 12), notes_text(file));
   if (search) add_search(result, *search);
@@ -149,8 +157,8 @@ Command compile_command() {
           {opt::target, opt::steps, opt::calibrate, opt::output_directory},
           "Quantize a NIR model and emit it for a chip.",
           {{"Compiling",
-            {opt::target, opt::output_directory, opt::weight_bits, search, opt::max_chips,
-             opt::neurons_per_core, opt::tick, opt::decay_bits, opt::plain_rounding,
+            {opt::target, opt::output_directory, opt::continuous, opt::weight_bits, search,
+             opt::max_chips, opt::neurons_per_core, opt::tick, opt::decay_bits, opt::plain_rounding,
              opt::no_overflow, opt::input_bits, opt::input_range, opt::decay_groups}},
            model_options(),
            data_options(opt::calibrate)},

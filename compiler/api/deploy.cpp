@@ -15,6 +15,20 @@ namespace {
 /// A device may start anew for each batch, so its batches are this much larger.
 constexpr std::size_t batch_factor = 16;
 
+void stream_through(Device& device, const LevelFile& levels, const Readout& readout,
+                    Dataset& targets, Evaluation& evaluation) {
+  RunningReadout running(readout);
+  auto start = std::chrono::steady_clock::now();
+  device.stream(levels, readout.recording(), targets.batch_steps(), [&](const Trace& trace) {
+    evaluation.add_time(std::chrono::steady_clock::now() - start);
+    const Batch batch = targets.next(1);
+    evaluation.add(batch, [&] {
+      return running.read(trace, batch.input.lengths, batch.piece.value().is_last);
+    });
+    start = std::chrono::steady_clock::now();
+  });
+}
+
 Result deploy(const Request& request) {
   const std::string name = request.required(opt::device);
   const Compiled& compiled = request.compiled();
@@ -38,16 +52,27 @@ Result deploy(const Request& request) {
       data.name());
   open = compiled.open_device(name, std::move(settings));
 
-  CostSamples spaced(compiled.program(), data.steps(), data.count());
-  const auto run_batch = [&](const Batch& batch) {
+  CostSamples spaced(compiled.program(), data.batch_steps(), data.count());
+  const auto quantized = [&](const Batch& batch) {
     position = batch.first;
-    const Samples<std::int32_t> levels = runner.quantize(batch.input);
+    Samples<std::int32_t> levels = runner.quantize(batch.input);
     if (data.at_end()) require_fitting_input(request, runner.quantizer(), compiled.file());
-    spaced.add(levels, batch.first);
-    return runner.run(levels);
+    if (!batch.piece || batch.piece->first_step == 0) spaced.add(levels, batch.first);
+    return levels;
   };
   Evaluation evaluation(request, data, runner.readout());
-  evaluation.add_all(batch_factor * data.batch_size(runner.readout().values_per_step()), run_batch);
+  if (data.piece_steps()) {
+    // A device takes its input ahead of its output, so the targets have a reader of their own.
+    Dataset targets = open_data(request, compiled.file(), "running");
+    targets.on_progress = data.on_progress;
+    while (!data.at_end()) {
+      LevelFile levels(compiled.program().input_size());
+      while (levels.steps() < data.steps()) levels.append(quantized(data.next(1)).values);
+      stream_through(*open.device, levels, runner.readout(), targets, evaluation);
+    }
+  }
+  evaluation.add_all(batch_factor * data.batch_size(runner.readout().values_per_step()),
+                     [&](const Batch& batch) { return runner.run(quantized(batch)); });
   Result result = evaluation.finish("on " + printable(name), "fixed_r2");
   result.json.set("device", name);
   add_measurements(result, *open.device);

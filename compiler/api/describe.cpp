@@ -132,6 +132,7 @@ Cost add_cost(Result& result, const ProgramFile& file, const Samples<std::int32_
   const Target& target = find_target(file.target);
   Cost cost = estimate_cost(file.program, file.mapping, target, levels);
   result.json.set("cost", {{"samples", cost.samples},
+                           {"steps", levels.steps},
                            {"spikes", cost.spikes},
                            {"synaptic_events", cost.synaptic_events},
                            {"host_synaptic_events", cost.host_synaptic_events},
@@ -143,10 +144,11 @@ Cost add_cost(Result& result, const ProgramFile& file, const Samples<std::int32_
                            {"estimated_joules", cost.joules},
                            {"source", target.costs.source}});
   result.text += fmt::format(
-      "cost per sample, from {}:\n"
+      "cost {}, from {}:\n"
       "  simulated  {:.0f} spikes, {:.0f} synaptic events, {:.0f} packets\n"
       "  estimated  {:.3g} us per step ({:.3g} at worst), {:.3g} uJ without idle power\n"
       "  source     {}\n",
+      file.program.steps ? "per sample" : "of " + counted(levels.steps, "step"),
       counted(cost.samples, "sample"), cost.spikes, cost.synaptic_events, cost.packets,
       1e6 * cost.step_seconds, 1e6 * cost.worst_step_seconds, 1e6 * cost.joules,
       target.costs.source);

@@ -13,8 +13,9 @@ namespace {
 Result check_device(const Request& request, const std::string& name) {
   const auto kind =
       std::ranges::find(all_devices(), name.substr(0, name.find(':')), &DeviceKind::name);
-  const Target& target =
-      kind == all_devices().end() ? *all_targets().front() : find_target(kind->target);
+  const Target& target = kind == all_devices().end() || kind->target.empty()
+                             ? *all_targets().front()
+                             : find_target(kind->target);
   find_device(name, target.name);
   Result result;
   Json::List found;
@@ -39,11 +40,11 @@ Result list_devices(const Request& request) {
     const DeviceStatus status = kind.status();
     result.text += fmt::format("{} (for {}): {}\n  {}: {}\n",
                                kind.argument.empty() ? kind.name : kind.name + ":" + kind.argument,
-                               kind.target, kind.description,
+                               kind.target.empty() ? "any target" : kind.target, kind.description,
                                status.available ? "ready" : "not available", status.detail);
     devices.push_back({{"name", kind.name},
                        {"argument", kind.argument},
-                       {"target", kind.target},
+                       {"target", kind.target.empty() ? Json() : Json(kind.target)},
                        {"description", kind.description},
                        {"available", status.available},
                        {"detail", status.detail}});

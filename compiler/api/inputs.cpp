@@ -31,7 +31,7 @@ Dataset open_inputs(const Request& request, const Data& source, const AnyModel& 
   common.limit = request[opt::limit];
   common.binning = binning_of(request).over(common.binning);
   // Steps that the user names hold for every recording.
-  if (request.has(opt::steps)) common.binning.own_lengths = false;
+  if (request.has(opt::steps) && common.steps) common.binning.own_lengths = false;
   const std::vector<std::string> names = input_names(model);
   std::vector<DataOptions> inputs(names.size(), common);
   for (std::size_t k = 0; k < names.size(); ++k) {
@@ -54,6 +54,7 @@ Dataset open_inputs(const Request& request, const Data& source, const AnyModel& 
     own.array = request.for_input(opt::input_array, names, k).value_or(is_shared ? names[k] : "");
   }
   Dataset data(std::move(inputs));
+  if (common.may_be_long) data.cut_if_long(neuron_count(model));
   data.on_progress = [&request, stage, total = data.count()](std::size_t done) {
     request.progress(stage, done, total);
   };
@@ -91,17 +92,31 @@ std::size_t thread_count(const Request& request) {
 Dataset open_data(const Request& request, const Data& source, const Model& model,
                   const char* stage) {
   const ModelSettings& settings = model.settings;
+  const bool is_continuous = request.has(opt::continuous);
   return open_inputs(request, source, model.network,
-                     {.steps = request[opt::steps],
+                     {.steps = is_continuous ? std::nullopt : request[opt::steps],
                       .dt = settings.dt,
                       .binning = settings.binning,
-                      .usual_steps = settings.steps},
+                      .usual_steps = settings.steps,
+                      .may_be_long = is_continuous || request.command == "run"},
                      stage);
 }
 
 Dataset open_data(const Request& request, const ProgramFile& file, const char* stage) {
   return open_inputs(request, opt::input, file.program,
-                     {.steps = file.program.steps, .dt = file.dt, .binning = file.binning}, stage);
+                     {.steps = file.program.steps ? file.program.steps : request[opt::steps],
+                      .dt = file.dt,
+                      .binning = file.binning,
+                      .usual_steps = file.window_steps,
+                      .may_be_long = !file.program.steps},
+                     stage);
+}
+
+void require_fixed_steps(const Request& request, const Program& program) {
+  if (program.steps) return;
+  throw Error(fmt::format("'lifc {}' needs a number of steps, and the program is continuous",
+                          request.command),
+              fmt::format("compile the model once more without {}", opt::continuous()));
 }
 
 std::vector<std::string> raw_pixel_warnings(const Request& request, const Dataset& data,

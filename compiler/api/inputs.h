@@ -23,6 +23,9 @@ OptionGroup data_options(const Option& source);
 Binning binning_of(const Request& request);
 std::size_t thread_count(const Request& request);
 
+/// Throws if the program is continuous.
+void require_fixed_steps(const Request& request, const Program& program);
+
 template <class AnyModel>
 std::vector<std::string> input_names(const AnyModel& model) {
   std::vector<std::string> names(model.inputs.size());

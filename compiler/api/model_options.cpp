@@ -35,7 +35,7 @@ void refuse_model_options(const Request& request, const Program& program) {
   for (const Option& option : model_options().options) {
     const bool reads_output = std::ranges::count(output_choices(), option) > 0;
     if (!request.has(option) || reads_output ||
-        (option == opt::steps && request[opt::steps] == program.steps))
+        (option == opt::steps && (!program.steps || request[opt::steps] == program.steps)))
       continue;
     throw Error(option() + " cannot change a compiled program",
                 "leave it out, or give it to 'lifc compile'");

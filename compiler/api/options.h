@@ -100,6 +100,8 @@ constexpr Count decay_groups{
     {1, 256}};
 constexpr Flag plain_rounding{"plain-rounding", "",
                               "round each weight and decay to nearest, for comparison"};
+constexpr Flag continuous{
+    "continuous", "", "make a program without an end; the steps are then a window of calibration"};
 constexpr Flag no_overflow{"no-overflow", "",
                            "pick scales that are proven safe for any input in range"};
 constexpr Count max_chips{"max-chips", "N",
@@ -108,6 +110,12 @@ constexpr Count neurons_per_core{"neurons-per-core", "N",
                                  "put fewer neurons on a core than it could hold"};
 constexpr Number tick{"tick", "SECONDS",
                       "the period of a chip's timer (default: 1 ms, or what a step needs)"};
+
+// Exporting
+constexpr Text format{"format", "c", "what to write"};
+constexpr Text name{"name", "PREFIX",
+                    "what the files and the names in the code start with (default: model)"};
+constexpr Text output_folder{"output", "FOLDER", "the folder to write"};
 
 // Running and checking
 constexpr Text engine{"engine", "NAME", "fast (the default) or reference; they are equal"};

@@ -24,12 +24,12 @@ Result run_model(const Request& request, const Model& model) {
   const bool reference = wants_reference(request);
   Dataset data = open_data(request, opt::input, model, "running");
   const Network& network = model.network;
-  const FloatRunner runner(network, reading_of(request, network, data.steps()),
-                           thread_count(request));
+  FloatRunner runner(network, reading_of(request, network, data.steps()), thread_count(request));
   std::vector<std::string> scale_warnings;
   const auto run_batch = [&](const Batch& batch) {
-    if (batch.first == 0) scale_warnings = raw_pixel_warnings(request, data, batch.input);
-    return runner.run(batch.input);
+    if (batch.first == 0 && scale_warnings.empty())
+      scale_warnings = raw_pixel_warnings(request, data, batch.input);
+    return runner.run(batch);
   };
   Evaluation evaluation(request, data, runner.readout());
   evaluation.add_all(data.batch_size(runner.readout().values_per_step()), run_batch);
@@ -64,7 +64,10 @@ Result run(const Request& request) {
     evaluation.add(data.all_targets(), [&] { return runner.run(*view); });
   } else {
     evaluation.add_all(reference ? 1 : data.batch_size(runner.readout().values_per_step()),
-                       [&](const Batch& batch) { return runner.run(batch.input); });
+                       [&](const Batch& batch) {
+                         return batch.piece ? runner.run(runner.quantize(batch.input), batch.piece)
+                                            : runner.run(batch.input);
+                       });
   }
   require_fitting_input(request, runner.quantizer(), file);
   Result result = evaluation.finish("in fixed point", "fixed_r2");

@@ -42,6 +42,7 @@ void add_table(Result& result, const Sweep& sweep) {
 
 Result run_sweep(const Request& request) {
   const Compiled& compiled = request.compiled();
+  require_fixed_steps(request, compiled.program());
   const Target& target = find_target(compiled.file().target);
   const auto drop = max_drop(request);
   Dataset data = open_data(request, compiled.file(), "running");

@@ -152,7 +152,7 @@ Verified verify_directory(const Request& request, const Compiled& compiled, cons
   const auto sample = request.within(opt::sample, 0, data.count() - 1);
   std::optional<Explainer> explainer;
   if (checks.explain && model != nullptr) {
-    explainer.emplace(*model, compiled.file(), options.reading,
+    explainer.emplace(*model, compiled.file(), data.batch_steps(), options.reading,
                       classifies(Readout(*model, options.reading), data), sample, options.threads);
   }
   std::optional<RangeObserver> observer;
@@ -190,6 +190,12 @@ Verified verify_directory(const Request& request, const Compiled& compiled, cons
     require_fitting_input(request, found.quantizer.value(), compiled.file());
   Result result{.warnings = found.warnings};
   result.warn(data.notes());
+  if (data.piece_steps() && (explainer || observer)) {
+    result.warnings.push_back(
+        fmt::format("the loss by layer and by cause, the ranges and the spikes shown are those of "
+                    "each sample's first {}",
+                    counted(data.batch_steps(), "step")));
+  }
   if (model != nullptr) {
     add_loss(result, found);
   } else {

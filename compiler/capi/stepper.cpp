@@ -15,7 +15,7 @@ lifc_status lifc_stepper_create(const lifc_program* program, const char* node,
   return guarded_long([&] {
     lifc_stepper*& made = *required(stepper, "stepper");
     const auto& loaded = required(program, "program")->compiled;
-    lifc::StepRunner runner(loaded->file().program, *loaded->engine(),
+    lifc::StepRunner runner(loaded->file(), *loaded->engine(),
                             node != nullptr ? std::optional<std::string>(node) : std::nullopt);
     made =
         new lifc_stepper{loaded, std::move(runner)};  // NOLINT(*-exception-at-new): it is guarded.

@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "compiler/directory/replace_files.h"
+#include "compiler/mapping/mapping.h"
 #include "compiler/targets/targets.h"
 #include "runtime/base/error.h"
 #include "runtime/base/text.h"
@@ -158,6 +159,16 @@ OpenDevice Compiled::open_device(std::string_view name, DeviceRequest request) c
   if (folder.empty()) {
     opened.folder = std::make_unique<TemporaryDirectory>();
     write_files(folder = opened.folder->path(), files_);
+  }
+  if (const Target& target = find_target(file_.target);
+      target.is_outdated != nullptr && target.is_outdated(folder / target.name)) {
+    DirectoryFiles fresh;
+    Mapping mapping = map_to_cores(file_.program, target);
+    mapping.tick_seconds = file_.mapping.tick_seconds;
+    for (EmittedFile& one : target.emit(file_.program, mapping, file_.id))
+      fresh[target.name + "/" + one.path] = std::move(one.bytes);
+    opened.folder = std::make_unique<TemporaryDirectory>();
+    write_files(folder = opened.folder->path(), fresh);
   }
   request.directory = fs::absolute(folder / file_.target);
   request.program = &file_.program;

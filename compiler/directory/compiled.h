@@ -54,7 +54,8 @@ class Compiled {
   /// Returns the emitted tables that are not there.
   std::vector<std::string> missing_tables() const;
 
-  /// Opens a device on the emitted code. `request` gives the timeout and the progress callback.
+  /// Opens a device on the emitted code, which is emitted anew if its format is outdated. `request`
+  /// gives the timeout and the progress callback.
   OpenDevice open_device(std::string_view name, DeviceRequest request) const;
 
  private:

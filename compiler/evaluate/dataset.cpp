@@ -112,9 +112,33 @@ std::size_t Dataset::batch_size(std::size_t values_per_step) const {
   return std::max(batch_values / values, std::clamp<std::size_t>(8 * batch_values / values, 1, 32));
 }
 
+void Dataset::cut_if_long(std::size_t values_per_step) {
+  // Samples of a usual length stay whole, so that several run at once.
+  constexpr std::size_t usual_steps = 2048;
+  const std::size_t values = width_ + values_per_step;
+  const std::size_t fitting = std::clamp<std::size_t>(batch_values / values, 16, 1 << 16);
+  if (steps() > std::max(fitting, usual_steps) || steps() * values > limits::sample_values)
+    cut_into_pieces(fitting);
+}
+
+Batch Dataset::next_piece(std::size_t most_steps) {
+  Batch batch{position_, streams_.front().next_piece(most_steps)};
+  for (SampleStream& stream : std::span(streams_).subspan(1))
+    batch.input = side_by_side(batch.input, stream.next_piece(most_steps));
+  batch.piece = {step_, step_ + batch.input.steps == steps()};
+  step_ = (step_ + batch.input.steps) % steps();
+  if (truth_ && truth_->has_steps()) batch.truth = truth_->next_piece(batch.input.steps);
+  if (step_ > 0) return batch;
+  ++position_;
+  if (labels_) batch.labels = labels_->next(1);
+  if (truth_ && !truth_->has_steps()) batch.truth = truth_->next(1);
+  return batch;
+}
+
 Batch Dataset::next(std::size_t max_count) {
   throw_if_interrupted();
   on_progress(position_);
+  if (piece_steps_) return next_piece(*piece_steps_);
   Batch batch{position_, streams_.front().next(max_count)};
   const std::size_t length = batch.input.count;
   for (SampleStream& stream : std::span(streams_).subspan(1))
@@ -124,14 +148,15 @@ Batch Dataset::next(std::size_t max_count) {
 }
 
 Batch Dataset::sample_for_calibration(std::size_t most) {
+  const std::size_t total = count() * (steps() / batch_steps());
   const std::size_t wanted =
-      std::clamp<std::size_t>(calibration_values / sample_size(), 1, std::min(most, count()));
+      std::clamp<std::size_t>(calibration_values / sample_size(), 1, std::min(most, total));
   Batch kept;
-  while (!at_end()) {
+  for (std::size_t seen = 0; !at_end();) {
     const Batch batch = next(batch_size(0));
-    if (batch.first == 0) kept = batch.slice(0, 0);
-    for (std::size_t i = 0; i < batch.input.count; ++i) {
-      if (batch.first + i == kept.input.count * count() / wanted) kept.append(batch, i);
+    if (seen == 0) kept = batch.slice(0, 0);
+    for (std::size_t i = 0; i < batch.input.count && batch.input.steps == batch_steps(); ++i) {
+      if (seen++ == kept.input.count * total / wanted) kept.append(batch, i);
     }
   }
   return kept;

@@ -18,6 +18,12 @@ namespace lifc {
 /// How many samples calibration needs.
 inline constexpr std::size_t calibration_samples = 2048;
 
+/// Some steps of a sample that is too long to hold.
+struct Piece {
+  std::size_t first_step = 0;
+  bool is_last = false;
+};
+
 struct Batch {
   /// The index of its first sample.
   std::size_t first = 0;
@@ -26,6 +32,8 @@ struct Batch {
   std::vector<std::int64_t> labels;
   /// Real-valued targets, or no samples.
   Samples<float> truth;
+  /// If present, the input is a piece of one sample. What belongs to the whole comes with the last.
+  std::optional<Piece> piece;
 
   /// Returns a copy of `length` samples, starting at its own sample `begin`.
   Batch slice(std::size_t begin, std::size_t length) const;
@@ -58,19 +66,27 @@ class Dataset {
   /// for each besides its input.
   std::size_t batch_size(std::size_t values_per_step) const;
 
+  /// From now on, a batch is a piece of at most so many steps.
+  void cut_into_pieces(std::size_t steps) { piece_steps_ = steps; }
+  /// Does so if a sample is long, for a caller that holds so many values for each step.
+  void cut_if_long(std::size_t values_per_step);
+  std::optional<std::size_t> piece_steps() const { return piece_steps_; }
+  /// The most steps that a batch has.
+  std::size_t batch_steps() const { return std::min(steps(), piece_steps_.value_or(steps())); }
+
   /// Returns at least one sample and at most `max_count`. Requires that it is not at the end.
   Batch next(std::size_t max_count);
 
   /// Takes the place of all calls of `next`, if the samples can stay where they are; see
   /// `SampleStream::view`.
   std::optional<SampleView> view() const {
-    return streams_.size() == 1 ? streams_.front().view() : std::nullopt;
+    return streams_.size() == 1 && !piece_steps_ ? streams_.front().view() : std::nullopt;
   }
   /// Returns the labels and targets that go with that, without the input.
   Batch all_targets() { return with_targets({}, count()); }
 
   /// Reads everything, and keeps up to `most` samples, as memory allows. They are evenly spaced, so
-  /// that a file sorted by class is fairly represented.
+  /// that a file sorted by class is fairly represented. Whole pieces count as samples.
   Batch sample_for_calibration(std::size_t most = calibration_samples);
 
   /// Called with the number of samples that have been dealt with.
@@ -78,8 +94,11 @@ class Dataset {
 
  private:
   bool is_constant() const { return std::ranges::all_of(streams_, &SampleStream::constant); }
-  std::size_t sample_size() const { return width_ * (is_constant() ? 1 : steps()); }
+  std::size_t sample_size() const {
+    return width_ * (is_constant() && !piece_steps_ ? 1 : batch_steps());
+  }
   TargetFile counted(TargetFile file) const;
+  Batch next_piece(std::size_t most_steps);
   Batch with_targets(Batch batch, std::size_t count);
 
   std::vector<SampleStream> streams_;
@@ -88,6 +107,8 @@ class Dataset {
   std::string name_;
   std::size_t width_ = 0;
   std::size_t position_ = 0;
+  std::optional<std::size_t> piece_steps_;
+  std::size_t step_ = 0;
 };
 
 /// Returns in how many places two lists of classes agree.

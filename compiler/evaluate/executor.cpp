@@ -7,7 +7,8 @@
 namespace lifc {
 
 Executor::Executor(std::shared_ptr<const Engine> engine, std::size_t threads)
-    : run_([engine](const Samples<std::int32_t>& input, const Recording& recording) {
+    : start([engine](const Recording& recording) { return engine->start(recording); }),
+      run_([engine](const Samples<std::int32_t>& input, const Recording& recording) {
         return engine->run(input, recording);
       }),
       engine_(std::move(engine)),
@@ -18,9 +19,13 @@ Executor engine_executor(const Program& program, std::size_t threads) {
 }
 
 Executor reference_executor(const Program& program) {
-  return [&program](const Samples<std::int32_t>& input, const Recording& recording) {
+  Executor executor = [&program](const Samples<std::int32_t>& input, const Recording& recording) {
     return run_reference(program, input, recording);
   };
+  executor.start = [&program](const Recording& recording) {
+    return start_reference(program, recording);
+  };
+  return executor;
 }
 
 }  // namespace lifc

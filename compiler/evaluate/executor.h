@@ -25,6 +25,9 @@ class Executor {
   Trace operator()(const Samples<std::int32_t>& levels, const Recording& recording) const {
     return run_(levels, recording);
   }
+  /// Starts a sample of a continuous program. A device has none; see `Device::stream`.
+  std::function<Continuation<std::int32_t>(const Recording&)> start;
+
   /// Null for the others.
   const Engine* engine() const { return engine_.get(); }
   std::size_t threads() const { return threads_; }

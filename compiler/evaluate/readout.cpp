@@ -1,6 +1,9 @@
 #include "compiler/evaluate/readout.h"
 
-#include "runtime/trace/decode.h"
+#include <fmt/format.h>
+
+#include "runtime/base/error.h"
+#include "runtime/base/option.h"
 
 namespace lifc {
 
@@ -56,6 +59,43 @@ Samples<float> Readout::signal(const std::vector<PopulationTrace<T>>& trace,
   return is_raster() && classes_ ? vote(raster, *classes_) : raster;
 }
 
+RunningReadout::RunningReadout(const Readout& readout)
+    : readout_(&readout),
+      output_(readout.decoder_, readout.output_->size),
+      shown_(readout.shown_decoder_, readout.shown_ ? readout.shown_->size : 0) {
+  if (readout.weighted_) {
+    throw Error("weights on the output need a whole sample, and these are too long to hold",
+                fmt::format("write the raster with {} none, and weigh that", option("decode")));
+  }
+}
+
+template <class T>
+Outputs RunningReadout::read(const std::vector<PopulationTrace<T>>& trace, Lengths lengths,
+                             bool is_last) {
+  const Readout& readout = *readout_;
+  const auto advance = [&](RunningDecoder& running, const Tap& tap, Decoder decoder) {
+    add_steps(running, tap, decoder, trace, lengths);
+    auto values = Samples<float>::zeros(is_last ? 1 : 0, 1, tap.size);
+    if (is_last) running.read(values.values);
+    return values;
+  };
+  const auto voted = [&](const Samples<float>& values) {
+    return readout.classes_ ? vote(values, *readout.classes_) : values;
+  };
+  Outputs outputs{voted(advance(output_, *readout.output_, readout.decoder_))};
+  outputs.classes = predict(outputs.values);
+  if (const auto& shown = readout.shown_) {
+    outputs.values = readout.shown_decoder_ == Decoder::none
+                         ? decode(*shown, Decoder::none, trace, lengths)
+                         : advance(shown_, *shown, readout.shown_decoder_);
+  } else if (readout.is_raster()) {
+    outputs.values = voted(decode(*readout.output_, Decoder::none, trace, lengths));
+  }
+  return outputs;
+}
+
+template Outputs RunningReadout::read(const Trace&, Lengths, bool);
+template Outputs RunningReadout::read(const FloatTrace&, Lengths, bool);
 template Samples<float> Readout::signal(const Trace&, Lengths) const;
 template Samples<float> Readout::signal(const FloatTrace&, Lengths) const;
 template Outputs Readout::read(const Trace&, Lengths) const;

@@ -9,6 +9,7 @@
 
 #include "runtime/base/samples.h"
 #include "runtime/program/vocabulary.h"
+#include "runtime/trace/decode.h"
 #include "runtime/trace/raster_decoder.h"
 #include "runtime/trace/trace.h"
 
@@ -74,6 +75,7 @@ class Readout {
   Samples<float> signal(const std::vector<PopulationTrace<T>>& trace, Lengths lengths) const;
 
  private:
+  friend class RunningReadout;
   Readout(const std::vector<Tap>& taps, const Output& output, std::size_t populations,
           const Reading& reading);
 
@@ -85,6 +87,23 @@ class Readout {
   std::optional<Tap> shown_;
   Decoder shown_decoder_;
   Recording recording_;
+};
+
+/// Reads one sample piece by piece.
+class RunningReadout {
+ public:
+  /// The readout must outlive it. Throws if its decoder needs a sample's steps at once.
+  explicit RunningReadout(const Readout& readout);
+
+  /// Returns the piece's part of a raster. Other values, and the class, come with the last piece.
+  /// Defined for float and std::int32_t.
+  template <class T>
+  Outputs read(const std::vector<PopulationTrace<T>>& trace, Lengths lengths, bool is_last);
+
+ private:
+  const Readout* readout_;
+  RunningDecoder output_;
+  RunningDecoder shown_;
 };
 
 }  // namespace lifc

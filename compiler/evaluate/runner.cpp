@@ -55,6 +55,15 @@ Outputs FloatRunner::run(const Samples<float>& input) const {
   return readout_.read(simulator_.run(input, readout_.recording(), threads_), input.lengths);
 }
 
+Outputs FloatRunner::run(const Batch& batch) {
+  if (!batch.piece) return run(batch.input);
+  if (batch.piece->first_step == 0 || !running_) {
+    sample_ = simulator_.start(readout_.recording());
+    running_.emplace(readout_);
+  }
+  return running_->read(sample_(batch.input), batch.input.lengths, batch.piece->is_last);
+}
+
 FixedRunner::FixedRunner(const Program& program, const Reading& reading, Executor executor,
                          std::string origin)
     : program_(program),
@@ -125,6 +134,17 @@ Outputs FixedRunner::run(const Samples<std::int32_t>& levels) {
   const Trace trace = executor_(levels, readout_.recording());
   add_overflows(trace, shares_.front().overflows);
   return readout_.read(trace, levels.lengths);
+}
+
+Outputs FixedRunner::run(const Samples<std::int32_t>& levels, std::optional<Piece> piece) {
+  if (!piece) return run(levels);
+  if (piece->first_step == 0 || !running_) {
+    sample_ = executor_.start(readout_.recording());
+    running_.emplace(readout_);
+  }
+  const Trace trace = sample_(levels);
+  add_overflows(trace, shares_.front().overflows);
+  return running_->read(trace, levels.lengths, piece->is_last);
 }
 
 std::uint64_t FixedRunner::overflows(std::size_t population) const {

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/evaluate/dataset.h"
 #include "compiler/evaluate/executor.h"
 #include "compiler/evaluate/readout.h"
 #include "models/network/network.h"
@@ -29,11 +30,15 @@ class FloatRunner {
 
   const Readout& readout() const { return readout_; }
   Outputs run(const Samples<float>& input) const;
+  /// Also takes the pieces of a sample, in turn.
+  Outputs run(const Batch& batch);
 
  private:
   Readout readout_;
   FloatSimulator simulator_;
   std::size_t threads_;
+  Continuation<float> sample_;
+  std::optional<RunningReadout> running_;
 };
 
 /// Takes input in the model's units through a program, which must outlive it.
@@ -47,6 +52,8 @@ class FixedRunner {
   Samples<std::int32_t> quantize(const Samples<float>& input) { return quantizer_.quantize(input); }
   Outputs run(const Samples<std::int32_t>& levels);
   Outputs run(const Samples<float>& input);
+  /// Also takes the pieces of a sample, in turn.
+  Outputs run(const Samples<std::int32_t>& levels, std::optional<Piece> piece);
   /// Requires the engine, and samples of the program's shape.
   Outputs run(const SampleView& input);
 
@@ -79,6 +86,8 @@ class FixedRunner {
   InputQuantizer quantizer_;
   std::vector<Share> shares_;
   std::unique_ptr<Team> team_;
+  Continuation<std::int32_t> sample_;
+  std::optional<RunningReadout> running_;
 };
 
 }  // namespace lifc

@@ -9,6 +9,7 @@
 
 #include "runtime/engine/engine.h"
 #include "runtime/program/input_quantizer.h"
+#include "runtime/schema/program_file.h"
 
 namespace lifc {
 
@@ -17,11 +18,12 @@ class StepRunner {
  public:
   /// Reads the neurons or the Output called `node`, or else the default output. The program must
   /// outlive this.
-  StepRunner(const Program& program, const Engine& engine, const std::optional<std::string>& node);
+  StepRunner(const ProgramFile& file, const Engine& engine, const std::optional<std::string>& node);
 
   std::size_t output_size() const { return tap_.size; }
 
-  /// Writes the step's row of the raster. Throws, and changes nothing, for bad input.
+  /// Writes the step's row of the raster. Throws, and changes nothing, for bad input. Past the
+  /// end of a program that is not continuous, it throws where it would leave the model.
   void step(std::span<const float> input, std::span<float> output);
   void reset();
 
@@ -32,6 +34,7 @@ class StepRunner {
 
  private:
   const Program& program_;
+  bool is_cut_;
   const Tap& tap_;
   InputQuantizer quantizer_;
   InputQuantizer::Tally tally_;

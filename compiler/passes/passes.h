@@ -18,7 +18,8 @@ namespace lifc {
 using Notes = std::vector<std::string>;
 
 /// Drops the projections and biases that cannot act within `steps`, and all-zero projections.
-void prune(Network& network, std::size_t steps);
+/// Returns whether there were any of the first kind.
+bool prune(Network& network, std::size_t steps);
 
 /// Builds each maximum from neurons, and makes a junction that sums spikes send them as a count, so
 /// that the weights after it are stored once. Returns the junctions that must stay, by name.

@@ -4,14 +4,17 @@
 
 namespace lifc {
 
-void prune(Network& network, std::size_t steps) {
+bool prune(Network& network, std::size_t steps) {
   std::erase_if(network.projections, [&](const FloatProjection& projection) {
-    return projection.delay_steps >= steps ||
-           std::ranges::all_of(stored_values(projection.weights), [](float w) { return w == 0; });
+    return std::ranges::all_of(stored_values(projection.weights), [](float w) { return w == 0; });
   });
-  for (FloatPopulation& population : network.populations) {
-    std::erase_if(population.biases, [&](const auto& bias) { return bias.first_step >= steps; });
-  }
+  std::size_t late = std::erase_if(network.projections, [&](const FloatProjection& projection) {
+    return projection.delay_steps >= steps;
+  });
+  for (FloatPopulation& population : network.populations)
+    late += std::erase_if(population.biases,
+                          [&](const auto& bias) { return bias.first_step >= steps; });
+  return late > 0;
 }
 
 }  // namespace lifc

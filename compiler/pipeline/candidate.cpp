@@ -60,14 +60,16 @@ Candidate make_candidate(const Groundwork& ground, const Recipe& recipe) {
 
   options.on_stage("lowering");
   lower_to_stock_neurons(network, notes);
-  prune(network, options.most_steps());
+  candidate.is_cut = prune(network, options.most_steps());
   lower_convolutions(network, target, recipe.inputs, notes);
   validate(network);
 
   options.on_stage("finding ranges");
   std::optional<Profile> measured = measure(network, ground, notes);
   const SpikeLimits limits = count_copies(network, measured ? &*measured : nullptr, notes);
-  const Profile worst = worst_case_profile(network, recipe.inputs, options.steps, limits);
+  const Profile worst =
+      worst_case_profile(network, recipe.inputs, options.steps, limits, options.endless);
+  if (measured && options.endless) extend_to_any_length(network, options.steps, *measured);
   const Profile profile =
       measured && options.calibration
           ? with_headroom(network, std::move(*measured), ground.data.all.count, worst, limits)

@@ -37,6 +37,8 @@ struct Recipe {
 struct Candidate {
   Recipe recipe;
   Program program;
+  /// See `ProgramFile::is_cut`.
+  bool is_cut = false;
   Notes notes;
   std::vector<TuningChoice> tunings;
 };

@@ -7,6 +7,7 @@
 
 #include "compiler/lower/lower.h"
 #include "compiler/mapping/tick.h"
+#include "compiler/pipeline/continuous.h"
 #include "compiler/pipeline/selection.h"
 #include "compiler/proof/safety.h"
 #include "runtime/base/error.h"
@@ -107,12 +108,20 @@ Network canonical_form(Network network, const Target& target, std::size_t steps,
 }
 
 Compilation quantize_model(const Network& network, const Target& target,
-                           const CompileOptions& options) {
+                           const CompileOptions& given) {
   validate(network);
-  check_options(network, target, options);
+  check_options(network, target, given);
+  const std::optional<CompileOptions> joined =
+      given.endless ? std::optional(with_joined_windows(network, given)) : std::nullopt;
+  const CompileOptions& options = joined ? *joined : given;
   Compilation result{{.reduced_precision = asks_for_less(target, options)}};
   Notes& notes = result.notes;
-  Network canonical = canonical_form(network, target, options.most_steps(), notes);
+  Network canonical = canonical_form(network, target, limits::steps, notes);
+  result.is_cut = prune(canonical, options.most_steps());
+  if (options.endless) {
+    result.window_steps = given.steps;
+    require_bounded(canonical, options, notes);
+  }
   const Calibration data = prepare_data(canonical, options, notes);
   choose_forms(canonical, target, notes);
   Groundwork ground{canonical, target, options, data};
@@ -122,6 +131,7 @@ Compilation quantize_model(const Network& network, const Target& target,
 
   auto [candidate, check] = select_candidate(network, ground);
   result.program = std::move(candidate.program);
+  result.is_cut = result.is_cut || candidate.is_cut;
   result.check = std::move(check);
   notes.insert(notes.end(), candidate.notes.begin(), candidate.notes.end());
   for (const TuningChoice& choice : candidate.tunings) {

@@ -45,8 +45,10 @@ struct CompileOptions {
   std::size_t threads = 1;
   /// Called with the name of each stage as it starts.
   std::function<void(std::string_view)> on_stage = [](std::string_view) {};
-  /// Whether the program takes samples of any length. Its scales are still chosen for `steps`.
+  /// Whether the program is continuous. `steps` is then the length of a calibration sample.
   bool endless = false;
+  /// Whether such a program may have a neuron that can grow without bound.
+  bool allows_growth = false;
 
   std::size_t most_steps() const { return endless ? limits::steps : steps; }
 };

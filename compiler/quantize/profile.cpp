@@ -157,6 +157,21 @@ Profile measured_profile(const Network& network, const Samples<float>& samples,
   return profile;
 }
 
+void extend_to_any_length(const Network& network, std::size_t steps, Profile& measured) {
+  const auto reached = [&](double keep) { return keep < 1 ? 1 - std::pow(keep, steps) : 1; };
+  for (std::size_t p = 0; p < network.populations.size(); ++p) {
+    const FloatPopulation& population = network.populations[p];
+    Activity& activity = measured.populations[p];
+    for (std::size_t i = 0; i < population.size; ++i) {
+      const double of_current = 1 / reached(population.current_keep(i));
+      const double of_voltage = of_current / reached(population.voltage.keep[i]);
+      activity.current[i] = activity.current[i] * of_current;
+      activity.voltage[i] = activity.voltage[i] * of_voltage;
+      if (!population.firing) activity.messages[i] = activity.messages[i] * of_voltage;
+    }
+  }
+}
+
 Profile with_headroom(const Network& network, Profile measured, std::size_t samples,
                       const Profile& worst, const SpikeLimits& limits) {
   // Few samples show less of the tails.

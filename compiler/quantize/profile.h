@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "models/network/network.h"
@@ -48,7 +49,20 @@ using SpikeLimits = std::vector<std::vector<std::uint32_t>>;
 
 /// Returns ranges that hold for every input within the input's range. Means are zero.
 Profile worst_case_profile(const Network& network, const std::vector<Input>& inputs,
-                           std::size_t steps, const SpikeLimits& limits);
+                           std::size_t steps, const SpikeLimits& limits, bool is_endless = false);
+
+/// A neuron whose state has no bound.
+struct Growth {
+  std::size_t population = 0;
+  std::size_t neuron = 0;
+  bool falls = false;
+};
+
+/// Returns the first that lasting input within its range can drive so, if there is one.
+std::optional<Growth> find_growth(const Network& network, const std::vector<Input>& inputs);
+
+/// Widens what was measured over so many steps to where slow neurons were heading.
+void extend_to_any_length(const Network& network, std::size_t steps, Profile& measured);
 
 /// Returns the ranges that the samples reach, and the means over the first `averaged` of them.
 Profile measured_profile(const Network& network, const Samples<float>& samples,

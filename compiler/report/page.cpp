@@ -55,8 +55,8 @@ Html page_header(const Findings& findings) {
       "<header><p class=\"brand\">lifc report</p><h1>{}</h1>"
       "<p>{} · {} · {} · {} on {}</p><nav>{}</nav></header>\n",
       page_title(file), amount(neurons, "neuron"), amount(weights, "weight"),
-      amount(file.program.most_steps(), "step"), amount(file.mapping.cores.size(), "core"),
-      amount(file.mapping.chips(), "chip"), links);
+      file.program.steps ? amount(*file.program.steps, "step") : "continuous",
+      amount(file.mapping.cores.size(), "core"), amount(file.mapping.chips(), "chip"), links);
 }
 
 }  // namespace

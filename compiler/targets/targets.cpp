@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "backends/c/device/devices.h"
 #include "backends/loihi2/chip/target.h"
 #include "backends/loihi2/device/devices.h"
 #include "backends/spinnaker2/chip/target.h"
@@ -20,8 +21,10 @@ const std::vector<const Target*>& all_targets() {
 
 const std::vector<DeviceKind>& all_devices() {
   static const std::vector<DeviceKind> devices{
-      loihi2::lava_device(),     loihi2::chip_device(),       spinnaker2::host_device(),
-      spinnaker2::qemu_device(), spinnaker2::serial_device(), spinnaker2::sdk::board_device()};
+      loihi2::lava_device(),       loihi2::chip_device(),
+      spinnaker2::host_device(),   spinnaker2::qemu_device(),
+      spinnaker2::serial_device(), spinnaker2::sdk::board_device(),
+      c::native_device(),          c::qemu_device()};
   return devices;
 }
 
@@ -42,7 +45,7 @@ NamedDevice find_device(std::string_view name, std::string_view target) {
   std::vector<std::string> choices;
   for (const DeviceKind& kind : all_devices()) {
     if (kind.name == name.substr(0, colon)) found = &kind;
-    if (kind.target != target) continue;
+    if (!kind.target.empty() && kind.target != target) continue;
     choices.push_back(kind.argument.empty() ? kind.name : kind.name + ":" + kind.argument);
   }
   const std::string help =
@@ -50,7 +53,7 @@ NamedDevice find_device(std::string_view name, std::string_view target) {
   if (found == nullptr || (found->argument.empty() && colon != std::string_view::npos)) {
     throw Error(fmt::format("unknown device {}", quote(name)), help);
   }
-  if (found->target != target) {
+  if (!found->target.empty() && found->target != target) {
     throw Error(fmt::format("device {} runs programs compiled for {}", quote(found->name),
                             quote(found->target)),
                 help);

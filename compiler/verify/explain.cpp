@@ -18,11 +18,11 @@ constexpr std::size_t neuron_steps_at_once = std::size_t{1} << 20;
 /// One sample runs whole, in about 40 bytes for each of these.
 constexpr std::size_t most_neuron_steps = std::size_t{1} << 24;
 
-const Program& explainable(const Program& program) {
-  if ((neuron_count(program) * program.most_steps()) <= most_neuron_steps) return program;
+const Program& explainable(const Program& program, std::size_t steps) {
+  if (neuron_count(program) * steps <= most_neuron_steps) return program;
   throw Error(fmt::format("explaining holds a whole sample, and this program's has {} "
                           "neuron-steps; the limit is {}",
-                          (neuron_count(program) * program.most_steps()), most_neuron_steps),
+                          neuron_count(program) * steps, most_neuron_steps),
               fmt::format("use 'lifc verify' without {}, or explain a compile with fewer {}",
                           option("explain"), option("steps")));
 }
@@ -70,10 +70,11 @@ double squared_error(const Outputs& a, const Outputs& b, std::size_t sample) {
 
 }  // namespace
 
-Explainer::Explainer(const Network& model, const ProgramFile& file, const Reading& reading,
-                     bool classifies, std::optional<std::size_t> chosen_sample, std::size_t threads)
+Explainer::Explainer(const Network& model, const ProgramFile& file, std::size_t steps,
+                     const Reading& reading, bool classifies,
+                     std::optional<std::size_t> chosen_sample, std::size_t threads)
     : model_(model),
-      program_(explainable(file.program)),
+      program_(explainable(file.program, steps)),
       float_readout_(model, reading),
       fixed_readout_(program_, reading),
       classifies_(classifies),
@@ -82,7 +83,7 @@ Explainer::Explainer(const Network& model, const ProgramFile& file, const Readin
       simulator_(model),
       engine_(file.program),
       stages_(stage_networks(model, file, find_target(file.target))),
-      explanation_{.steps = file.program.most_steps()} {
+      explanation_{.steps = steps} {
   stage_runners_.reserve(stages_.size());
   for (const StageNetwork& stage : stages_) {
     stage_runners_.emplace_back(stage.network, reading, threads);
@@ -98,7 +99,7 @@ Explainer::Explainer(const Network& model, const ProgramFile& file, const Readin
 
 void Explainer::add(const Batch& batch, const Samples<std::int32_t>& levels) {
   const std::size_t at_once = std::max<std::size_t>(
-      neuron_steps_at_once / (neuron_count(program_) * program_.most_steps()), 1);
+      neuron_steps_at_once / (neuron_count(program_) * explanation_.steps), 1);
   for (std::size_t first = 0; first < levels.count; first += at_once) {
     const std::size_t count = std::min(at_once, levels.count - first);
     add_few(batch.slice(first, count), levels.slice(first, count));

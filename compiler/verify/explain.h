@@ -104,8 +104,10 @@ struct Explanation {
 /// Finds where a program's loss comes from. The model and the file must outlive it.
 class Explainer {
  public:
-  Explainer(const Network& model, const ProgramFile& file, const Reading& reading, bool classifies,
-            std::optional<std::size_t> chosen_sample, std::size_t threads);
+  /// Samples have so many steps.
+  Explainer(const Network& model, const ProgramFile& file, std::size_t steps,
+            const Reading& reading, bool classifies, std::optional<std::size_t> chosen_sample,
+            std::size_t threads);
 
   /// `levels` is the batch's quantized input.
   void add(const Batch& batch, const Samples<std::int32_t>& levels);

@@ -25,7 +25,7 @@ struct VerifyOptions {
   std::size_t threads = 1;
   /// Names no node.
   Reading reading;
-  /// Sees each batch with its quantized input.
+  /// Sees each batch with its quantized input; of a sample in pieces, only the first.
   std::function<void(const Batch&, const Samples<std::int32_t>&)> on_batch = [](auto&, auto&) {};
 };
 

@@ -73,6 +73,15 @@ class Simulation {
     }
   }
 
+  /// Takes the next step of one sample, whose input so far is a ring over the steps.
+  template <class Observer>
+  void go_on(std::size_t step, const Observer& observer) {
+    for (std::size_t p = 0; p < units_.size(); ++p) {
+      if (step == 0) buffers_[p].state.restart(units_[p].neurons);
+      observer(advance(p, 0, 0, step));
+    }
+  }
+
  private:
   struct Buffers {
     simulate::NeuronState state;
@@ -110,7 +119,7 @@ class Simulation {
     for (const Incoming& incoming : remaining) {
       if (step < incoming.delay_steps) continue;
       const std::size_t then = step - incoming.delay_steps;
-      const float* sent = is_input(incoming.source) ? input_.at(sample, then).data()
+      const float* sent = is_input(incoming.source) ? input_.at(sample, then % input_.steps).data()
                                                     : buffers_[incoming.source].sent_in(then);
       add_messages(incoming.weights, {sent + incoming.first, incoming.size}, own.drive.data(),
                    scratch_);
@@ -153,6 +162,26 @@ void check_width(const Samples<float>& input, std::size_t input_size) {
   throw Error(fmt::format("the input has {} values per step; the network takes {}", input.width,
                           input_size),
               "pass samples of the network's input shape");
+}
+
+FloatTrace blank_trace(const std::vector<Unit>& units, const Recording& recording,
+                       const Samples<float>& input) {
+  FloatTrace trace;
+  for (std::size_t p = 0; p < units.size(); ++p) {
+    const simulate::Neurons& neurons = units[p].neurons;
+    trace.push_back(lifc::blank_trace<float>(recording.at(p), input.count, input.steps,
+                                             neurons.size, !neurons.current_decay.empty()));
+  }
+  return trace;
+}
+
+void record(const FloatStep& now, std::size_t row, FloatTrace& trace) {
+  const auto keep = [&](Samples<float>& into, std::span<const float> values) {
+    if (into.count > 0) std::ranges::copy(values, into.at(now.sample, row).begin());
+  };
+  keep(trace[now.population].messages, now.messages);
+  keep(trace[now.population].voltages, now.voltage);
+  keep(trace[now.population].currents, now.current);
 }
 
 /// Finds the populations that only the input feeds, directly or through junctions.
@@ -223,23 +252,34 @@ FloatTrace FloatSimulator::run(const Samples<float>& input, const Recording& rec
     throw std::invalid_argument("a recording needs one entry per population");
   }
   check_width(input, plan_->input_size);
-  FloatTrace trace;
-  for (std::size_t p = 0; p < recording.size(); ++p) {
-    const simulate::Neurons& neurons = plan_->units[p].neurons;
-    trace.push_back(blank_trace<float>(recording[p], input.count, input.steps, neurons.size,
-                                       !neurons.current_decay.empty()));
-  }
+  FloatTrace trace = blank_trace(plan_->units, recording, input);
   parallel_ranges(input.count, threads, [&](std::size_t begin, std::size_t end) {
     Simulation(plan_->units, input).run(begin, end, [&](const FloatStep& now) {
-      const auto record = [&](Samples<float>& into, std::span<const float> values) {
-        if (into.count > 0) std::ranges::copy(values, into.at(now.sample, now.step).begin());
-      };
-      record(trace[now.population].messages, now.messages);
-      record(trace[now.population].voltages, now.voltage);
-      record(trace[now.population].currents, now.current);
+      record(now, now.step, trace);
     });
   });
   return trace;
+}
+
+Continuation<float> FloatSimulator::start(const Recording& recording) const {
+  std::size_t longest_delay = 0;
+  for (const Unit& unit : plan_->units) {
+    for (const Incoming& incoming : unit.incoming)
+      longest_delay = std::max(longest_delay, incoming.delay_steps);
+  }
+  const auto ring = std::make_shared<Samples<float>>(
+      Samples<float>::zeros(1, longest_delay + 1, plan_->input_size));
+  return [&plan = *plan_, recording, ring, simulation = Simulation(plan_->units, *ring),
+          step = std::size_t{0}](const Samples<float>& input) mutable {
+    check_width(input, plan.input_size);
+    FloatTrace trace = blank_trace(plan.units, recording, input);
+    for (std::size_t row = 0; row < input.steps; ++row, ++step) {
+      throw_if_interrupted();
+      std::ranges::copy(input.at(0, row), ring->at(0, step % ring->steps).begin());
+      simulation.go_on(step, [&](const FloatStep& now) { record(now, row, trace); });
+    }
+    return trace;
+  };
 }
 
 }  // namespace lifc

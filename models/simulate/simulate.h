@@ -39,6 +39,9 @@ class FloatSimulator {
   FloatTrace run(const Samples<float>& input, const Recording& recording,
                  std::size_t threads = 1) const;
 
+  /// Starts a sample of any length. The simulator must outlive the result.
+  Continuation<float> start(const Recording& recording) const;
+
   /// Runs samples `begin` up to `end` on this thread, and shows every step to `observer`.
   void observe(const Samples<float>& input, std::size_t begin, std::size_t end,
                const std::function<void(const FloatStep&)>& observer) const;

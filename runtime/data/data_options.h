@@ -48,6 +48,9 @@ struct DataOptions {
   /// The steps that the model records. They stand in for `steps`, but yield to a sequence's own.
   std::optional<std::size_t> usual_steps;
 
+  /// Whether a sequence may have any length, since the caller reads a long one in pieces.
+  bool may_be_long = false;
+
   std::optional<std::size_t> known_steps() const { return steps ? steps : usual_steps; }
 };
 

@@ -146,10 +146,12 @@ Layout match_layout(const ArrayInfo& array, const DataOptions& options) {
       constant ? static_steps(array, options.known_steps()) : sequence_steps(array, options),
       size_of(input), constant};
   layout.padded = !constant && (!array.lengths.empty() || shape[1] < layout.steps);
-  if (layout.steps == 0 || layout.steps > limits::steps) {
+  if (layout.steps == 0 || (layout.steps > limits::steps && (constant || !options.may_be_long))) {
     throw Error(fmt::format("{} would run for {}; the range is 1 to {}", array.name,
                             counted(layout.steps, "step"), limits::steps),
-                constant ? fmt::format("change {}", option("steps")) : "split the sequences");
+                constant
+                    ? fmt::format("change {}", option("steps"))
+                    : fmt::format("split the sequences, or compile with {}", option("continuous")));
   }
   if (constant && shape.size() <= 2 && layout.count == layout.steps && layout.count > 1) {
     layout.notes.push_back(

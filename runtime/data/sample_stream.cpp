@@ -24,15 +24,18 @@ struct SampleStream::State {
   std::size_t count = 0;
   /// Samples given so far.
   std::size_t position = 0;
+  /// Of a sample that is read in pieces: the steps given so far, and a static one's values.
+  std::size_t step = 0;
+  Samples<float> held;
   std::vector<double> piece = std::vector<double>(8192);
 
   /// Names the value at `offset` from the start of the next sample.
   std::string place(std::size_t offset) const {
     const std::size_t size = layout.width * (layout.constant ? 1 : layout.steps);
-    const std::string step =
+    const std::string when =
         layout.constant ? "" : fmt::format(", step {}", offset % size / layout.width);
     return fmt::format("sample {} of {}{}, value {}", position + offset / size, reader->info().name,
-                       step, offset % layout.width);
+                       when, offset % layout.width);
   }
 
   [[noreturn]] void fail_on_value(std::size_t offset, double value) const {
@@ -114,7 +117,8 @@ SampleStream::SampleStream(const DataOptions& options) : state_(std::make_unique
                             option("encode")),
                 fmt::format("leave out {}", option("encode")));
   }
-  if (!constant() && steps() * state.layout.width > limits::sample_values) {
+  if (!(options.may_be_long && !state.layout.constant) && !constant() &&
+      steps() * state.layout.width > limits::sample_values) {
     throw Error(
         fmt::format("a sample of {} would have {} of {} values; the limit is {} in all", info.name,
                     counted(steps(), "step"), state.layout.width, limits::sample_values),
@@ -153,6 +157,27 @@ std::optional<SampleView> SampleStream::view() const {
       [&array = *options.memory, scale = options.scale](std::size_t first, std::span<float> room) {
         return array.scaled(first, scale, room);
       }};
+}
+
+Samples<float> SampleStream::next_piece(std::size_t most_steps) {
+  State& state = *state_;
+  const std::size_t width = state.layout.width;
+  const std::size_t first = state.step;
+  auto piece = Samples<float>::zeros(1, std::min(most_steps, steps() - first), width);
+  state.step = (first + piece.steps) % steps();
+  if (state.layout.constant) {
+    if (first == 0) state.held = next(1);
+    for (std::size_t step = 0; step < piece.steps; ++step)
+      std::ranges::copy(state.held.at(0, first + step), piece.at(0, step).begin());
+    return piece;
+  }
+  const data::ArrayInfo& info = state.reader->info();
+  const std::size_t length = info.lengths.empty() ? info.shape[1] : info.lengths[state.position];
+  const std::size_t own = std::min(piece.steps, length - std::min(length, first));
+  if (state.layout.padded) piece.lengths = {own};
+  state.read({piece.values.data(), own * width}, first * width);
+  if (state.step == 0 && ++state.position == state.count) state.reader->finish();
+  return piece;
 }
 
 Samples<float> SampleStream::next(std::size_t max_count) {

@@ -38,6 +38,10 @@ class SampleStream {
   /// A batch is also cut to `limits::sample_values`. The last one checks a compressed file's sum.
   Samples<float> next(std::size_t max_count);
 
+  /// In place of `next`: returns one sample's next steps, and after its last the next sample's
+  /// first.
+  Samples<float> next_piece(std::size_t most_steps);
+
   /// Returns all the samples without copying them, if they are in memory and need no encoding. The
   /// stream must outlive the result.
   std::optional<SampleView> view() const;

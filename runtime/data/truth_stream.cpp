@@ -50,19 +50,27 @@ TruthStream::TruthStream(const TargetFile& file, std::vector<std::size_t> shape)
 }
 
 Samples<float> TruthStream::next(std::size_t count) {
-  auto truth = Samples<float>::zeros(count, shape_.size() > 1 ? shape_[0] : 1, shape_.back());
+  return read(Samples<float>::zeros(count, has_steps() ? shape_[0] : 1, shape_.back()));
+}
+
+Samples<float> TruthStream::next_piece(std::size_t steps) {
+  return read(Samples<float>::zeros(1, steps, shape_.back()));
+}
+
+Samples<float> TruthStream::read(Samples<float> truth) {
+  const std::size_t sample_size = (has_steps() ? shape_[0] : 1) * shape_.back();
   std::vector<double> values(truth.values.size());
   reader_->read(values);
   for (std::size_t k = 0; k < values.size(); ++k) {
     truth.values[k] = static_cast<float>(values[k]);
     if (std::isfinite(truth.values[k])) continue;
     reader_->finish();  // If the file is damaged, that is the cause.
-    throw Error(fmt::format("a target of sample {} in {} is {}",
-                            position_ + k / truth.sample_size(), reader_->info().name, values[k]),
+    throw Error(fmt::format("a target of sample {} in {} is {}", (position_ + k) / sample_size,
+                            reader_->info().name, values[k]),
                 "remove the sample or replace the value; samples count from 0");
   }
-  position_ += count;
-  if (count > 0 && position_ == count_) reader_->finish();
+  position_ += values.size();
+  if (!values.empty() && position_ == count_ * sample_size) reader_->finish();
   return truth;
 }
 

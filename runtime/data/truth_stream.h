@@ -19,10 +19,17 @@ class TruthStream {
   /// Returns the next `count` samples' targets, which are finite.
   Samples<float> next(std::size_t count);
 
+  bool has_steps() const { return shape_.size() > 1; }
+  /// In place of `next`, if it has steps: returns those of one sample's next steps.
+  Samples<float> next_piece(std::size_t steps);
+
  private:
+  Samples<float> read(Samples<float> truth);
+
   std::unique_ptr<data::ArrayReader> reader_;
   std::vector<std::size_t> shape_;
   std::size_t count_;
+  /// In values.
   std::size_t position_ = 0;
 };
 

@@ -80,6 +80,7 @@ ChildProcess::ChildProcess(const Options& options) {
   const pid_t parent = getpid();
   if (pipe2(ends.data(), O_CLOEXEC) == 0) id_ = fork();
   if (id_ == 0) {
+    if (!options.directory.empty() && chdir(options.directory.c_str()) != 0) _exit(127);
     become(arguments.data(), variables.data(), ends[1], options.shared_descriptor, parent);
   }
   const int cause = errno;

@@ -22,6 +22,8 @@ class ChildProcess {
     std::map<std::string, std::optional<std::string>> environment;
     /// A descriptor that the program receives as number 3, or -1.
     int shared_descriptor = -1;
+    /// Where it starts, unless that is empty.
+    std::filesystem::path directory;
   };
 
   /// Throws `DeviceError` if the program cannot start.

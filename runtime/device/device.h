@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "runtime/base/samples.h"
+#include "runtime/device/level_file.h"
 #include "runtime/program/program.h"
 #include "runtime/trace/trace.h"
 
@@ -26,6 +27,11 @@ class Device {
   /// Runs the samples one after another and returns what `recording` asks for. A device counts no
   /// overflows.
   virtual Trace run(const Samples<std::int32_t>& input, const Recording& recording) = 0;
+
+  using TraceSink = std::function<void(Trace)>;
+  /// Runs one sample of a continuous program, and hands over its trace in pieces of so many steps.
+  virtual void stream(const LevelFile& levels, const Recording& recording, std::size_t piece_steps,
+                      const TraceSink& take) = 0;
 
   /// Whether a recording may ask for the messages of a population that is not the output.
   virtual bool shows(const Population& /*population*/) const { return true; }
@@ -62,6 +68,7 @@ struct DeviceKind {
   std::string name;
   /// What must follow a colon in the name, such as "PORT". Empty if nothing may.
   std::string argument;
+  /// Empty if it runs the programs of any.
   std::string target;
   std::string description;
   DeviceStatus (*status)() = nullptr;

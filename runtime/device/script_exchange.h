@@ -8,6 +8,7 @@
 #include "runtime/base/files.h"
 #include "runtime/base/json.h"
 #include "runtime/base/samples.h"
+#include "runtime/device/level_file.h"
 #include "runtime/program/program.h"
 #include "runtime/trace/trace.h"
 
@@ -21,13 +22,22 @@ class ScriptExchange {
   /// population, and "s", "u" or "v" for its messages, currents or voltages.
   ScriptExchange(Json request, const Samples<std::int32_t>& input, const Trace& trace);
 
+  /// The same for a stream. The trace may have any steps.
+  ScriptExchange(Json request, const LevelFile& levels, const Trace& trace);
+
   const std::filesystem::path& path() const { return folder_.path(); }
 
-  /// Fills a blank trace. Throws a `DeviceError` that blames `who` if a record is incomplete.
-  void read(Trace& trace, const Program& program, std::string_view who) const;
+  /// Fills a blank trace with the next steps of the records. Throws a `DeviceError` that blames
+  /// `who` if one is incomplete.
+  void read(Trace& trace, const Program& program, std::string_view who);
 
  private:
+  void write_request(Json request, std::size_t steps, const Trace& trace) const;
+
   TemporaryDirectory folder_;
+  /// Over all samples: how many there are, and how many were read.
+  std::size_t rows_;
+  std::size_t rows_read_ = 0;
 };
 
 }  // namespace lifc

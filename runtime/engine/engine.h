@@ -41,6 +41,9 @@ class Engine {
   Trace run(const Samples<std::int32_t>& input, const Recording& recording,
             std::size_t threads = 1) const;
 
+  /// Starts a sample of a continuous program. The result may outlive the engine.
+  Continuation<std::int32_t> start(const Recording& recording) const;
+
   /// Returns the names of the kernels that were chosen for the program, sorted.
   std::vector<std::string> kernels() const;
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "runtime/base/error.h"
+#include "runtime/base/interrupt.h"
+#include "runtime/base/option.h"
 #include "runtime/engine/shared.h"
 
 namespace lifc {
@@ -24,6 +26,26 @@ void check_input(std::span<const std::int32_t> input, const engine::Source& sour
 }
 
 }  // namespace
+
+Continuation<std::int32_t> Engine::start(const Recording& recording) const {
+  auto simulation = std::make_shared<engine::Simulation>(shared_->plan, false);
+  simulation->restart();
+  return [shared = shared_, simulation, recording](const Samples<std::int32_t>& input) {
+    Trace trace = blank_trace(shared->outline, input, recording);
+    for (std::size_t p = 0; p < trace.size(); ++p) trace[p].overflows -= simulation->overflows(p);
+    std::vector<engine::Sink> sinks(trace.size());
+    for (std::size_t first = 0; first < input.steps; first += shared->plan.block_steps) {
+      throw_if_interrupted();
+      const std::size_t steps = std::min(shared->plan.block_steps, input.steps - first);
+      for (std::size_t k = 0; k < steps; ++k)
+        simulation->receive(simulation->steps_taken() + k, input.at(0, first + k).data());
+      for (std::size_t p = 0; p < trace.size(); ++p) sinks[p] = engine::sink_of(trace[p], 0, first);
+      simulation->advance(steps, sinks);
+    }
+    for (std::size_t p = 0; p < trace.size(); ++p) trace[p].overflows += simulation->overflows(p);
+    return trace;
+  };
+}
 
 struct Stepper::State {
   std::shared_ptr<const Engine::Shared> shared;
@@ -70,7 +92,7 @@ void Stepper::step(std::span<const std::int32_t> input) {
     throw Error(
         fmt::format("a delay of {} steps ends now, but the program was compiled for {} steps",
                     plan.step_limit, state_->shared->outline.most_steps()),
-        "reset the stepper, or compile for more steps");
+        fmt::format("reset the stepper, or compile with {}", option("continuous")));
   }
   state_->simulation.receive(steps_taken(), input.data());
   state_->simulation.advance(1, state_->sinks);

@@ -46,6 +46,19 @@ std::string source_name(const Program& program, std::size_t source) {
          (program.inputs.size() > 1 ? " " + quote(program.inputs[input_index(source)].name) : "");
 }
 
+bool clears_only_between_samples(const Program& program, const Population& population) {
+  const auto& clearing = population.clearing;
+  return clearing && program.steps && clearing->offset_steps == 0 &&
+         clearing->period_steps >= *program.steps;
+}
+
+void drop_clearing(Population& population) {
+  population.clearing.reset();
+  std::ranges::fill(population.voltage.initial, 0);
+  if (population.current) std::ranges::fill(population.current->initial, 0);
+  if (population.adaptation) std::ranges::fill(population.adaptation->initial, 0);
+}
+
 Range message_range(const Program& program, std::size_t source) {
   if (is_input(source))
     return {program.inputs[input_index(source)].min, program.inputs[input_index(source)].max};

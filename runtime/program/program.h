@@ -166,6 +166,12 @@ bool rounds_its_sum(const Projection& projection);
 /// Returns whether several of a population's neurons stand for one of the model's.
 bool has_copies(const Program& program, std::size_t population);
 
+/// Whether a population is cleared before its first step, and in no other of the program's.
+bool clears_only_between_samples(const Program& program, const Population& population);
+
+/// Makes such a population start at zero, and never be cleared.
+void drop_clearing(Population& population);
+
 /// Returns what messages call a source.
 std::string source_name(const Program& program, std::size_t source);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <vector>
 
 #include "runtime/base/integer.h"
@@ -98,61 +99,73 @@ namespace {
 constexpr Features handled =
     feature::integer_lif | feature::beyond_lif | feature::endless | feature::several_inputs;
 
-/// One sample's run.
+/// One sample's run. Each population's step t reads what its sources sent in their step t - lag,
+/// and a projection without lag leads to a later population.
 class Run {
  public:
-  Run(const Program& program, const Samples<std::int32_t>& input, std::size_t sample,
-      Shifting shifting)
-      : program_(program),
-        input_(input),
-        sample_(sample),
-        shifting_(shifting),
-        incoming_(program.populations.size()) {
-    std::vector<std::size_t> longest_delay(program.populations.size());
+  Run(const Program& program, Shifting shifting, std::size_t most_steps)
+      : program_(program), shifting_(shifting), incoming_(program.populations.size()) {
+    require_features(program, handled, "the reference");
+    std::map<std::size_t, std::size_t> longest_lag;
     for (const Projection& projection : program.projections) {
       incoming_[projection.target].push_back(&projection);
-      if (is_input(projection.source)) continue;
-      std::size_t& longest = longest_delay[projection.source];
-      longest = std::max(longest, std::min(projection.delay_steps, input.steps));
+      std::size_t& longest = longest_lag[projection.source];
+      longest =
+          std::max(longest, std::min<std::size_t>(lag_steps(program, projection), most_steps));
     }
-    for (std::size_t p = 0; p < program.populations.size(); ++p) {
-      const Population& population = program.populations[p];
+    for (const auto& [source, lag] : longest_lag)
+      sent_[source] = Samples<std::int32_t>::zeros(1, lag + 1, source_size(program, source));
+    for (const Population& population : program.populations) {
       auto& neurons = neurons_.emplace_back(population.size);
       for (std::size_t i = 0; i < population.size; ++i) neurons[i] = initial_neuron(population, i);
-      sent_.push_back(Samples<std::int32_t>::zeros(1, longest_delay[p] + 1, population.size));
     }
   }
 
-  /// Takes population p's step at time `now`, if it has one.
-  void step(std::size_t p, std::size_t now, PopulationTrace<std::int32_t>& trace) {
-    const Population& population = program_.populations[p];
-    if (now < population.start_step || now >= population.start_step + input_.steps) return;
-    const std::size_t own_step = now - population.start_step;
-    const auto& clearing = population.clearing;
-    for (std::size_t i = 0; i < population.size; ++i) {
-      auto sum = bias_at<Value>(population, i, own_step);
-      for (const Projection* projection : incoming_[p]) sum += arriving(*projection, i, now);
-      ReferenceNeuron& neuron = neurons_[p][i];
-      if (clearing && own_step % clearing->period_steps == clearing->offset_steps) neuron = {};
-      const Value message = step_neuron(population, i, sum, neuron);
-      sent_[p].at(0, own_step % sent_[p].steps)[i] = static_cast<std::int32_t>(message);
-      trace.overflows += neuron.overflowed ? 1 : 0;
-      record(trace.messages, own_step, i, message);
-      record(trace.currents, own_step, i, neuron.current);
-      record(trace.voltages, own_step, i, neuron.voltage);
+  /// Goes on through one sample of the input, and records in that of the trace.
+  void take(const Samples<std::int32_t>& input, std::size_t sample, Trace& trace) {
+    for (std::size_t row = 0; row < input.steps; ++row, ++now_) {
+      throw_if_interrupted();
+      for (std::size_t k = 0; k < program_.inputs.size(); ++k)
+        send(from_input(k), input.at(sample, row).subspan(first_column(program_, from_input(k))));
+      for (std::size_t p = 0; p < program_.populations.size(); ++p) step(p, sample, row, trace[p]);
     }
   }
 
  private:
-  /// Returns what a projection adds to one neuron's drive at time `now`.
-  Value arriving(const Projection& projection, std::size_t neuron, std::size_t now) const {
-    const std::size_t source = projection.source;
-    const std::size_t start = start_step(program_, source);
-    if (now < start + projection.delay_steps) return 0;
-    const std::size_t step = now - start - projection.delay_steps;
-    const auto messages = is_input(source)
-                              ? input_.at(sample_, step).subspan(first_column(program_, source))
-                              : sent_[source].at(0, step % sent_[source].steps);
+  void step(std::size_t p, std::size_t sample, std::size_t row,
+            PopulationTrace<std::int32_t>& trace) {
+    const Population& population = program_.populations[p];
+    const auto& clearing = population.clearing;
+    messages_.resize(population.size);
+    for (std::size_t i = 0; i < population.size; ++i) {
+      auto sum = bias_at<Value>(population, i, now_);
+      for (const Projection* projection : incoming_[p]) sum += arriving(*projection, i);
+      ReferenceNeuron& neuron = neurons_[p][i];
+      if (clearing && now_ % clearing->period_steps == clearing->offset_steps) neuron = {};
+      messages_[i] = static_cast<std::int32_t>(step_neuron(population, i, sum, neuron));
+      trace.overflows += neuron.overflowed ? 1 : 0;
+      const auto record = [&](Samples<std::int32_t>& values, Value value) {
+        if (values.count > 0) values.at(sample, row)[i] = static_cast<std::int32_t>(value);
+      };
+      record(trace.messages, messages_[i]);
+      record(trace.currents, neuron.current);
+      record(trace.voltages, neuron.voltage);
+    }
+    send(p, messages_);
+  }
+
+  void send(std::size_t source, std::span<const std::int32_t> messages) {
+    if (!sent_.contains(source)) return;
+    Samples<std::int32_t>& ring = sent_.at(source);
+    std::copy_n(messages.begin(), ring.width, ring.at(0, now_ % ring.steps).begin());
+  }
+
+  /// Returns what a projection adds to one neuron's drive.
+  Value arriving(const Projection& projection, std::size_t neuron) const {
+    const auto lag = static_cast<std::size_t>(lag_steps(program_, projection));
+    if (now_ < lag) return 0;
+    const Samples<std::int32_t>& ring = sent_.at(projection.source);
+    const auto messages = ring.at(0, (now_ - lag) % ring.steps);
     const bool drops_bits = shifting_ == Shifting::each_product && projection.shift < 0;
     const Value kept_bits = drops_bits ? -(Value{1} << -projection.shift) : -1;
     std::uint64_t sum = 0;  // Unsigned, so that it may wrap.
@@ -163,35 +176,33 @@ class Run {
                         32);
   }
 
-  void record(Samples<std::int32_t>& values, std::size_t step, std::size_t i, Value value) const {
-    if (values.count > 0) values.at(sample_, step)[i] = static_cast<std::int32_t>(value);
-  }
-
   const Program& program_;
-  const Samples<std::int32_t>& input_;
-  std::size_t sample_;
   Shifting shifting_;
+  std::size_t now_ = 0;
   std::vector<std::vector<const Projection*>> incoming_;
   std::vector<std::vector<ReferenceNeuron>> neurons_;
-  /// Each population's latest messages, in a ring over its own steps.
-  std::vector<Samples<std::int32_t>> sent_;
+  /// Each source's latest messages, in a ring over the steps.
+  std::map<std::size_t, Samples<std::int32_t>> sent_;
+  std::vector<std::int32_t> messages_;
 };
 
 }  // namespace
 
 Trace run_reference(const Program& program, const Samples<std::int32_t>& input,
                     const Recording& recording, Shifting shifting) {
-  require_features(program, handled, "the reference");
   Trace trace = blank_trace(program, input, recording);
-  const std::size_t end = input.steps + latency_steps(program);
-  for (std::size_t sample = 0; sample < input.count; ++sample) {
-    Run run(program, input, sample, shifting);
-    for (std::size_t now = 0; now < end; ++now) {
-      throw_if_interrupted();
-      for (std::size_t p = 0; p < program.populations.size(); ++p) run.step(p, now, trace[p]);
-    }
-  }
+  for (std::size_t sample = 0; sample < input.count; ++sample)
+    Run(program, shifting, input.steps).take(input, sample, trace);
   return trace;
+}
+
+Continuation<std::int32_t> start_reference(const Program& program, const Recording& recording) {
+  return [&program, recording, run = Run(program, Shifting::sum, limits::steps)](
+             const Samples<std::int32_t>& input) mutable {
+    Trace trace = blank_trace(program, input, recording);
+    run.take(input, 0, trace);
+    return trace;
+  };
 }
 
 }  // namespace lifc

@@ -34,4 +34,7 @@ enum class Shifting { sum, each_product };
 Trace run_reference(const Program& program, const Samples<std::int32_t>& input,
                     const Recording& recording, Shifting shifting = Shifting::sum);
 
+/// Starts a sample of a continuous program, which must outlive the result.
+Continuation<std::int32_t> start_reference(const Program& program, const Recording& recording);
+
 }  // namespace lifc

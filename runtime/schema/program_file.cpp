@@ -58,7 +58,9 @@ ProgramFile from_message(const schema::ProgramFile& message) {
                    .mapping = schema::load(message.mapping()),
                    .notes = {message.notes().begin(), message.notes().end()},
                    .id = message.id(),
-                   .reduced_precision = message.reduced_precision()};
+                   .reduced_precision = message.reduced_precision(),
+                   .is_cut = message.is_cut()};
+  if (message.has_window_steps()) file.window_steps = message.window_steps();
   for (const auto& companion : message.files()) {
     if (!stays_inside(companion.path())) {
       throw Error(fmt::format("it lists the outside file {}", quote(companion.path())), remedy);
@@ -119,6 +121,8 @@ std::string serialise(const ProgramFile& file) {
   for (const std::string& note : file.notes) message.add_notes(note);
   message.set_id(file.id);
   message.set_reduced_precision(file.reduced_precision);
+  message.set_is_cut(file.is_cut);
+  if (file.window_steps) message.set_window_steps(*file.window_steps);
   for (const CompanionFile& companion : file.files) {
     schema::CompanionFile& stored = *message.add_files();
     stored.set_path(companion.path);

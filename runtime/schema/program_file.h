@@ -45,6 +45,10 @@ struct ProgramFile {
   bool reduced_precision = false;
   /// The default for data that it runs on.
   Binning binning;
+  /// Of a continuous program: for how many steps a static sample is held.
+  std::optional<std::size_t> window_steps;
+  /// Whether a part of the model was left out because it acts only after the program's steps.
+  bool is_cut = false;
 
   bool operator==(const ProgramFile&) const = default;
 };

@@ -129,6 +129,22 @@ template Samples<float> decode(const Tap&, Decoder, const Trace&, std::span<cons
 template Samples<float> decode(const Tap&, Decoder, const FloatTrace&,
                                std::span<const std::size_t>);
 
+template <class T>
+void add_steps(RunningDecoder& running, const Tap& tap, Decoder decoder,
+               const std::vector<PopulationTrace<T>>& trace, std::span<const std::size_t> lengths) {
+  const std::size_t steps =
+      lengths.empty() ? trace.at(tap.parts.front().population).messages.steps : lengths[0];
+  std::vector<double> row(tap.size);
+  for (std::size_t step = 0; step < steps; ++step) {
+    read_step(tap, trace, reads_potential(tap, decoder), 0, step, row);
+    running.add(row);
+  }
+}
+template void add_steps(RunningDecoder&, const Tap&, Decoder, const Trace&,
+                        std::span<const std::size_t>);
+template void add_steps(RunningDecoder&, const Tap&, Decoder, const FloatTrace&,
+                        std::span<const std::size_t>);
+
 void decode_step(const TapPart& part, bool spiking, const std::int32_t* messages,
                  const std::int32_t* states, double* raster_row) {
   for (std::size_t i = 0; i < part.positions.size(); ++i) {

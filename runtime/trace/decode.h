@@ -38,6 +38,11 @@ template <class T>
 Samples<float> decode(const Tap& tap, Decoder decoder, const std::vector<PopulationTrace<T>>& trace,
                       std::span<const std::size_t> lengths = {});
 
+/// Gives the steps of a trace's one sample to a decoder of that kind. Defined for the same types.
+template <class T>
+void add_steps(RunningDecoder& running, const Tap& tap, Decoder decoder,
+               const std::vector<PopulationTrace<T>>& trace, std::span<const std::size_t> lengths);
+
 /// Adds one part of a node to one step of its raster. `states` are the part's voltages
 /// or currents, which only a node that does not spike needs.
 void decode_step(const TapPart& part, bool spiking, const std::int32_t* messages,

@@ -36,6 +36,25 @@ Trace blank_trace(const Program& program, const Samples<std::int32_t>& input,
   return trace;
 }
 
+Trace blank_piece(const Program& program, std::size_t steps, const Recording& recording) {
+  return blank_trace(program, Samples<std::int32_t>::zeros(1, steps, program.input_size(), true),
+                     recording);
+}
+
+void copy_steps(const Trace& from, std::size_t first, Trace& into, std::size_t place) {
+  using Levels = PopulationTrace<std::int32_t>;
+  for (std::size_t p = 0; p < from.size(); ++p) {
+    for (const auto variable : {&Levels::messages, &Levels::voltages, &Levels::currents}) {
+      const Samples<std::int32_t>& source = from[p].*variable;
+      Samples<std::int32_t>& target = into[p].*variable;
+      if (target.count == 0) continue;
+      std::copy_n(source.at(0, first).data(),
+                  std::min(source.steps - first, target.steps - place) * source.width,
+                  target.at(0, place).data());
+    }
+  }
+}
+
 Recording record_everything(std::size_t populations) {
   return Recording(populations, Watch{true, true, true});
 }

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -57,8 +58,18 @@ void check_shape(const Program& program, const Samples<T>& input);
 Trace blank_trace(const Program& program, const Samples<std::int32_t>& input,
                   const Recording& recording);
 
+/// Returns zeroed room for so many steps of one sample of a continuous program.
+Trace blank_piece(const Program& program, std::size_t steps, const Recording& recording);
+
+/// Copies as many steps of the first sample as both have from there on. They hold one recording.
+void copy_steps(const Trace& from, std::size_t first, Trace& into, std::size_t place);
+
 /// Asks for every variable of every population.
 Recording record_everything(std::size_t populations);
+
+/// Takes one sample on by each piece of input that it is given, and returns that piece's trace.
+template <class T>
+using Continuation = std::function<std::vector<PopulationTrace<T>>(const Samples<T>&)>;
 
 std::uint64_t total_overflows(const Trace& trace);
 

@@ -44,7 +44,8 @@ TEST_P(DeviceConformance, MatchesReferenceOnRandomPrograms) {
                 {.steps = data.steps,
                  .calibration = data,
                  .weight_bits = Random(seed).integer(2, target.formats.weights.max_bits),
-                 .endless = endless});
+                 .endless = endless,
+                 .allows_growth = true});
     Program& program = compiled.program;
     // Every third program is driven far past its ranges.
     for (Projection& projection : program.projections) {

@@ -112,78 +112,110 @@ LIFC_INLINE void lifc_scatter(const struct LifcScatter* conv, const struct LifcE
   }
 }
 
-LIFC_APART void lifc_add_scatter(const struct LifcLayer* layer,
-                                 const struct LifcProjection* projection,
-                                 const struct LifcEvent* events, uint32_t count, uint32_t* sums) {
-  const struct LifcScatter* conv =
-      (const struct LifcScatter*)lifc_part_of(layer, projection->synapses_at);
-  const uint32_t bits = projection->weight_bits;
-  if (bits == 8) {
-    lifc_scatter(conv, events, count, sums, 8);
-  } else if (bits == 4) {
-    lifc_scatter(conv, events, count, sums, 4);
-  } else if (bits == 16) {
-    lifc_scatter(conv, events, count, sums, 16);
-  } else {
-    lifc_scatter(conv, events, count, sums, bits);
-  }
-}
-
 #if LIFC_DSP
 // clang-format off
-/// Takes r12 runs of sums at r2 and weights at r3, whose pitches are r0 and r1.
-#define LIFC_RUNS(label, sums, load, add) \
-  #label ": ldm r2, {" sums "}\n" load add "stm r2, {" sums "}\n" \
-  "add r2, r2, r0\n add r3, r3, r1\n subs ip, ip, #1\n bne " #label "b\n"
-#define LIFC_RUNS_OF_TWELVE(label) \
-  LIFC_RUNS(label, "r4-r9", "ldm r3, {r10, r11, lr}\n", \
-            LIFC_ADD_BYTES(r4, r5, r10) LIFC_ADD_BYTES(r6, r7, r11) LIFC_ADD_BYTES(r8, r9, lr))
+/// Leaves on the stack the events and their end, the width, the height, a channel's weights, the
+/// rows, the columns, the weights and the sums. The pitches are in r0 and r1.
+#define LIFC_START_SCATTER \
+  "push {r4-r11, lr}\n" \
+  "mov r4, r1\n add r5, r1, r2, lsl #3\n mov ip, r3\n" \
+  "ldrd r7, r6, [r0]\n ldr r8, [r0, #8]\n" \
+  "add r9, r0, #20\n add r10, r9, r7, lsl #3\n add r11, r10, r6, lsl #3\n" \
+  "ldrd r0, r1, [r0, #12]\n" \
+  "push {r4-r12}\n"
+/// Takes the neuron in r2. Leaves the offsets in r4, the weights in r3, the runs in r5 and their
+/// fours in r7.
+#define LIFC_FIND_RUNS \
+  "str r4, [sp]\n" \
+  "udiv r3, r2, r6\n mls r2, r3, r6, r2\n" \
+  "udiv r4, r3, r7\n mls r3, r4, r7, r3\n" \
+  "mla r11, r4, r8, r11\n" \
+  "add r9, r9, r3, lsl #3\n ldrd r4, r5, [r9]\n" \
+  "add r10, r10, r2, lsl #3\n ldrd r6, r7, [r10]\n" \
+  "add r4, r4, r6\n add r3, r11, r4, lsr #16\n"
+
+/// A run of 4, 8 or 12 narrow sums at r2.
+#define LIFC_RUN_1 "ldm r2, {r4, r5}\n ldr r10, [r3]\n" LIFC_ADD_BYTES(r4, r5, r10) "stm r2, {r4, r5}\n"
+#define LIFC_RUN_2 \
+  "ldm r2, {r4-r7}\n ldrd r10, r11, [r3]\n" \
+  LIFC_ADD_BYTES(r4, r5, r10) LIFC_ADD_BYTES(r6, r7, r11) "stm r2, {r4-r7}\n"
+#define LIFC_RUN_3 \
+  "ldm r2, {r4-r9}\n ldm r3, {r10, r11, lr}\n" \
+  LIFC_ADD_BYTES(r4, r5, r10) LIFC_ADD_BYTES(r6, r7, r11) LIFC_ADD_BYTES(r8, r9, lr) \
+  "stm r2, {r4-r9}\n"
+#define LIFC_NEXT_RUN "add r2, r2, r0\n add r3, r3, r1\n"
+/// The label FR takes R runs of F fours.
+#define LIFC_RUNS(fours, run) \
+  #fours "7:" run LIFC_NEXT_RUN #fours "6:" run LIFC_NEXT_RUN #fours "5:" run LIFC_NEXT_RUN \
+  #fours "4:" run LIFC_NEXT_RUN #fours "3:" run LIFC_NEXT_RUN #fours "2:" run LIFC_NEXT_RUN \
+  #fours "1:" run "b 0b\n"
+#define LIFC_ENTRY(label) ".hword (" label "f - 1b) / 2\n"
+#define LIFC_ENTRIES(runs) \
+  LIFC_ENTRY("8") LIFC_ENTRY("1" #runs) LIFC_ENTRY("2" #runs) LIFC_ENTRY("3" #runs)
 
 LIFC_ASSEMBLY void lifc_scatter_spikes(LIFC_ARGUMENT const struct LifcScatter* conv,
                                        LIFC_ARGUMENT const struct LifcEvent* events,
                                        LIFC_ARGUMENT uint32_t count, LIFC_ARGUMENT uint32_t* sums) {
   __asm__(
-      "push {r4-r11, lr}\n"
-      // The stack holds the events and their end, the width, the height, a channel's weights, the
-      // rows, the columns, the weights and the sums.
-      "mov r4, r1\n add r5, r1, r2, lsl #3\n mov ip, r3\n"
-      "ldrd r7, r6, [r0]\n ldr r8, [r0, #8]\n"
-      "add r9, r0, #20\n add r10, r9, r7, lsl #3\n add r11, r10, r6, lsl #3\n"
-      "ldrd r0, r1, [r0, #12]\n"
-      "push {r4-r12}\n"
-      "b 0f\n"
-      LIFC_RUNS_OF_TWELVE(13)
+      LIFC_START_SCATTER
       "0: ldm sp, {r4-r12}\n"
       "cmp r4, r5\n"
       "beq 9f\n"
       "ldr r2, [r4], #8\n"
-      "str r4, [sp]\n"
-      "udiv r3, r2, r6\n mls r2, r3, r6, r2\n"  // The line, and the column.
-      "udiv r4, r3, r7\n mls r3, r4, r7, r3\n"  // The channel, and the row.
-      "mla r11, r4, r8, r11\n"
-      "add r9, r9, r3, lsl #3\n ldrd r4, r5, [r9]\n"
-      "add r10, r10, r2, lsl #3\n ldrd r6, r7, [r10]\n"
-      "add r4, r4, r6\n uxtah r2, ip, r4\n add r3, r11, r4, lsr #16\n"
-      "movs ip, r5\n"
-      "beq 0b\n"
-      "1: cmp r7, #3\n"
-      "beq 13b\n"
-      "bhi 4f\n"
-      "cmp r7, #1\n"
-      "bls 2f\n"
-      LIFC_RUNS(12, "r4-r7", "ldrd r10, r11, [r3]\n",
-                LIFC_ADD_BYTES(r4, r5, r10) LIFC_ADD_BYTES(r6, r7, r11))
-      "b 0b\n"
-      "2: bne 0b\n"
-      LIFC_RUNS(11, "r4, r5", "ldr r10, [r3]\n", LIFC_ADD_BYTES(r4, r5, r10))
-      "b 0b\n"
+      LIFC_FIND_RUNS
+      "uxtah r2, ip, r4\n"
+      "orr r6, r5, r7, lsl #1\n cmp r6, #7\n bhi 2f\n"
+      "3: add r6, r7, r5, lsl #2\n"
+      "tbh [pc, r6, lsl #1]\n"
+      "1:" LIFC_ENTRY("8") LIFC_ENTRY("8") LIFC_ENTRY("8") LIFC_ENTRY("8")
+      LIFC_ENTRIES(1) LIFC_ENTRIES(2) LIFC_ENTRIES(3) LIFC_ENTRIES(4)
+      LIFC_ENTRIES(5) LIFC_ENTRIES(6) LIFC_ENTRIES(7)
+      "9: add sp, #36\n"
+      "pop {r4-r11, pc}\n"
       // Longer runs go in strips of twelve.
-      "4: push {r2, r3, r7, ip}\n"
-      LIFC_RUNS_OF_TWELVE(14)
-      "pop {r2, r3, r7, ip}\n"
+      "2: cmp r5, #0\n beq 0b\n"
+      "cmp r7, #3\n bls 5f\n"
+      "4: push {r2, r3, r5, r7}\n mov ip, r5\n"
+      "6:" LIFC_RUN_3 LIFC_NEXT_RUN "subs ip, ip, #1\n bne 6b\n"
+      "pop {r2, r3, r5, r7}\n"
       "adds r2, #24\n adds r3, #12\n subs r7, #3\n"
-      "cmp r7, #3\n"
-      "bhi 4b\n"
+      "cmp r7, #3\n bhi 4b\n"
+      "5: cmp r5, #7\n bls 3b\n"
+      // What is left of more than seven runs goes in strips of four.
+      "7: subs r7, #1\n bmi 0b\n"
+      "push {r2, r3, r5}\n mov ip, r5\n"
+      "6:" LIFC_RUN_1 LIFC_NEXT_RUN "subs ip, ip, #1\n bne 6b\n"
+      "pop {r2, r3, r5}\n adds r2, #8\n adds r3, #4\n b 7b\n"
+      "8: b 0b\n"
+      LIFC_RUNS(1, LIFC_RUN_1) LIFC_RUNS(2, LIFC_RUN_2) LIFC_RUNS(3, LIFC_RUN_3));
+}
+
+/// For weights of 8 bits and messages that fit 16.
+LIFC_ASSEMBLY void lifc_scatter_halves(LIFC_ARGUMENT const struct LifcScatter* conv,
+                                       LIFC_ARGUMENT const struct LifcEvent* events,
+                                       LIFC_ARGUMENT uint32_t count, LIFC_ARGUMENT uint32_t* sums) {
+  __asm__(
+      LIFC_START_SCATTER
+      "0: ldm sp, {r4-r12}\n"
+      "cmp r4, r5\n"
+      "beq 9f\n"
+      "ldrd r2, lr, [r4], #8\n"
+      LIFC_FIND_RUNS
+      "uxth r4, r4\n add r2, ip, r4, lsl #2\n"
+      "mul r4, r5, r7\n cmp r4, #0\n"
+      "beq 0b\n"
+      "mov ip, r5\n mov r11, r7\n"
+      "1: add r10, r3, r11, lsl #2\n"
+      "2: ldr r8, [r3], #4\n"
+      "ldm r2, {r4-r7}\n"
+      "sxtb16 r9, r8, ror #8\n sxtb16 r8, r8\n"
+      "smlabb r4, r8, lr, r4\n smlabb r5, r9, lr, r5\n"
+      "smlatb r6, r8, lr, r6\n smlatb r7, r9, lr, r7\n"
+      "stm r2!, {r4-r7}\n"
+      "cmp r3, r10\n bne 2b\n"
+      "subs ip, ip, #1\n beq 0b\n"
+      "sub r4, r0, r11, lsl #2\n add r2, r2, r4, lsl #2\n"
+      "sub r3, r3, r11, lsl #2\n add r3, r3, r1\n"
       "b 1b\n"
       "9: add sp, #36\n"
       "pop {r4-r11, pc}\n");
@@ -214,3 +246,26 @@ LIFC_APART void lifc_scatter_spikes(const struct LifcScatter* conv, const struct
   }
 }
 #endif
+
+LIFC_APART void lifc_add_scatter(const struct LifcLayer* layer,
+                                 const struct LifcProjection* projection,
+                                 const struct LifcEvent* events, uint32_t count, uint32_t* sums) {
+  const struct LifcScatter* conv =
+      (const struct LifcScatter*)lifc_part_of(layer, projection->synapses_at);
+  const uint32_t bits = projection->weight_bits;
+#if LIFC_DSP
+  if (bits == 8 && projection->count != 0) {
+    lifc_scatter_halves(conv, events, count, sums);
+    return;
+  }
+#endif
+  if (bits == 8) {
+    lifc_scatter(conv, events, count, sums, 8);
+  } else if (bits == 4) {
+    lifc_scatter(conv, events, count, sums, 4);
+  } else if (bits == 16) {
+    lifc_scatter(conv, events, count, sums, 16);
+  } else {
+    lifc_scatter(conv, events, count, sums, bits);
+  }
+}

@@ -114,7 +114,7 @@ LIFC_INLINE struct LifcEvent* lifc_fast_loop(uint32_t loop, const struct LifcPas
 
   const uint32_t size = loop & lifc_loop_variant ? 2 : 4, stride = layer->stride * size;
   const uint8_t* sums = (const uint8_t*)pass->sums;
-  const uint32_t bias = (uint32_t)common[lifc_word_bias];
+  const uint32_t* bias = (const uint32_t*)lifc_part_of(layer, segment->own_at);
   uintptr_t sum = (uintptr_t)(sums + segment->slot * size);
   for (uint32_t rows = segment->rows; rows > 0; --rows, sum += segment->gap * size) {
     const int32_t* const end = voltage + segment->width;
@@ -122,8 +122,8 @@ LIFC_INLINE struct LifcEvent* lifc_fast_loop(uint32_t loop, const struct LifcPas
       const uint32_t term =
           size == 2 ? (uint32_t)(int32_t) * (const LifcNarrowSum*)sum : *(const uint32_t*)sum;
       sum += stride;
-      voltage =
-          lifc_fast_neuron(loop, voltage, (int32_t)(bias + term * gain), leak, low, high, &firing);
+      voltage = lifc_fast_neuron(loop, voltage, (int32_t)(*bias++ + term * gain), leak, low, high,
+                                 &firing);
     } while (voltage != end);
   }
   return firing.out;

@@ -66,7 +66,7 @@ enum LifcLoop {
   /// It reads 16-bit sums if its neurons are alike, and otherwise has a current.
   lifc_loop_variant = 4,
   lifc_loop_no_leak = 8,
-  /// The neurons have all their parameters in common.
+  /// The neurons differ only in their biases.
   lifc_loop_alike = 0,
   /// Neighbouring slots, and a bias and a threshold for each.
   lifc_loop_pairs = 16,
@@ -139,7 +139,8 @@ struct LifcProjection {
   uint32_t ring;
   /// What rows and pairs multiply their sums by, so that several can share a ring. At most 2^14.
   uint32_t gain;
-  /// Of a sparse form its rows, and of pairs how many can be summed within 24 bits.
+  /// Of a sparse form its rows, of pairs how many can be summed within 24 bits, and of a scatter
+  /// whether its messages fit 16 bits.
   uint32_t count;
 };
 

@@ -200,7 +200,7 @@ class TableMaker {
     const bool is_direct = folding_.biases && rings_.size() == 1 && rings_[0].down == 0;
     bool reads_narrow = is_direct && rings_[0].is_narrow != 0 && header.steady_step == 0;
     std::vector<LifcSegment> segments = layout_.segments();
-    if (const auto& clearing = population_.clearing; clearing && !request_.clears_once) {
+    if (const auto& clearing = population_.clearing; clearing) {
       header.clearing_period = word(std::min<std::size_t>(clearing->period_steps, UINT32_MAX));
       header.clearing_phase = word(clearing->offset_steps);
     }

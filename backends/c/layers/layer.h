@@ -22,8 +22,6 @@ struct LayerRequest {
   bool holds_input = true;
   /// Whether convolutions take the least memory, rather than the least time.
   bool is_compact = false;
-  /// Whether the population's clearing applies only before its first step.
-  bool clears_once = false;
 };
 
 struct LayerTable {

@@ -125,7 +125,8 @@ void choose_loop(const Population& population, const Layout& layout, Folding fol
   const Stage& voltage = population.voltage;
   const std::uint32_t no_leak =
       voltage.keep[own.first] == 1 << voltage.decay_bits ? lifc_loop_no_leak : 0;
-  if (plain && rule && varying == 0 && !population.current) {
+  if (plain && rule && varying <= 1 && !population.current) {
+    segment.own_words = 1;
     segment.loop = lifc_loop_alike + *rule + no_leak;
   } else if (plain && rule && varying <= 2 && layout.stride() == 1 && segment.rows == 1) {
     segment.loop =

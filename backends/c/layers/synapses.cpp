@@ -242,6 +242,8 @@ Synapses pack(const Program& program, const Inflow& inflow, const Layout& layout
              reaches(conv.geometry, layout.share())) {
     packed = layout.has_channels_last() ? pack_scatter(inflow, conv, layout, is_narrow)
                                         : pack_convolution(inflow, conv, layout.share());
+    const Range sent = message_range(program, inflow.projection->source);
+    packed.count = sent.low >= INT16_MIN && sent.high <= INT16_MAX ? 1 : 0;
   }
   packed.bytes.resize(rounded_up(packed.bytes.size(), 4));
   return packed;

@@ -163,7 +163,7 @@ std::vector<Assumption> assumptions() {
          return finish_trial(program);
        }},
       {"LIFReset takes intervals above 32 steps",
-       [](const Program& program) { return program.most_steps() > longest_known_interval; },
+       [](const Program& program) { return program.steps.value_or(0) > longest_known_interval; },
        [] { return finish_trial(layer(1, 0, 1000, 256)); }},
       {"GradedReluVec runs on the chip",
        [](const Program& program) { return std::ranges::any_of(program.populations, is_relay); },

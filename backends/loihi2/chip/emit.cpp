@@ -35,8 +35,9 @@ class Emitter {
     Json::List populations;
     Json::List connections;
     for (const ControlLine& line : schedule_.lines)
-      lines.push_back(
-          {{"first_step", line.first_step}, {"length", line.length}, {"value", line.value}});
+      lines.push_back({{"first_step", line.first_step},
+                       {"length", program_.steps ? Json(line.length) : Json()},
+                       {"value", line.value}});
     for (std::size_t k = 0; k < program_.inputs.size(); ++k)
       input_places.push_back(places_table(from_input(k), fmt::format("input{}", k)));
     for (std::size_t k = 0; k < program_.projections.size(); ++k)
@@ -70,7 +71,9 @@ class Emitter {
     const Population& neurons = program_.populations[p];
     const std::string owner = fmt::format("population{}", p);
     Json json{{"name", neurons.name},
-              {"process", is_relay(neurons) ? "GradedReluVec" : "LIFReset"},
+              {"process", is_relay(neurons)  ? "GradedReluVec"
+                          : neurons.clearing ? "LIFReset"
+                                             : "LIF"},
               {"size", neurons.size},
               {"start_step", neurons.start_step},
               {"quiet_steps", schedule_.quiet_steps[p]},
@@ -85,14 +88,16 @@ class Emitter {
       mantissas[place(p, i)] = static_cast<std::int16_t>(neurons.voltage_bias[i] >> exponent);
     }
     json.set("bias_mant", tables_.table(owner + "_bias", mantissas));
-    const std::size_t interval = std::bit_ceil(program_.most_steps());
-    json.set("arguments",
-             {{"du", 4095 - neurons.current->keep[0]},
-              {"dv", 4096 - neurons.voltage.keep[0]},
-              {"vth", neurons.firing->threshold[0] >> neurons.drive_shift},
-              {"bias_exp", exponent},
-              {"reset_interval", interval},
-              {"reset_offset", (neurons.start_step + 1) % interval}});  // Lava counts from 1.
+    Json arguments{{"du", 4095 - neurons.current->keep[0]},
+                   {"dv", 4096 - neurons.voltage.keep[0]},
+                   {"vth", neurons.firing->threshold[0] >> neurons.drive_shift},
+                   {"bias_exp", exponent}};
+    if (const auto& clearing = neurons.clearing) {
+      arguments.set("reset_interval", clearing->period_steps);
+      arguments.set("reset_offset",
+                    (neurons.start_step + 1) % clearing->period_steps);  // Lava counts from 1.
+    }
+    json.set("arguments", arguments);
     return json;
   }
 

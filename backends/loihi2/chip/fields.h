@@ -11,7 +11,8 @@
 
 namespace lifc::loihi2 {
 
-/// A population without firing is a GradedReluVec; every other is a LIFReset.
+/// A population without firing is a GradedReluVec; every other is a LIFReset, or in a
+/// continuous program a LIF.
 inline bool is_relay(const Population& population) { return !population.firing; }
 
 enum class SignMode { mixed, excitatory, inhibitory };

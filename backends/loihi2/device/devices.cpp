@@ -59,17 +59,23 @@ class LavaDevice : public Device {
     const Program& program = *request_.program;
     Trace trace = blank_trace(program, input, recording);
     if (input.count == 0) return trace;
-    const bool on_chip = hardware_ == Hardware::chip;
-    const ScriptExchange exchange({{"on_chip", on_chip}}, input, trace);
-
-    // Lava reports nothing while it starts an operating-system process for each of its own.
-    const std::chrono::milliseconds start_up =
-        30s + 500ms * (program.populations.size() + program.projections.size());
-    call_in_worker(
-        python_, {request_.directory / "run.py", "serve", exchange.path(),
-                  request_.timeout.value_or(on_chip ? chip_timeout : start_up), request_.progress});
+    ScriptExchange exchange({{"on_chip", hardware_ == Hardware::chip}}, input, trace);
+    serve(exchange);
     exchange.read(trace, program, "Lava");
     return trace;
+  }
+
+  void stream(const LevelFile& levels, const Recording& recording, std::size_t piece_steps,
+              const TraceSink& take) override {
+    const Program& program = *request_.program;
+    ScriptExchange exchange({{"on_chip", hardware_ == Hardware::chip}}, levels,
+                            blank_piece(program, 1, recording));
+    serve(exchange);
+    for (std::size_t first = 0; first < levels.steps(); first += piece_steps) {
+      Trace trace = blank_piece(program, std::min(piece_steps, levels.steps() - first), recording);
+      exchange.read(trace, program, "Lava");
+      take(std::move(trace));
+    }
   }
 
   /// A relay's state is gone after its step, so a probe finds nothing.
@@ -78,6 +84,17 @@ class LavaDevice : public Device {
   }
 
  private:
+  void serve(const ScriptExchange& exchange) const {
+    const Program& program = *request_.program;
+    // Lava reports nothing while it starts an operating-system process for each of its own.
+    const std::chrono::milliseconds start_up =
+        30s + 500ms * (program.populations.size() + program.projections.size());
+    call_in_worker(
+        python_, {request_.directory / "run.py", "serve", exchange.path(),
+                  request_.timeout.value_or(hardware_ == Hardware::chip ? chip_timeout : start_up),
+                  request_.progress});
+  }
+
   DeviceRequest request_;
   Hardware hardware_;
   LavaPython python_;

@@ -21,6 +21,7 @@ FIXED_POINT_MODELS = {
     "DelaySparse": "sparse.models:PyDelaySparseModelBitAcc",
     "Dense": "dense.models:PyDenseModelBitAcc",
     "GradedReluVec": "graded.models:PyGradedReluVecModelFixed",
+    "LIF": "lif.models:PyLifModelBitAcc",
     "LIFReset": "lif.models:PyLifResetModelBitAcc",
     "Read": "io.sink:PyReadFixed",
     "RingBuffer": "io.source:PySendModelFixed",
@@ -66,7 +67,7 @@ def make_recorder(buffers: list[Array], on_step: Callable[[int], None]) -> tuple
 
     def run_spk(model: Any) -> None:
         for k, buffer in enumerate(buffers):
-            buffer[model.time_step - 1] = getattr(model, f"in{k}").recv()
+            buffer[(model.time_step - 1) % len(buffer)] = getattr(model, f"in{k}").recv()
         on_step(model.time_step)
 
     process = type("Recorder", (AbstractProcess,), {"__init__": create_ports})

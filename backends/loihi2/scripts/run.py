@@ -41,7 +41,8 @@ from tables import Record, Spec, Tables, append_record  # noqa: E402
 
 Shape = tuple[int, ...]
 
-# One Lava run holds its input and all spikes in memory; more samples take further runs.
+# One Lava run holds its input and all spikes in memory; more samples take further runs. A
+# continuous program goes on through pieces of a sixteenth of that.
 VALUES_PER_RUN = 1 << 25
 
 
@@ -61,6 +62,7 @@ class Network(Tables):
         self.on_chip = on_chip
         self.period: int = self.spec["period"]
         self.populations: list[Spec] = self.spec["populations"]
+        self.values_per_step = self.width + sum(spec["size"] for spec in self.populations)
 
     def places(self, name: str | None) -> Array | slice:
         """Returns each neuron's index in its process. Convolutions put channels last."""
@@ -68,12 +70,13 @@ class Network(Tables):
 
     def make_population(self, spec: Spec, shape: Shape) -> Any:
         from lava.proc.graded.process import GradedReluVec
-        from lava.proc.lif.process import LIFReset
+        from lava.proc.lif.process import LIF, LIFReset
 
         if spec["process"] == "GradedReluVec":
             return GradedReluVec(shape=shape, **spec["arguments"])
         bias = self.table(spec["bias_mant"]).reshape(shape)
-        return LIFReset(shape=shape, bias_mant=bias, **spec["arguments"])
+        kind = LIF if spec["process"] == "LIF" else LIFReset
+        return kind(shape=shape, bias_mant=bias, **spec["arguments"])
 
     def make_convolution(self, spec: Spec) -> Any:
         from lava.proc.conv.process import Conv  # Slow to import, and seldom needed.
@@ -106,14 +109,14 @@ class Network(Tables):
 
     def host_feeds(
         self, stimuli: dict[str, Array], chip: Chip | None
-    ) -> tuple[dict[tuple[str, bool], Feed], list[Any]]:
-        """Returns the host's feeds, by name and whether convolutions read them, and its processes.
+    ) -> tuple[dict[tuple[str, bool], Feed], dict[Any, list[str]]]:
+        """Returns feeds by name and whether convolutions read them, and what each sender holds.
 
         A chip has few adapters, so all that matrices read shares one port.
         """
         from lava.proc.io.source import RingBuffer
 
-        feeds, senders = {}, []
+        feeds, senders = {}, {}
         ports: dict[str | None, list[Spec]] = {}
         for spec in self.spec["connections"]:
             if spec["source"] in stimuli:
@@ -126,9 +129,10 @@ class Network(Tables):
             data = np.concatenate([stimuli[name] for name in names])
             if convolves:
                 data = data.reshape(*readers[0]["geometry"]["input_shape"], -1)
-            senders.append(RingBuffer(data=data))
+            sender = RingBuffer(data=data)
+            senders[sender] = names
             bits = max(spec["arguments"]["num_message_bits"] for spec in readers)
-            port = chip.from_host(senders[-1].s_out, bits) if chip else senders[-1].s_out
+            port = chip.from_host(sender.s_out, bits) if chip else sender.s_out
             for k, name in enumerate(names):
                 feeds[name, convolves] = Feed(port, sum(len(stimuli[n]) for n in names[:k]), bits)
         return feeds, senders
@@ -155,30 +159,30 @@ class Network(Tables):
             join(synapses.a_out, target)
         return neurons
 
-    def stimuli(self, levels: Array, total_steps: int) -> dict[str, Array]:
-        """Returns what the host sends in each step: the samples, and the control lines."""
+    def stimuli(self, levels: Array, start: int, count: int) -> dict[str, Array]:
+        """Returns what the host sends in so many steps: the samples, and the control lines."""
         lines = self.spec["control_lines"]
-        samples = np.zeros((self.width, total_steps), np.int32)
-        control = np.zeros((len(lines), total_steps), np.int32)
+        samples = np.zeros((self.width, count), np.int32)
+        control = np.zeros((len(lines), count), np.int32)
         for k, sample in enumerate(levels):
-            begin = k * self.period
+            begin = k * self.period - start
+            own = np.broadcast_to(sample, (self.steps, self.width))[max(-begin, 0) : count - begin]
+            steps = slice(max(begin, 0), max(begin, 0) + len(own))
             for columns, places in zip(
                 self.columns.values(), self.spec["input_places"], strict=True
             ):
-                samples[columns][self.places(places), begin : begin + self.steps] = sample.T[
-                    columns
-                ]
+                samples[columns][self.places(places), steps] = own.T[columns]
             for row, line in zip(control, lines, strict=True):
                 first = begin + line["first_step"]
-                row[first : first + line["length"]] = line["value"]
+                row[max(first, 0) : line["length"] and first + line["length"]] = line["value"]
         return {name: samples[columns] for name, columns in self.columns.items()} | {
             "control": control
         }
 
     def simulate(
         self, levels: Array, wanted: set[tuple[int, str]], on_step: Callable[[int], None]
-    ) -> Record:
-        """Runs the samples in one Lava run. Returns [steps, neurons] on Lava's own clock."""
+    ) -> Iterator[Record]:
+        """Runs the samples in one Lava run. Yields pieces of [steps, neurons] on its clock."""
         from lava.magma.core.run_conditions import RunSteps
         from lava.magma.core.run_configs import Loihi2SimCfg
         from lava.proc.io.sink import Read
@@ -186,7 +190,11 @@ class Network(Tables):
         chip = Chip() if self.on_chip else None
         latency = max(spec["start_step"] for spec in self.populations)
         total_steps = (len(levels) - 1) * self.period + self.steps + latency
-        feeds, hosted = self.host_feeds(self.stimuli(levels, total_steps), chip)
+        piece = total_steps
+        if not self.spec["steps"] and not chip:
+            piece = min(piece, max(VALUES_PER_RUN // 16 // self.values_per_step, 1))
+        feeds, senders = self.host_feeds(self.stimuli(levels, 0, piece), chip)
+        hosted = list(senders)
         neurons = self.build(feeds)
         if len(levels) > 1:
             wanted = wanted | {(p, "s") for p in self.checked_populations()}
@@ -201,9 +209,9 @@ class Network(Tables):
                 Outlet(process.s_out, {p: process.s_out.size}) for p, process in enumerate(neurons)
             ]
         # An outlet may be a step late.
-        run_steps = total_steps + max((outlet.lag for outlet in outlets), default=0)
+        run_steps = piece + max((outlet.lag for outlet in outlets), default=0)
         buffers = [shared_zeros(run_steps, outlet.port.size) for outlet in outlets]
-        record: Record = {}
+        shown: Record = {}
         anchor, models = neurons[0], ModelMap()
         if outlets:
             anchor, model = make_recorder(buffers, on_step)
@@ -211,12 +219,12 @@ class Network(Tables):
             hosted.append(anchor)
         for k, outlet in enumerate(outlets):
             join(outlet.port, getattr(anchor, f"in{k}"))
-            for p, sent in outlet.split(buffers[k][outlet.lag :][:total_steps]):
-                record[p, "s"] = sent
+            for p, sent in outlet.split(buffers[k][outlet.lag :][:piece]):
+                shown[p, "s"] = sent
                 if self.is_relay(p):
-                    record[p, "v"] = sent  # A relay sends its whole potential.
+                    shown[p, "v"] = sent  # A relay sends its whole potential.
 
-        probed = self.probed_variables(wanted - set(record), set(record))
+        probed = self.probed_variables(wanted - set(shown), set(shown))
         if chip:
             probes = {(p, name): chip.probe(getattr(neurons[p], name)) for p, name in probed}
             config = chip.configuration({process: models[process] for process in hosted})
@@ -228,15 +236,29 @@ class Network(Tables):
         gc.freeze()  # Otherwise each forked process copies all that its collector visits.
         anchor.create_runtime(run_cfg=config)
         gc.unfreeze()
-        run_watched(anchor, RunSteps(num_steps=run_steps))
-        try:
-            for key, probe in probes.items():
-                # Both kinds list all steps of one neuron, then of the next.
-                series = np.asarray(probe.time_series if chip else probe.data.get())
-                record[key] = series.reshape(-1, run_steps).T[:total_steps].astype(np.int32)
-                on_step(total_steps)
-        finally:
-            anchor.stop()
+        for start in range(0, total_steps, piece):
+            count = min(piece, total_steps - start)
+            # Lava's buffers are rings, so each piece takes the place of the last.
+            stimuli = self.stimuli(levels, start, piece) if start > 0 else {}
+            for sender, names in senders.items() if stimuli else ():
+                data = np.concatenate([stimuli[name] for name in names])
+                sender.data.set(data.reshape(sender.data.shape))
+            run_watched(anchor, RunSteps(num_steps=count + run_steps - piece))
+            record = {key: values[:count].copy() for key, values in shown.items()}
+            is_last = True
+            try:
+                for key, probe in probes.items():
+                    # Both kinds list all steps of one neuron, then of the next.
+                    series = np.asarray(probe.time_series if chip else probe.data.get())
+                    record[key] = series.reshape(-1, run_steps).T[:count].astype(np.int32)
+                    on_step(start + count)
+                is_last = start + count == total_steps
+            finally:
+                if is_last:
+                    anchor.stop()
+            yield self.with_spikes(record, probed)
+
+    def with_spikes(self, record: Record, probed: list[tuple[int, str]]) -> Record:
         for p in {p for p, name in probed if name == "v"}:
             if (p, "s") not in record:
                 spec = self.populations[p]
@@ -289,8 +311,7 @@ class Network(Tables):
         The pause between samples silences all but extreme activity. Where it did not, the next
         sample starts a new run, so no result ever depends on an earlier sample.
         """
-        width = self.width + sum(spec["size"] for spec in self.populations)
-        most = max(1, VALUES_PER_RUN // (width * self.period)) if self.spec["steps"] else 1
+        most = max(1, VALUES_PER_RUN // (self.values_per_step * self.period))
         done = 0
         while done < len(levels):
             batch = levels[done : done + most]
@@ -298,7 +319,7 @@ class Network(Tables):
             def on_step(step: int, before: int = done) -> None:
                 progress(before + step // self.period)
 
-            record = self.simulate(batch, wanted, on_step)
+            (record,) = self.simulate(batch, wanted, on_step)
             count = self.clean_samples(record, len(batch))
             if count < len(batch):
                 print(f"note: sample {done + count} starts a new run", file=sys.stderr)
@@ -310,6 +331,32 @@ class Network(Tables):
                 for p, variable in wanted
             }
             done += count
+
+    def stream(
+        self, sample: Array, wanted: set[tuple[int, str]], on_step: Callable[[int], None]
+    ) -> Iterator[Record]:
+        """Yields the same of one sample of a continuous program, as [steps, neurons] in pieces.
+
+        Populations start at different times, so a piece has more steps of some than of others.
+        """
+        start = 0
+        for record in self.simulate(sample[None], wanted, on_step):
+            piece = {}
+            for p, variable in wanted:
+                spec = self.populations[p]
+                first, end = spec["start_step"] - start, spec["start_step"] + self.steps - start
+                own = record[p, variable][max(first, 0) : max(end, 0)]
+                piece[p, variable] = own[:, self.places(spec["places"])]
+            start += len(next(iter(record.values())))
+            yield piece
+
+    def whole_samples(self, levels: Array, wanted: set[tuple[int, str]]) -> Iterator[Record]:
+        if self.spec["steps"]:
+            yield from self.run(levels, wanted, lambda samples: None)
+            return
+        for sample in levels:
+            pieces = list(self.stream(sample, wanted, lambda step: None))
+            yield {key: np.concatenate([piece[key] for piece in pieces])[None] for key in wanted}
 
 
 def serve(request_folder: str) -> None:
@@ -327,8 +374,11 @@ def serve(request_folder: str) -> None:
         os.write(1, f"progress {samples}\n".encode())
 
     progress(0)
-    for record in network.run(levels, wanted, progress):
+    for record in network.run(levels, wanted, progress) if network.spec["steps"] else ():
         append_record(folder, record)
+    for k, sample in enumerate(() if network.spec["steps"] else levels):
+        for record in network.stream(sample, wanted, lambda step, k=k: progress(k)):  # type: ignore[misc]
+            append_record(folder, record)
 
 
 def main() -> int:
@@ -347,7 +397,7 @@ def main() -> int:
             output = network.output(arguments.output_node)
             levels = network.quantize(arguments.input, arguments.allow_loss)
             import_lava()
-            records = network.run(levels, network.variables(output), lambda samples: None)
+            records = network.whole_samples(levels, network.variables(output))
             np.save(file, np.concatenate([network.decode(output, record) for record in records]))
     except (InputError, OSError, ValueError, EOFError) as error:
         print(f"error: {error}", file=sys.stderr)

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <fstream>
 #include <map>
 #include <stdexcept>
 
@@ -126,6 +127,13 @@ std::size_t machine_bytes(const Program& program, const Mapping& mapping) {
   LifcNetwork network{};
   std::memcpy(&network, tables(program, mapping, "").data(), sizeof network);
   return std::size_t{network.table_bytes} + network.state_bytes;
+}
+
+bool is_outdated(const std::filesystem::path& folder) {
+  LifcNetwork network{};
+  std::ifstream(folder / tables_path, std::ios::binary)
+      .read(reinterpret_cast<char*>(&network), sizeof network);
+  return network.magic == lifc_tables_magic && network.version == 1;
 }
 
 std::vector<EmittedFile> emit(const Program& program, const Mapping& mapping,

@@ -15,4 +15,6 @@ std::vector<EmittedFile> emit(const Program& program, const Mapping& mapping,
 /// Returns the memory that the firmware needs for all tables and state.
 std::size_t machine_bytes(const Program& program, const Mapping& mapping);
 
+bool is_outdated(const std::filesystem::path& folder);
+
 }  // namespace lifc::spinnaker2

@@ -72,6 +72,7 @@ const Target& target() {
       .vendor_route = sdk::stock_route(),
       .check = check,
       .emit = emit,
+      .is_outdated = is_outdated,
       .routes = routes,
       .assumptions = assumptions()};
   return spinnaker2;

@@ -59,21 +59,6 @@ std::string make(const Sources& sources, const std::string& board, const fs::pat
 
 }  // namespace
 
-std::string failure_of(ChildProcess& process, std::chrono::milliseconds wait) {
-  const auto deadline = std::chrono::steady_clock::now() + wait;
-  std::string telling;
-  std::string line;
-  while (process.next(deadline, line) == ChildProcess::Event::line) {
-    // The first error is the cause. What make and the compiler's driver add only repeats it.
-    const bool echo = line.starts_with("make") || line.starts_with("collect2");
-    if (line.empty() || line.find("warning") != std::string::npos) continue;
-    if (telling.empty() || (!echo && telling.find("error") == std::string::npos)) telling = line;
-  }
-  const std::string failure = process.failure();
-  return failure.empty() || telling.empty() ? failure
-                                            : fmt::format("{} ({})", failure, printable(telling));
-}
-
 std::string build_firmware(const fs::path& folder, const std::string& board) {
   // Every network has the same firmware, so a process that runs many builds it once.
   static ForkSafeMutex mutex;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <deque>
 
 #include "backends/spinnaker2/format/format.h"
 #include "runtime/base/error.h"
@@ -113,33 +114,68 @@ void Driver::load() {
   call(lifc_command_start, {tables_.network().table_bytes});
 }
 
-Trace Driver::run(const Samples<std::int32_t>& input, const Recording& recording) {
-  const Program& program = *request_.program;
-  Trace trace = blank_trace(program, input, recording);
+void Driver::watch(const Trace& trace) {
   for (std::size_t p = 0; p < trace.size(); ++p)
     call(lifc_command_watch, {word(p), watch_bits(trace[p])});
-  const std::size_t end = input.steps + latency_steps(program);
+}
+
+Trace Driver::run(const Samples<std::int32_t>& input, const Recording& recording) {
+  Trace trace = blank_trace(*request_.program, input, recording);
+  watch(trace);
+  const std::size_t end = input.steps + latency_steps(*request_.program);
   for (std::size_t sample = 0; sample < input.count; ++sample) {
     call(lifc_command_reset);
-    for (std::size_t now = 0; now < end; ++now) step(input, sample, now, trace);
+    const RowOf row_of = [&](std::size_t own) {
+      return Row{&trace, sample, own, own >= input.steps};
+    };
+    for (std::size_t now = 0; now < end; ++now)
+      step(now < input.steps ? input.at(sample, now) : std::span<const std::int32_t>(), now,
+           row_of);
     request_.progress(sample + 1);
   }
   return trace;
 }
 
-void Driver::step(const Samples<std::int32_t>& input, std::size_t sample, std::size_t now,
-                  Trace& trace) {
+void Driver::stream(const LevelFile& levels, const Recording& recording, std::size_t piece_steps,
+                    const TraceSink& take) {
   const Program& program = *request_.program;
-  const bool repeats = tables_.network().holds_input != 0 && now > 0 && now < input.steps &&
-                       std::ranges::equal(input.at(sample, now), input.at(sample, now - 1));
-  const bool sends = now < input.steps && !repeats;
+  const std::size_t latency = latency_steps(program);
+  watch(blank_piece(program, 1, recording));
+  call(lifc_command_reset);
+  // The pieces that some cores have begun and others not finished.
+  std::deque<Trace> open;
+  std::size_t taken = 0;
+  const RowOf row_of = [&](std::size_t own) {
+    if (own >= levels.steps()) return Row{&open.front(), 0, 0, true};
+    return Row{&open[own / piece_steps - taken], 0, own % piece_steps};
+  };
+  Samples<std::int32_t> input;
+  for (std::size_t now = 0; now < levels.steps() + latency; ++now) {
+    const bool has_input = now < levels.steps();
+    if (has_input && now % piece_steps == 0) {
+      input = levels.read(now, piece_steps);
+      open.push_back(blank_piece(program, input.steps, recording));
+    }
+    step(has_input ? input.at(0, now % piece_steps) : std::span<const std::int32_t>(), now, row_of);
+    if (now + 1 != std::min((taken + 1) * piece_steps, levels.steps()) + latency) continue;
+    take(std::move(open.front()));
+    open.pop_front();
+    ++taken;
+  }
+}
+
+void Driver::step(std::span<const std::int32_t> input, std::size_t now, const RowOf& row_of) {
+  const Program& program = *request_.program;
+  const bool repeats = tables_.network().holds_input != 0 && now > 0 && !input.empty() &&
+                       std::ranges::equal(input, last_input_);
+  const bool sends = !input.empty() && !repeats;
+  if (sends) last_input_.assign(input.begin(), input.end());
   std::uint64_t instructions = 0;
   for (std::size_t k = 0; k < (sends ? program.inputs.size() : 1); ++k) {
     // Events have two words and are never split; the step's own flag comes before them.
     std::vector<std::uint32_t> arguments(k == 0 ? 1 : 0, word(repeats));
     if (sends)
-      append_events(input.at(sample, now)
-                        .subspan(first_column(program, from_input(k)), program.inputs[k].size()),
+      append_events(input.subspan(first_column(program, from_input(k)), program.inputs[k].size()),
                     arguments);
     Words left = arguments;
     const auto next = [&](std::size_t most) { return take(left, std::min(most, left.size())); };
@@ -147,7 +183,7 @@ void Driver::step(const Samples<std::int32_t>& input, std::size_t sample, std::s
                           : call(lifc_command_step, next(lifc_max_argument_words - 1));
     if (k == 0) {
       instructions += take(results, 1)[0];
-      read_records(results, sample, now, input.steps, trace);
+      read_records(results, now, row_of);
     }
     while (!left.empty()) {
       results = call(lifc_command_input, next(lifc_max_argument_words));
@@ -159,19 +195,19 @@ void Driver::step(const Samples<std::int32_t>& input, std::size_t sample, std::s
   most_instructions_ = std::max(most_instructions_, instructions);
 }
 
-void Driver::read_records(Words records, std::size_t sample, std::size_t now, std::size_t steps,
-                          Trace& trace) const {
+void Driver::read_records(Words records, std::size_t now, const RowOf& row_of) const {
   for (std::uint32_t c = 0; c < tables_.network().cores; ++c) {
     const LifcCore& core = tables_.core(c);
-    if (!lifc_is_active(&core, word(now), tables_.network().steps)) continue;
-    // Without fixed steps, a core goes on while later ones finish.
-    std::vector<std::int32_t> surplus(now - core.start_step < steps ? 0 : core.layer.neurons);
+    if (!lifc_is_active(&core, word(std::min<std::size_t>(now, INT32_MAX)),
+                        tables_.network().steps))
+      continue;
+    const Row row = row_of(now - core.start_step);
+    std::vector<std::int32_t> surplus(row.is_surplus ? core.layer.neurons : 0);
     const auto share = [&](Samples<std::int32_t>& values) -> std::span<std::int32_t> {
-      if (!surplus.empty()) return surplus;
-      return values.at(sample, now - core.start_step)
-          .subspan(core.layer.first_neuron, core.layer.neurons);
+      if (row.is_surplus) return surplus;
+      return values.at(row.sample, row.step).subspan(core.layer.first_neuron, core.layer.neurons);
     };
-    PopulationTrace<std::int32_t>& recorded = trace[population_of(core)];
+    PopulationTrace<std::int32_t>& recorded = (*row.trace)[population_of(core)];
     if (recorded.messages.count > 0) {
       const auto messages = share(recorded.messages);
       const Words events = take(records, std::size_t{2} * take(records, 1)[0]);

@@ -173,7 +173,7 @@ static bool is_segment(const struct LifcLayer* layer, const struct LifcSegment* 
       layer->summing == lifc_summing_none &&
       ((const struct LifcRing*)lifc_part_of(layer, layer->rings_at))->is_narrow;
   if (gets_narrow && !(loop < lifc_loop_pairs && (loop & lifc_loop_variant))) return false;
-  if (loop < lifc_loop_pairs) return true;
+  if (loop < lifc_loop_pairs) return own == 1;
   if (loop < lifc_loop_each) return own == 2 && segment->rows == 1;
   if (own > 0 && own < (loop == lifc_loop_each ? lifc_word_floor + 1 : words)) return false;
   const int32_t* first = lifc_part_of(layer, own > 0 ? segment->own_at : segment->common_at);

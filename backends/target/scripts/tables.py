@@ -85,7 +85,8 @@ class Tables:
         """Returns what lifc's device asks, the levels to run, and the variables that it wants."""
         request = json.loads((folder / "request.json").read_text(encoding="utf-8"))
         self.steps = request["steps"]
-        return request, np.load(folder / "input.npy"), {(p, name) for p, name in request["wanted"]}
+        levels = np.load(folder / "input.npy", mmap_mode="r")
+        return request, levels, {(p, name) for p, name in request["wanted"]}
 
 
 def append_record(folder: Path, record: Record) -> None:

@@ -49,6 +49,7 @@ class Program:
 
     @property
     def steps(self) -> int:
+        """0 if the program is continuous."""
         return int(library.lifc_program_steps(self._handle))
 
     @property
@@ -154,6 +155,10 @@ class Program:
     def sweep(self, x: Data, labels: "Data | None" = None, **options: Any) -> Result:
         """Gives accuracy and estimated cost for each number of steps up to the compiled one."""
         return self._command("sweep", dict(input=x, labels=labels, **options))[0]
+
+    def export(self, output: PathLike, format: str = "c", **options: Any) -> Result:
+        """Writes the program into a folder as C, with a test, and returns its sizes."""
+        return self._command("export", dict(output=output, format=format, **options))[0]
 
     def stepper(self, record: str | None = None) -> Stepper:
         """Returns a stepper in the initial state, which reads the node or Output `record`."""

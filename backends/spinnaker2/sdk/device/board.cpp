@@ -81,10 +81,27 @@ class BoardDevice : public Device {
     if (input.count == 0) return trace;
     if (std::ranges::any_of(trace, [](const auto& one) { return one.currents.count > 0; }))
       throw DeviceError("py-spinnaker2 records no currents", "use the device 'host' or 'qemu'");
-    const ScriptExchange exchange({{"program_id", request_.program_id}}, input, trace);
+    ScriptExchange exchange({{"program_id", request_.program_id}}, input, trace);
     run_script(exchange.path());
     exchange.read(trace, *request_.program, "py-spinnaker2");
     return trace;
+  }
+
+  /// The SDK loads a run's whole input beforehand.
+  void stream(const LevelFile& levels, const Recording& recording, std::size_t piece_steps,
+              const TraceSink& take) override {
+    if (levels.steps() > limits::steps) {
+      throw Error(fmt::format("py-spinnaker2 takes a run as a whole, and so at most {} steps",
+                              limits::steps),
+                  "use the device 'host', 'qemu' or 'c', or cut the stream");
+    }
+    const Trace whole = run(levels.read(0, levels.steps()), recording);
+    for (std::size_t first = 0; first < levels.steps(); first += piece_steps) {
+      Trace piece =
+          blank_piece(*request_.program, std::min(piece_steps, levels.steps() - first), recording);
+      copy_steps(whole, first, piece, 0);
+      take(std::move(piece));
+    }
   }
 
   std::vector<std::string> notes() const override { return notes_; }

@@ -68,7 +68,7 @@ class StandInHwCfg(LavaHwCfg):
         if kind == "Dense" and FAULT == "products":
             members["run_spk"] = shift_each_product
         if probes := [probe for probe in self.probes if probe.variable.process is process]:
-            assert kind == "LIFReset", "only a neuron's state can be probed"
+            assert kind in ("LIF", "LIFReset"), "only a neuron's state can be probed"
             members["reset_voltage"] = probed(model, probes)
         return type(model.__name__, (model,), members)
 
