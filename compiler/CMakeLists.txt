@@ -1,7 +1,7 @@
 lifc_library(passes passes USES network simulate target)
 lifc_library(lower lower USES passes)
 lifc_library(tuning tuning USES passes simulate engine)
-lifc_library(quantize quantize USES passes simulate PRIVATE Eigen3::Eigen)
+lifc_library(quantize quantize USES passes simulate reference PRIVATE Eigen3::Eigen)
 lifc_library(mapping mapping USES target engine)
 lifc_library(proof proof USES quantize engine reference)
 lifc_library(evaluate evaluate USES simulate data engine reference schema)

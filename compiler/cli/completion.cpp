@@ -43,8 +43,11 @@ complete -c lifc -f -a '(__lifc_complete)'
 
 Words values_of(const std::string& option) {
   static const std::map<std::string, Words> choices{
-      {"from", {"snntorch", "norse", "sinabs", "spikingjelly", "rockpool", "spyx"}},
-      {"reset", {"subtract", "subtract-delayed", "subtract-no-delay", "zero", "none"}},
+      {"from",
+       {"snntorch", "norse", "sinabs", "spikingjelly", "rockpool", "spyx", "hxtorch", "lava-dl"}},
+      {"reset",
+       {"subtract", "subtract-delayed", "subtract-no-delay", "zero", "zero-delayed", "none"}},
+      {"format", {"c"}},
       {"fire", {"gt", "ge"}},
       {"decode", {"count", "rate", "first-spike", "potential", "max", "none"}},
       {"encode", {"direct", "rate", "latency"}},

@@ -37,12 +37,20 @@ bool is_rigid(const Network& network, const FloatProjection& projection) {
          is_convolution(projection.weights);
 }
 
+/// Such a relay's scale is free to suit the sums, since the maximum takes it over.
+bool feeds_maximum(const Network& network, std::size_t p) {
+  return network.populations[p].form.voltage_in_relay &&
+         std::ranges::any_of(network.projections, [&](const FloatProjection& onward) {
+           return onward.source == p && network.populations[onward.target].floor;
+         });
+}
+
 void relay_input_convolutions(Network& network, const Target& target,
                               const std::vector<Input>& inputs, Notes& notes) {
   for (std::size_t k = 0, count = network.projections.size(); k < count; ++k) {
     FloatProjection& projection = network.projections[k];
     if (!is_input(projection.source) || !is_rigid(network, projection) ||
-        network.populations[projection.target].form.voltage_in_relay ||
+        feeds_maximum(network, projection.target) ||
         !obstacle(network, target, projection, 1).empty()) {
       continue;
     }

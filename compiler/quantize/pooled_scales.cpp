@@ -100,6 +100,7 @@ void fit_to_pool(const QuantizeContext& context, Scales& chosen, std::size_t p, 
   std::vector<const FloatProjection*> onward;
   for (const FloatProjection& projection : context.network.projections) {
     if (projection.source != p || !is_wiring(projection.weights)) continue;
+    if (chosen.populations[projection.target].scale.empty()) continue;  // It closes a loop.
     if (!rectifies_differences(context, projection.target)) {
       onward.push_back(&projection);
       continue;

@@ -12,6 +12,7 @@
 #include "compiler/quantize/projections.h"
 #include "compiler/quantize/scales.h"
 #include "runtime/base/interrupt.h"
+#include "runtime/reference/reference.h"
 
 namespace lifc {
 namespace {
@@ -178,7 +179,13 @@ Program quantize(const Network& network, const Target& target, const Profile& pr
           options, program);
       program.populations[p] =
           round_population(context, scales, p, std::move(corrections), options.steps, notes);
-      program.populations[p].start_step = start_step;
+      Population& population = program.populations[p];
+      population.start_step = start_step;
+      if (context.is_stock(p) && !options.steps) {
+        // Nothing clears what its voltage bias adds while the first input is on its way.
+        population.voltage.initial =
+            idle_voltages(population, start_step).value_or(population.voltage.initial);
+      }
     }
   }
   for (Tap& tap : program.taps) {

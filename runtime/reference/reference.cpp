@@ -94,6 +94,19 @@ Value step_neuron(const Population& population, std::size_t i, Value sum, Refere
   return spikes;
 }
 
+std::optional<std::vector<std::int32_t>> idle_voltages(const Population& population,
+                                                       std::size_t steps) {
+  std::vector<std::int32_t> voltages(population.size);
+  for (std::size_t i = 0; i < population.size; ++i) {
+    ReferenceNeuron neuron;
+    for (std::size_t step = 0; step < steps; ++step) {
+      if (step_neuron(population, i, 0, neuron) != 0) return std::nullopt;
+    }
+    voltages[i] = static_cast<std::int32_t>(neuron.voltage);
+  }
+  return voltages;
+}
+
 namespace {
 
 constexpr Features handled =

@@ -26,6 +26,11 @@ ReferenceNeuron initial_neuron(const Population& population, std::size_t i);
 std::int64_t step_neuron(const Population& population, std::size_t i, std::int64_t sum,
                          ReferenceNeuron& neuron);
 
+/// Returns the potentials after so many steps from zero without any drive, or nothing if a neuron
+/// fires in them.
+std::optional<std::vector<std::int32_t>> idle_voltages(const Population& population,
+                                                       std::size_t steps);
+
 /// What a projection's shift applies to. A program means the sum; a chip might take each product.
 enum class Shifting { sum, each_product };
 

@@ -1,6 +1,7 @@
 // One suite for every device: what was emitted for a random network equals the reference.
 
 #include <gtest/gtest.h>
+#include <algorithm>
 
 #include "compiler/targets/targets.h"
 #include "runtime/base/files.h"
@@ -20,7 +21,11 @@ struct DeviceCase {
   /// As many as the device runs in well under a minute. LIFC_CONFORMANCE_SEEDS overrides it.
   std::uint64_t seeds;
 
-  friend void PrintTo(const DeviceCase& device, std::ostream* stream) { *stream << device.name; }
+  friend void PrintTo(const DeviceCase& device, std::ostream* stream) {
+    std::string name = std::string(device.name) + "_" + device.target;
+    std::ranges::replace(name, '-', '_');
+    *stream << name;
+  }
 };
 
 class DeviceConformance : public ::testing::TestWithParam<DeviceCase> {};
@@ -84,11 +89,13 @@ TEST_P(DeviceConformance, MatchesReferenceOnRandomPrograms) {
   EXPECT_EQ(drawn & expected, expected);
 }
 
-INSTANTIATE_TEST_SUITE_P(Devices, DeviceConformance,
-                         ::testing::Values(DeviceCase{"lava", "loihi2", 15},
-                                           DeviceCase{"host", "spinnaker2", 200},
-                                           DeviceCase{"qemu", "spinnaker2", 30}),
-                         ::testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(
+    Devices, DeviceConformance,
+    ::testing::Values(DeviceCase{"lava", "loihi2", 15}, DeviceCase{"host", "spinnaker2", 200},
+                      DeviceCase{"qemu", "spinnaker2", 30}, DeviceCase{"c", "spinnaker2", 40},
+                      DeviceCase{"c", "loihi2", 20}, DeviceCase{"c-qemu", "spinnaker2", 16},
+                      DeviceCase{"c-qemu", "loihi2", 9}),
+    ::testing::PrintToStringParamName());
 
 }  // namespace
 }  // namespace lifc

@@ -83,7 +83,7 @@ def equals_the_emitted_network(directory, x):
     varying = x[np.random.RandomState(0).randint(len(x), size=(2, steps))]
     np.save(directory / "both.npy", np.concatenate([static, varying]))
     levels = emitted.quantize(directory / "both.npy", allow_loss=False)
-    record = emitted.simulate(levels, emitted.variables(output), lambda step: None)
+    (record,) = emitted.simulate(levels, emitted.variables(output), lambda step: None)
     (part,) = output["parts"]
     start = emitted.populations[part["population"]]["start_step"]
     rows = np.arange(4)[:, None] * emitted.period + start + np.arange(steps)
@@ -236,7 +236,6 @@ def bad_arguments_are_refused(directory, x):
         ("`latency` is -1", {"latency": -1}),
         ("sets the period", {"chip_timing": True, "latency": 1}),
         ("has no `period`", {"continuous": True, "period": 3}),
-        ("clears its neurons", {"continuous": True}),
         ("take no `input_scale`", {"input_levels": True, "input_scale": 2}),
         ("`input_scale` is nan", {"input_scale": np.nan}),
         ("`output_scale` is 'x'", {"output_scale": "x"}),

@@ -17,6 +17,8 @@ CASES = DATA / "nir-cases"
 SHARED = ROOT.parent / "shared"
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 NO_SHARED = "../shared is absent"
+# Some of them in the tables of a small spinnaker2 program, before the spare bytes.
+LAST_WEIGHTS = slice(-48, -36)
 PIXELS = ("--input-scale", "1/255")
 # Only a guard against hangs: nothing comes near it.
 TIMEOUT_SECONDS = 600

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 from support import EXAMPLES, PIXELS, ROOT, command, example_arguments, lifc, lifc_json
 
-COMMANDS = ["inspect", "compile", "run", "verify", "deploy", "devices", "certify", "report"]
-COMMANDS += ["analyze", "construct", "sweep", "completion"]
+COMMANDS = ["inspect", "compile", "run", "verify", "deploy", "export", "devices", "certify"]
+COMMANDS += ["report", "analyze", "construct", "sweep", "completion"]
 IMAGES = ("--input", EXAMPLES / "test-images.idx.gz", *PIXELS)
 
 

@@ -6,7 +6,7 @@ import shutil
 import nir
 import numpy as np
 import pytest
-from support import CASES, EXAMPLE_MODELS, lifc, lifc_json, refusal, run, snapshot
+from support import CASES, EXAMPLE_MODELS, LAST_WEIGHTS, lifc, lifc_json, refusal, run, snapshot
 
 VALID_CASES = [
     case
@@ -133,9 +133,9 @@ def test_qemu_only_reads_the_directory_and_counts_reproducibly(require_device, d
 def test_qemu_runs_the_emitted_source(require_device, directory, tiny):
     require_device("qemu")
     verify = ("verify", directory, "--input", tiny.input, "--device", "qemu")
-    source = directory / "spinnaker2/firmware/neuron.c"
+    source = directory / "spinnaker2/firmware/kernels/firing_loops.h"
     text = source.read_text(encoding="utf-8")
-    source.write_text(text.replace("state * keep", "state * (keep / 2)"), encoding="utf-8")
+    source.write_text(text.replace("qadd", "qsub"), encoding="utf-8")
     assert lifc_json(*verify, status=1)["device"]["mismatches"] > 0
     source.write_text(text + "#error planted\n", encoding="utf-8")
     assert "planted" in refusal(*verify, status=3)
@@ -148,7 +148,7 @@ def test_a_changed_weight_fails_verify(device, require_device, directory, tiny):
     require_device(device)
     tables = directory / "spinnaker2/tables/cores.bin"
     changed = bytearray(tables.read_bytes())
-    changed[-5] ^= 0x40  # The last weight, before the spare word.
+    changed[LAST_WEIGHTS] = b"\x7f" * 12
     tables.write_bytes(changed)
     found = lifc_json("verify", directory, "--input", tiny.input, "--device", device, status=1)
     assert found["changed_tables"] == ["spinnaker2/tables/cores.bin"]

@@ -122,10 +122,7 @@ class TableWriter {
                          layer.share.first + layer.share.neurons - 1,
                          as_plain_text(plan_.program.populations[layer.share.population].name)) +
              words_text(fmt::format("lifc_table_{}", k), words);
-    const bool reads_input = std::ranges::any_of(layer.table.sources, [&](std::size_t source) {
-      return source < plan_.program.inputs.size();
-    });
-    return fmt::format("{{lifc_table_{}, {}, {:d}}}", k, layer.state_at, reads_input);
+    return fmt::format("{{lifc_table_{}, {}, {}}}", k, layer.state_at, layer.table.turns);
   }
 
   std::string add_output(const Output& output) {

@@ -58,27 +58,22 @@ LIFC_INLINE void lifc_spike_tile(const struct LifcTile* tile, const uint8_t* wei
   "smlatb ip, " #even ", r0, ip\n smlatb lr, " #odd ", r0, lr\n" \
   "stm r1!, {r2, r3, ip, lr}\n"
 
-LIFC_ASSEMBLY void lifc_spike_tile_of_bytes(LIFC_ARGUMENT const struct LifcTile* tile,
-                                            LIFC_ARGUMENT const uint8_t* weights,
-                                            LIFC_ARGUMENT uint32_t* sums) {
-  __asm__(
-      "push {r0, r2, r4-r11, lr}\n"
-      "mov r2, r1\n"
-      "ldm r0, {r0, r1, r3}\n"
-      LIFC_ZERO_SUMS
-      "1: ldr ip, [r0], #8\n"
-      "mla ip, ip, r3, r2\n"
-      "ldr lr, [ip]\n" LIFC_ADD_BYTES(r4, r5, lr)
-      "ldr lr, [ip, #4]\n" LIFC_ADD_BYTES(r6, r7, lr)
-      "ldr lr, [ip, #8]\n" LIFC_ADD_BYTES(r8, r9, lr)
-      "ldr lr, [ip, #12]\n" LIFC_ADD_BYTES(r10, r11, lr)
-      "cmp r0, r1\n"
-      "bne 1b\n"
-      "pop {r0, r1}\n"
-      "ldr r0, [r0, #12]\n"
-      LIFC_WIDEN(r4, r5) LIFC_WIDEN(r6, r7) LIFC_WIDEN(r8, r9) LIFC_WIDEN(r10, r11)
-      "pop {r4-r11, pc}\n");
-}
+#define LIFC_SPIKE_TILE(name, add_more, widen_more) \
+  LIFC_ASSEMBLY void name(LIFC_ARGUMENT const struct LifcTile* tile, \
+                          LIFC_ARGUMENT const uint8_t* weights, LIFC_ARGUMENT uint32_t* sums) { \
+    __asm__( \
+        "push {r0, r2, r4-r11, lr}\n mov r2, r1\n ldm r0, {r0, r1, r3}\n" LIFC_ZERO_SUMS \
+        "1: ldr ip, [r0], #8\n mla ip, ip, r3, r2\n" \
+        "ldr lr, [ip]\n" LIFC_ADD_BYTES(r4, r5, lr) \
+        "ldr lr, [ip, #4]\n" LIFC_ADD_BYTES(r6, r7, lr) \
+        "ldr lr, [ip, #8]\n" LIFC_ADD_BYTES(r8, r9, lr) add_more \
+        "cmp r0, r1\n bne 1b\n pop {r0, r1}\n ldr r0, [r0, #12]\n" \
+        LIFC_WIDEN(r4, r5) LIFC_WIDEN(r6, r7) LIFC_WIDEN(r8, r9) widen_more \
+        "pop {r4-r11, pc}\n"); \
+  }
+LIFC_SPIKE_TILE(lifc_spike_tile_of_bytes, "ldr lr, [ip, #12]\n" LIFC_ADD_BYTES(r10, r11, lr),
+                LIFC_WIDEN(r10, r11))
+LIFC_SPIKE_TILE(lifc_spike_tile_of_twelve, "", "")
 
 /// SMLAD sums two products. The low bytes give one neuron's sum, and the rest of the whole halves
 /// is 256 times the next one's.
@@ -122,6 +117,8 @@ LIFC_APART void lifc_spike_tile_of_bytes(const struct LifcTile* tile, const uint
   lifc_spike_tile(tile, weights, sums, 8);
 }
 
+#define lifc_spike_tile_of_twelve lifc_spike_tile_of_bytes
+
 LIFC_APART void lifc_pair_tile(const struct LifcPair* pairs, const uint8_t* weights, uint32_t* sums,
                                uint32_t gain) {
   for (uint32_t k = 0; k < 4; ++k, weights += 4, sums += 2) {
@@ -152,7 +149,8 @@ LIFC_APART void lifc_add_spike_rows(const struct LifcLayer* layer,
     const uint8_t* weights = (const uint8_t*)lifc_part_of(layer, projection->synapses_at);
     for (uint32_t i = 0; i < layer->neurons; i += 16, weights += 2 * bits) {
       if (bits == 8) {
-        lifc_spike_tile_of_bytes(&tile, weights, sums + i);
+        (layer->neurons - i > 12 ? lifc_spike_tile_of_bytes : lifc_spike_tile_of_twelve)(
+            &tile, weights, sums + i);
       } else if (bits == 4) {
         lifc_spike_tile(&tile, weights, sums + i, 4);
       } else {
@@ -167,19 +165,21 @@ LIFC_APART void lifc_add_pairs(const struct LifcLayer* layer,
                                const struct LifcEvent* events, uint32_t count, uint32_t* sums) {
   const uint32_t row_bytes = lifc_row_bytes(layer->neurons, 8);
   struct LifcPair pairs[lifc_most_pairs + 2];
-  for (const struct LifcEvent* const end = events + count; events != end;) {
+  for (const struct LifcEvent* const last = events + count - 1; events <= last;) {
     struct LifcPair* pair = pairs;
-    for (struct LifcPair* const last = pairs + projection->count; pair != last && events != end;) {
-      const uint32_t source = events->neuron;
-      uint32_t values = (uint32_t)events++->value << 16;
-      if (source % 2 == 0) {
-        values >>= 16;
-        if (events != end && events->neuron == source + 1)
-          values |= (uint32_t)events++->value << 16;
+    const struct LifcPair* const full = pairs + projection->count;
+    do {
+      const uint32_t source = events->neuron, value = (uint16_t)events->value;
+      if (events != last && (events[1].neuron ^ source) == 1) {
+        pair->weights_at = source * row_bytes;
+        pair->values = value | (uint32_t)events[1].value << 16;
+        events += 2;
+      } else {
+        pair->weights_at = (source & ~1U) * row_bytes;
+        pair->values = value << source % 2 * 16;
+        ++events;
       }
-      pair->weights_at = (source & ~1U) * row_bytes;
-      pair++->values = values;
-    }
+    } while (++pair != full && events <= last);
     pair[0].weights_at = pair[0].values = pair[1].weights_at = pair[1].values = 0;
     const uint8_t* weights = (const uint8_t*)lifc_part_of(layer, projection->synapses_at);
     for (uint32_t i = 0; i < layer->neurons; i += 8, weights += 16)
@@ -220,8 +220,11 @@ LIFC_APART void lifc_add_rows(const struct LifcLayer* layer,
     switch (bits) {
       LIFC_BITS(2)
       LIFC_BITS(3)
-      LIFC_BITS(4) LIFC_BITS(5) LIFC_BITS(6) LIFC_BITS(7) LIFC_BITS(8) LIFC_BITS(16) default
-          : lifc_row_tile(&tile, weights, sums + i, bits);
+      LIFC_BITS(4)
+      LIFC_BITS(5)
+      LIFC_BITS(6)
+      LIFC_BITS(7)
+      LIFC_BITS(8) LIFC_BITS(16) default : lifc_row_tile(&tile, weights, sums + i, bits);
     }
 #undef LIFC_BITS
   }

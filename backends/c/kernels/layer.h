@@ -164,13 +164,6 @@ LIFC_APART uint32_t lifc_layer_step(const struct LifcLayer* layer, uint32_t* sta
   return (uint32_t)(end - out);
 }
 
-enum LifcTurn {
-  lifc_turn_others = 1,
-  lifc_turn_inputs = 2,
-  /// With the last: the input is taken to send what it sent in the last step.
-  lifc_turn_repeating = 4,
-};
-
 /// Turns the rings that these LifcTurn bits name.
 LIFC_APART void lifc_layer_turn(const struct LifcLayer* layer, uint32_t* state, uint32_t which) {
   const struct LifcRing* ring = lifc_rings(layer);

@@ -2,8 +2,7 @@
 
 // A loop over a segment's neurons for each common rule, and one for all the rest.
 
-#include "instructions.h"
-#include "records.h"
+#include "firing_loops.h"
 
 /// What a layer's segments share in one step.
 struct LifcPass {
@@ -82,6 +81,37 @@ LIFC_INLINE struct LifcEvent* lifc_fast_loop(uint32_t loop, const struct LifcPas
   const int32_t high = is_graded ? layer->model.voltage.max : common[lifc_word_threshold];
   const uint32_t gain = pass->gain;
   int32_t* voltage = lifc_state_of(pass, layer->voltages_at, segment);
+#if LIFC_DSP
+  if (!is_graded) {
+    const uint32_t kind = loop & (lifc_loop_pairs | lifc_loop_variant);
+    const uint32_t size = kind == lifc_loop_variant ? 2 : 4;
+    struct LifcRun run;
+    run.origins[0] = layer->first_neuron + segment->first - (uintptr_t)voltage / 4;
+    run.origins[1] = run.origins[0] + 1;
+    run.reset = loop % 4 == lifc_loop_zero ? low : (int32_t)layer->model.fires_at_threshold;
+    run.row_bytes = 4 * segment->width;
+    run.end = voltage + (loop & lifc_loop_pairs ? 1 : segment->rows) * segment->width;
+    run.own = lifc_words_at(layer, segment->own_at);
+    run.sums = (const uint8_t*)pass->sums + segment->slot * size;
+    run.voltages = voltage;
+    run.out = out;
+    if (kind == lifc_loop_pairs + lifc_loop_variant) {
+      run.gain = gain;
+      run.current_leak = 2 * (uint32_t)common[lifc_word_current_leak];
+      run.voltage_leak = 2 * (uint32_t)leak;
+      run.gain_or_currents = (uintptr_t)lifc_state_of(pass, layer->currents_at, segment);
+    } else {
+      run.leak = 2 * (uint32_t)leak;
+      run.gain_or_currents = gain;
+    }
+    if (!(loop & lifc_loop_pairs)) {
+      run.quiet = high;
+      run.gap_bytes = segment->gap * size;
+      run.stride_bytes = layer->stride * size;
+    }
+    return lifc_run(loop, &run);
+  }
+#endif
   struct LifcFiring firing;
   firing.out = out;
   firing.origin = 4 * (uintptr_t)(layer->first_neuron + segment->first) - (uintptr_t)(voltage + 1);

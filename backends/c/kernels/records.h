@@ -57,7 +57,8 @@ struct LifcLayerState {
   uint32_t phase;
 };
 
-/// Which loop steps a segment: a kind, plus for the first two a rule, plus flags.
+/// Which loop steps a segment: a kind, plus for the first two a rule, plus flags. There,
+/// neurons that fire keep at least half of each state.
 enum LifcLoop {
   lifc_loop_subtract = 0,
   lifc_loop_subtract_delayed = 1,
@@ -103,6 +104,13 @@ struct LifcRing {
   uint32_t is_narrow;
   /// Whether it holds nothing but the sums of an input, which are kept while that repeats.
   uint32_t holds_input;
+};
+
+enum LifcTurn {
+  lifc_turn_others = 1,
+  lifc_turn_inputs = 2,
+  /// With the last: the input is taken to send what it sent in the last step.
+  lifc_turn_repeating = 4,
 };
 
 /// Weights are two's complement, packed from the lowest bit up, and followed by `lifc_spare_bytes`.

@@ -226,6 +226,9 @@ class TableMaker {
       at += 4 * layout_.slots();
     }
     for (LifcRing& ring : rings_) {
+      table_.turns |= lifc_turn_others << ring.holds_input;
+      if (ring.holds_input != 0 && ring.bytes > ring.place_bytes)
+        table_.turns |= lifc_turn_repeating;
       ring.at = word(at);
       at += ring.bytes;
     }

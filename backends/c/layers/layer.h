@@ -31,6 +31,8 @@ struct LayerTable {
   /// Bits for the LifcLoops and LifcForms that it uses.
   std::uint64_t loops = 0;
   std::uint32_t forms = 0;
+  /// The LifcTurn bits that change anything.
+  std::uint32_t turns = 0;
   /// The source of each of its LifcProjections.
   std::vector<std::uint32_t> sources;
   /// Whether the sums of an input share a ring with others.

@@ -105,8 +105,13 @@ std::size_t varying_words(const Population& population, std::size_t first, std::
   return varying;
 }
 
-std::optional<LifcLoop> fast_rule(const Population& population) {
+std::optional<LifcLoop> fast_rule(const Population& population, std::size_t i) {
   if (!population.firing) return lifc_loop_graded;
+  const auto keeps_half = [&](const Stage& stage) {
+    return stage.keep[i] >= 1 << (stage.decay_bits - 1);
+  };
+  if (!keeps_half(population.voltage) || (population.current && !keeps_half(*population.current)))
+    return std::nullopt;
   if (population.floor || population.firing->message != Message::spike) return std::nullopt;
   const Reset reset = population.firing->reset;
   if (reset == Reset::subtract) return lifc_loop_subtract;
@@ -119,7 +124,7 @@ void choose_loop(const Population& population, const Layout& layout, Folding fol
   const Share own{0, layout.share().first + segment.first,
                   std::size_t{segment.rows} * segment.width};
   const std::size_t varying = varying_words(population, own.first, own.neurons, folding);
-  const auto rule = fast_rule(population);
+  const auto rule = fast_rule(population, own.first);
   const bool plain =
       is_plain(population, own) && (folding.voltage_bias || !has_voltage_bias(population, own));
   const Stage& voltage = population.voltage;

@@ -18,7 +18,8 @@ struct LifcPlacedLayer {
   const uint32_t* table;
   /// In words, from the start of the network's state.
   uint32_t state_at;
-  uint32_t reads_input;
+  /// The LifcTurn bits that change anything.
+  uint32_t turns;
 };
 
 /// A projection of a layer.
@@ -98,7 +99,7 @@ LIFC_INLINE void lifc_deliver(const struct LifcModel* model, uint32_t* state,
 
 LIFC_INLINE void lifc_await_input(const struct LifcModel* model, uint32_t* state, int repeats) {
   for (uint32_t k = 0; k < model->layer_count; ++k) {
-    if (!model->layers[k].reads_input) continue;
+    if (!(model->layers[k].turns & (repeats ? lifc_turn_repeating : lifc_turn_inputs))) continue;
     lifc_layer_turn(lifc_layer_of(model->layers + k), state + model->layers[k].state_at,
                     lifc_turn_inputs | (repeats ? lifc_turn_repeating : 0));
   }
@@ -136,26 +137,33 @@ LIFC_INLINE uint32_t lifc_bits_of(const float* value) {
   return both.bits;
 }
 
+LIFC_APART int32_t lifc_clipped(int32_t level, int32_t min, int32_t max) {
+  return level < min ? min : level > max ? max : level;
+}
+
 /// Sends a step of input: the values if there are any, and otherwise the levels.
 LIFC_INLINE void lifc_send_input(const struct LifcModel* model, uint32_t* state,
                                  const float* values, const LIFC_LEVEL* levels, int has_values) {
   struct LifcEvent* const events = lifc_events_in(model, state);
   for (uint32_t k = 0; k < model->inputs; ++k) {
     const struct LifcSender* input = model->senders + k;
-    for (uint32_t first = 0; first < input->size; first += model->events) {
-      const uint32_t end =
-          input->size - first < model->events ? input->size : first + model->events;
-      struct LifcEvent* out = events;
-      for (uint32_t i = first; i < end; ++i) {
+    struct LifcEvent* out = events;
+    for (uint32_t i = 0; i < input->size;) {
+      const uint32_t room = model->events - (uint32_t)(out - events);
+      for (const uint32_t end = input->size - i < room ? input->size : i + room; i < end; ++i) {
         if (has_values ? lifc_bits_of(values + i) == 0 : levels[i] == 0) continue;
         int32_t level = has_values ? lifc_level(model, input, i, values[i]) : levels[i];
-        if (!has_values)
-          level = level < input->min ? input->min : level > input->max ? input->max : level;
+        if (!has_values && LIFC_RARELY((uint32_t)level - (uint32_t)input->min >
+                                       (uint32_t)input->max - (uint32_t)input->min)) {
+          level = lifc_clipped(level, input->min, input->max);
+        }
         if (level == 0) continue;
         out->neuron = i;
         out++->value = level;
       }
+      if (i < input->size && (uint32_t)(out - events) < model->events / 8 * 7) continue;
       lifc_deliver(model, state, input, (uint32_t)(out - events));
+      out = events;
     }
     if (has_values) {
       values += input->size;
@@ -166,16 +174,20 @@ LIFC_INLINE void lifc_send_input(const struct LifcModel* model, uint32_t* state,
 }
 
 #if LIFC_DSP
-/// Compares a multiple of 8 words.
+// clang-format off
+/// Compares a multiple of 20 words. USADA8 sums the differences of their bytes.
 LIFC_ASSEMBLY int lifc_are_equal(LIFC_ARGUMENT const float* values,
                                  LIFC_ARGUMENT const uint32_t* held, LIFC_ARGUMENT uint32_t count) {
-#define LIFC_COMPARE                                                                     \
-  "ldm r0!, {r3-r6}\n ldm r1!, {r7, r8, ip, lr}\n cmp r3, r7\n ittt eq\n cmpeq r4, r8\n" \
-  "cmpeq r5, ip\n cmpeq r6, lr\n bne 2f\n"
-  __asm__("push {r4-r8, lr}\n 1:" LIFC_COMPARE LIFC_COMPARE
-          "subs r2, #8\n bne 1b\n movs r0, #1\n pop {r4-r8, pc}\n"
-          "2: movs r0, #0\n pop {r4-r8, pc}\n");
+#define LIFC_COMPARE \
+  "ldm r0!, {r4-r8}\n ldm r1!, {r9-r12, lr}\n usada8 r3, r4, r9, r3\n usada8 r3, r5, r10, r3\n" \
+  "usada8 r3, r6, r11, r3\n usada8 r3, r7, ip, r3\n usada8 r3, r8, lr, r3\n"
+  __asm__(
+      "push {r4-r11, lr}\n movs r3, #0\n"
+      "1:" LIFC_COMPARE LIFC_COMPARE LIFC_COMPARE LIFC_COMPARE
+      "cbnz r3, 2f\n subs r2, #20\n bne 1b\n"
+      "2: clz r0, r3\n lsrs r0, #5\n pop {r4-r11, pc}\n");
 }
+// clang-format on
 #endif
 
 /// Returns whether the values are those that are held, and holds them from now on.
@@ -184,8 +196,8 @@ LIFC_INLINE int lifc_repeats(const struct LifcModel* model, uint32_t* state, con
   uint32_t i = 0;
   if (held[-1] != 0) {
 #if LIFC_DSP
-    if (model->held >= 8 && lifc_are_equal(values, held, model->held / 8 * 8))
-      i = model->held / 8 * 8;
+    const uint32_t most = model->held / 20 * 20;
+    if (most > 0 && lifc_are_equal(values, held, most)) i = most;
 #endif
     while (i < model->held && held[i] == lifc_bits_of(values + i)) ++i;
     if (i == model->held) return 1;
@@ -205,7 +217,8 @@ LIFC_INLINE void lifc_step_populations(const struct LifcModel* model, uint32_t* 
     uint32_t count = 0;
     for (uint32_t left = population->layers; left > 0; --left, ++placed) {
       count += lifc_layer_step(lifc_layer_of(placed), state + placed->state_at, events + count);
-      lifc_layer_turn(lifc_layer_of(placed), state + placed->state_at, lifc_turn_others);
+      if (placed->turns & lifc_turn_others)
+        lifc_layer_turn(lifc_layer_of(placed), state + placed->state_at, lifc_turn_others);
     }
     LIFC_OBSERVE(p, events, count);
     for (uint32_t w = 0; w < population->watches; ++w) {

@@ -10,6 +10,7 @@
 #include "backends/loihi2/chip/target.h"
 #include "runtime/base/option.h"
 #include "runtime/program/checks.h"
+#include "runtime/reference/reference.h"
 
 namespace lifc::loihi2 {
 namespace {
@@ -55,7 +56,9 @@ void check_neuron(const Checker& part, const Population& population,
   check_stage(part, *population.current, formats.current);
   check_stage(part, population.voltage, formats.voltage);
   part.require(firing.comparison == Comparison::gt, "firing above the threshold");
-  part.require_within(population.voltage.initial, {0, 0}, "initial state");
+  part.require(
+      population.voltage.initial == idle_voltages(population, steps ? 0 : population.start_step),
+      "neurons that start from rest, and are silent until their input arrives");
   part.require_within(firing.reset_value, {0, 0}, "a reset value");
   require_shared(part, firing.threshold, {0, formats.max_threshold << formats.drive_shift},
                  "a threshold");

@@ -144,7 +144,7 @@ TEST(Loihi2Check, RefusesWhatLavaWouldRunButTheChipCannotHold) {
        "a threshold from"},
       {[](Program& p) { p.populations[0].firing->reset = Reset::subtract; },
        "the reset 'subtract'"},
-      {[](Program& p) { p.populations[0].voltage.initial[0] = 1; }, "initial state"},
+      {[](Program& p) { p.populations[0].voltage.initial[0] = 1; }, "start from rest"},
       {[](Program& p) { p.populations[0].voltage_bias[0] = -4099; }, "13 bits"},
       {[](Program& p) { p.populations[0].clearing->period_steps = 5; }, "clearing"},
       {[](Program& p) { stored_values(p.projections[0].weights)[2] = 3; }, "steps of 2"},

@@ -61,7 +61,7 @@ class Network(AbstractProcess):  # type: ignore[misc]
             begins in the initial state. After T steps, input is ignored and the output is 0.
         latency: steps by which the output lags; default 0.
         chip_timing: takes the period and latency of the emitted Lava network.
-        continuous: never resets the state.
+        continuous: never resets the state. A continuous program implies it.
         input_scale: multiplies the input, as 1/255 does for pixels.
         input_levels: the input is the integers that the emitted network takes.
         output_scale: multiplies `s_out`, which the tag `fixed_pt` then rounds to integers.
@@ -90,6 +90,7 @@ class Network(AbstractProcess):  # type: ignore[misc]
         node = next(node for node in program.info.nodes if node["name"] == node_name)
         self.spiking: bool = node["spiking"]
 
+        continuous = continuous or not program.steps
         if chip_timing:
             if period is not None or latency is not None or continuous:
                 raise Error(
@@ -99,13 +100,8 @@ class Network(AbstractProcess):  # type: ignore[misc]
             period, latency = _emitted_period(program), node["latency_steps"]
         if continuous and period is not None:
             raise Error("a `continuous` run has no `period`", "leave out one of them")
-        if continuous and program.target == "loihi2":
-            raise Error(
-                "a loihi2 program clears its neurons periodically, so it cannot be `continuous`",
-                "compile for as many steps as the run has, or for spinnaker2",
-            )
         self.continuous = continuous
-        self.period = _count("period", program.steps if period is None else period, 1)
+        self.period = _count("period", max(program.steps, 1) if period is None else period, 1)
         self.latency = _count("latency", 0 if latency is None else latency, 0)
         self.sample_steps = min(self.period, program.steps)
 
