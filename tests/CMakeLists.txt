@@ -53,6 +53,11 @@ add_library(custom_neuron OBJECT ${custom_neuron}/neuron_model_impl.c
 target_include_directories(custom_neuron PRIVATE ${custom_neuron} e2e/stand_ins/sdk/chip_side
                            ${PROJECT_SOURCE_DIR})
 
+# Likewise what includes an export. The board's program is for Arm alone, so nothing builds this.
+add_library(export_users OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/backends/c/sources/harness.c
+            e2e/boards/classifier.c)
+target_include_directories(export_users PRIVATE support/c_model ${PROJECT_SOURCE_DIR})
+
 # Likewise the C example, which is a project of its own.
 add_library(c_example OBJECT ${PROJECT_SOURCE_DIR}/compiler/examples/c/classify.c)
 target_link_libraries(c_example PRIVATE lifc_shared)

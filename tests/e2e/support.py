@@ -6,6 +6,8 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("LIFC_BINARY", ROOT / "build/bin/lifc")).resolve()
 # The Python package, here and in child processes, uses the library that was built with it.
@@ -17,8 +19,6 @@ CASES = DATA / "nir-cases"
 SHARED = ROOT.parent / "shared"
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 NO_SHARED = "../shared is absent"
-# Some of them in the tables of a small spinnaker2 program, before the spare bytes.
-LAST_WEIGHTS = slice(-48, -36)
 PIXELS = ("--input-scale", "1/255")
 # Only a guard against hangs: nothing comes near it.
 TIMEOUT_SECONDS = 600
@@ -96,3 +96,14 @@ def snapshot(folder):
         str(path.relative_to(folder)): path.read_bytes() if path.is_file() else None
         for path in folder.rglob("*")
     }
+
+
+def change_weights(tables):
+    """Changes the last core's first weights in the tables of a spinnaker2 program."""
+    data = bytearray(tables.read_bytes())
+    word = np.frombuffer(bytes(data), "<u4")
+    # A layer starts with its size, and ends with its projections, whose fifth word leads there.
+    start = max(k for k in range(len(word) - 40) if word[k] == len(data) - 4 * k)
+    weights = 4 * start + word[-4]
+    data[weights : weights + 4] = b"\x7f" * 4
+    tables.write_bytes(data)

@@ -156,12 +156,13 @@ def convolutions(seed):
 
 def dense_layers(seed):
     random, nodes, size = np.random.RandomState(seed), {}, 30
-    for k, kind in enumerate(("leaky", "integrating", "current", "leaky", "current")):
+    for k, kind in enumerate(("leaky", "integrating", "current", "learned", "learned")):
         inputs, size = size, random.randint(1, 20) * 2 + (k + seed) % 2
         nodes[f"fc{k}"] = nir.Linear(random.normal(2 / inputs, inputs**-0.5, (size, inputs)))
         ones = np.ones(size)
         nodes[f"lif{k}"] = {
             "leaky": lif(size),
+            "learned": lif(size, random.uniform(0.5, 0.95, size)),
             "integrating": integrate_and_fire(size),
             "current": nir.CubaLIF(3 * ones, 5 * ones, 5 * ones, 0 * ones, ones, w_in=2 * ones),
         }[kind]

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import report_models
 from browser import Browser
-from support import EXAMPLES, LAST_WEIGHTS, PIXELS, lifc, lifc_json, refusal, snapshot
+from support import EXAMPLES, PIXELS, change_weights, lifc, lifc_json, refusal, snapshot
 
 SECTIONS = ["verdict", "network", "accuracy", "loss", "ranges", "rasters", "cores", "cost", "notes"]
 IMAGES = ("--input", EXAMPLES / "test-images.idx.gz", *PIXELS, "--limit", 200)
@@ -165,9 +165,7 @@ def test_a_mismatch_and_a_changed_table_are_reported(tiny, show, browser, tmp_pa
     directory = tmp_path / "compiled"
     lifc(*tiny.compile_arguments(directory, "spinnaker2"))
     tables = directory / "spinnaker2/tables/cores.bin"
-    changed = bytearray(tables.read_bytes())
-    changed[LAST_WEIGHTS] = b"\x7f" * 12
-    tables.write_bytes(changed)
+    change_weights(tables)
     found = show(directory, "--input", tiny.input, "--device", "host")
     assert found["passed"] is False and "Failed" in words(browser, ".banner.bad")
     assert keyed(browser, "device.mismatches") == [str(found["device"]["mismatches"])]

@@ -6,7 +6,7 @@ import shutil
 import nir
 import numpy as np
 import pytest
-from support import CASES, EXAMPLE_MODELS, LAST_WEIGHTS, lifc, lifc_json, refusal, run, snapshot
+from support import CASES, EXAMPLE_MODELS, change_weights, lifc, lifc_json, refusal, run, snapshot
 
 VALID_CASES = [
     case
@@ -147,9 +147,7 @@ def test_qemu_runs_the_emitted_source(require_device, directory, tiny):
 def test_a_changed_weight_fails_verify(device, require_device, directory, tiny):
     require_device(device)
     tables = directory / "spinnaker2/tables/cores.bin"
-    changed = bytearray(tables.read_bytes())
-    changed[LAST_WEIGHTS] = b"\x7f" * 12
-    tables.write_bytes(changed)
+    change_weights(tables)
     found = lifc_json("verify", directory, "--input", tiny.input, "--device", device, status=1)
     assert found["changed_tables"] == ["spinnaker2/tables/cores.bin"]
     assert found["device"]["mismatches"] > 0

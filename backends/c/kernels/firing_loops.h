@@ -33,6 +33,9 @@ struct LifcRun {
 // clang-format off
 #define LIFC_DECAY(state) "asr r7, " #state ", #31\n smlal r7, " #state ", " #state ", r5\n"
 #define LIFC_KEEP(state)
+#define LIFC_LEAK_OF_r8 "ldr r5, [r0, #-16]\n"
+#define LIFC_LEAK_OF_r10 "ldr r5, [r0, #-4]\n"
+#define LIFC_OWN_DECAY(state) LIFC_LEAK_OF_##state "add r5, r5, r5\n" LIFC_DECAY(state)
 
 // Each kind leaves the inflows of two neurons, or that of the second alone.
 #define LIFC_TWO_ALIKE(load) \
@@ -45,6 +48,10 @@ struct LifcRun {
   "mla ip, ip, " #gain ", r8\n mla lr, lr, " #gain ", r10\n"
 #define LIFC_ONE_PAIRS(gain) \
   "ldrd r10, r11, [r0], #8\n ldr lr, [r1], #4\n mla lr, lr, " #gain ", r10\n"
+#define LIFC_TWO_TRIPLES(gain) \
+  "ldrd r8, r9, [r0], #12\n ldrd ip, lr, [r1], #8\n mla ip, ip, " #gain ", r8\n" \
+  "ldrd r10, r11, [r0], #12\n mla lr, lr, " #gain ", r10\n"
+#define LIFC_ONE_TRIPLES(gain) LIFC_ONE_PAIRS(gain) "adds r0, #4\n"
 #define LIFC_TWO_CURRENTS(gain) \
   "ldrd r7, r5, [sp, #24]\n" LIFC_TWO_PAIRS(gain) "ldrd r8, r10, [r6]\n" \
   LIFC_DECAY(r8) "qadd ip, r8, ip\n" LIFC_DECAY(r10) "qadd lr, r10, lr\n" \
@@ -104,6 +111,7 @@ LIFC_FIRING_LOOPS(lifc_fire_narrow_without_leak, LIFC_KEEP, ALIKE, ldrsh, r9)
 LIFC_FIRING_LOOPS(lifc_fire_pairs, LIFC_DECAY, PAIRS, r6, r11)
 LIFC_FIRING_LOOPS(lifc_fire_currents, LIFC_DECAY, CURRENTS, r7, r11)
 LIFC_FIRING_LOOPS(lifc_fire_pairs_without_leak, LIFC_KEEP, PAIRS, r6, r11)
+LIFC_FIRING_LOOPS(lifc_fire_triples, LIFC_OWN_DECAY, TRIPLES, r6, r11)
 // clang-format on
 
 /// Takes a constant LifcLoop of a rule that fires.
@@ -118,6 +126,7 @@ LIFC_INLINE struct LifcEvent* lifc_run(uint32_t loop, const struct LifcRun* run)
   LIFC_RULES(lifc_loop_pairs, lifc_fire_pairs)
   LIFC_RULES(lifc_loop_pairs + lifc_loop_variant, lifc_fire_currents)
   LIFC_RULES(lifc_loop_pairs + lifc_loop_no_leak, lifc_fire_pairs_without_leak)
+  LIFC_RULES(lifc_loop_triples, lifc_fire_triples)
 #undef LIFC_RULES
   return run->out;
 }

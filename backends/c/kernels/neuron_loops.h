@@ -37,7 +37,16 @@ struct LifcFiring {
   /// The address of a voltage, plus this, is 4 times the index of the neuron before it.
   volatile uintptr_t origin;
   volatile uint32_t tie;
+  const struct LifcNeuronModel* model;
 };
+
+LIFC_INLINE void lifc_start_firing(struct LifcFiring* firing, const struct LifcPass* pass,
+                                   const struct LifcSegment* segment, struct LifcEvent* out) {
+  const struct LifcLayer* layer = pass->layer;
+  firing->out = out;
+  firing->origin = 4 * (uintptr_t)(layer->first_neuron + segment->first) -
+                   (uintptr_t)(lifc_state_of(pass, layer->voltages_at, segment) + 1);
+}
 
 LIFC_INLINE void lifc_send(struct LifcFiring* firing, const int32_t* after, int32_t value) {
   struct LifcEvent* const out = firing->out;
@@ -52,7 +61,8 @@ LIFC_INLINE int32_t* lifc_fast_neuron(uint32_t loop, int32_t* voltage, int32_t i
                                       int32_t low, int32_t high, struct LifcFiring* firing) {
   const uint32_t rule = loop % 4;
   const int32_t previous = *voltage;
-  int32_t v = lifc_add(loop & lifc_loop_no_leak ? previous : lifc_leak(previous, leak), inflow);
+  const int leaks = !(loop & lifc_loop_no_leak) || loop >= lifc_loop_triples;
+  int32_t v = lifc_add(leaks ? lifc_leak(previous, leak) : previous, inflow);
   if (rule == lifc_loop_graded) {
     v = v < low ? low : v;
     v = v > high ? high : v;
@@ -75,7 +85,8 @@ LIFC_INLINE struct LifcEvent* lifc_fast_loop(uint32_t loop, const struct LifcPas
                                              struct LifcEvent* out) {
   const struct LifcLayer* layer = pass->layer;
   const int32_t* common = lifc_words_at(layer, segment->common_at);
-  const int is_graded = loop % 4 == lifc_loop_graded;
+  const int is_graded = loop % 4 == lifc_loop_graded, has_own_leak = loop >= lifc_loop_triples;
+  const int has_current = loop / 4 == (lifc_loop_pairs + lifc_loop_variant) / 4;
   const int32_t leak = common[lifc_word_voltage_leak];
   const int32_t low = common[is_graded ? lifc_word_floor : lifc_word_reset_value];
   const int32_t high = is_graded ? layer->model.voltage.max : common[lifc_word_threshold];
@@ -83,8 +94,7 @@ LIFC_INLINE struct LifcEvent* lifc_fast_loop(uint32_t loop, const struct LifcPas
   int32_t* voltage = lifc_state_of(pass, layer->voltages_at, segment);
 #if LIFC_DSP
   if (!is_graded) {
-    const uint32_t kind = loop & (lifc_loop_pairs | lifc_loop_variant);
-    const uint32_t size = kind == lifc_loop_variant ? 2 : 4;
+    const uint32_t size = loop < lifc_loop_pairs && (loop & lifc_loop_variant) ? 2 : 4;
     struct LifcRun run;
     run.origins[0] = layer->first_neuron + segment->first - (uintptr_t)voltage / 4;
     run.origins[1] = run.origins[0] + 1;
@@ -95,7 +105,7 @@ LIFC_INLINE struct LifcEvent* lifc_fast_loop(uint32_t loop, const struct LifcPas
     run.sums = (const uint8_t*)pass->sums + segment->slot * size;
     run.voltages = voltage;
     run.out = out;
-    if (kind == lifc_loop_pairs + lifc_loop_variant) {
+    if (has_current) {
       run.gain = gain;
       run.current_leak = 2 * (uint32_t)common[lifc_word_current_leak];
       run.voltage_leak = 2 * (uint32_t)leak;
@@ -113,8 +123,7 @@ LIFC_INLINE struct LifcEvent* lifc_fast_loop(uint32_t loop, const struct LifcPas
   }
 #endif
   struct LifcFiring firing;
-  firing.out = out;
-  firing.origin = 4 * (uintptr_t)(layer->first_neuron + segment->first) - (uintptr_t)(voltage + 1);
+  lifc_start_firing(&firing, pass, segment, out);
   firing.tie = layer->model.fires_at_threshold;
 
   if (loop & lifc_loop_pairs) {
@@ -123,16 +132,17 @@ LIFC_INLINE struct LifcEvent* lifc_fast_loop(uint32_t loop, const struct LifcPas
     int32_t* current = lifc_state_of(pass, layer->currents_at, segment);
     const int32_t current_leak = common[lifc_word_current_leak];
     const int32_t* const end = voltage + segment->width;
-#define LIFC_NEURON                                                               \
-  {                                                                               \
-    const int32_t quiet = is_graded ? high : own[1];                              \
-    int32_t inflow = (int32_t)((uint32_t)own[0] + *sum++ * gain);                 \
-    own += 2;                                                                     \
-    if (loop & lifc_loop_variant) {                                               \
-      *current = inflow = lifc_add(lifc_leak(*current, current_leak), inflow);    \
-      ++current;                                                                  \
-    }                                                                             \
-    voltage = lifc_fast_neuron(loop, voltage, inflow, leak, low, quiet, &firing); \
+#define LIFC_NEURON                                                                   \
+  {                                                                                   \
+    const int32_t quiet = is_graded ? high : own[1];                                  \
+    int32_t inflow = (int32_t)((uint32_t)own[0] + *sum++ * gain);                     \
+    const int32_t own_leak = has_own_leak ? own[2] : leak;                            \
+    own += has_own_leak ? 3 : 2;                                                      \
+    if (has_current) {                                                                \
+      *current = inflow = lifc_add(lifc_leak(*current, current_leak), inflow);        \
+      ++current;                                                                      \
+    }                                                                                 \
+    voltage = lifc_fast_neuron(loop, voltage, inflow, own_leak, low, quiet, &firing); \
   }
     if (segment->width % 2 != 0) LIFC_NEURON
     while (voltage != end) {
@@ -184,35 +194,60 @@ LIFC_INLINE int32_t lifc_fire(const struct LifcNeuronModel* model, const int32_t
   return spikes;
 }
 
+/// Keeps what a spike needs out of the loop's registers.
+LIFC_APART void lifc_fire_and_send(struct LifcFiring* firing, const int32_t* words,
+                                   int32_t* voltage, int32_t potential) {
+  const int32_t spikes = lifc_fire(firing->model, words, *voltage, &potential);
+  *voltage = potential;
+  if (spikes != 0) lifc_send(firing, voltage + 1, spikes);
+}
+
+LIFC_INLINE void lifc_each_neuron(const struct LifcPass* pass, const struct LifcSegment* segment,
+                                  struct LifcFiring* firing, int has_current, int looks_back) {
+  const struct LifcLayer* layer = pass->layer;
+  const uint32_t step = segment->own_words, stride = 4 * layer->stride, gain = pass->gain;
+  const int32_t* words = lifc_words_at(layer, step > 0 ? segment->own_at : segment->common_at);
+  int32_t* voltage = lifc_state_of(pass, layer->voltages_at, segment);
+  int32_t* current = lifc_state_of(pass, layer->currents_at, segment);
+  uintptr_t sum = (uintptr_t)(pass->sums + segment->slot);
+  for (uint32_t rows = segment->rows; rows > 0; --rows, sum += 4 * segment->gap) {
+    const int32_t* const end = voltage + segment->width;
+    do {
+      int32_t inflow = (int32_t)((uint32_t)words[lifc_word_bias] + *(const uint32_t*)sum * gain);
+      if (has_current) {
+        *current = inflow = lifc_add(lifc_leak(*current, words[lifc_word_current_leak]), inflow);
+        ++current;
+      }
+      const int32_t previous = *voltage, quiet = words[lifc_word_threshold];
+      int32_t v = lifc_add(lifc_leak(previous, words[lifc_word_voltage_leak]), inflow);
+      if (v < words[lifc_word_floor]) v = words[lifc_word_floor];
+      if (LIFC_RARELY(v > quiet || (looks_back && previous > quiet))) {
+        lifc_fire_and_send(firing, words, voltage, v);
+      } else {
+        *voltage = v;
+      }
+      sum += stride;
+      words += step;
+    } while (++voltage != end);
+  }
+}
+
 /// The neurons have their words up to the floor either all in common, or all of their own.
 LIFC_APART struct LifcEvent* lifc_loop_over_each(const struct LifcPass* pass,
                                                  const struct LifcSegment* segment,
                                                  struct LifcEvent* out) {
-  const struct LifcLayer* layer = pass->layer;
-  const uint32_t step = segment->own_words, stride = layer->stride, gain = pass->gain;
-  const int32_t* words = lifc_words_at(layer, step > 0 ? segment->own_at : segment->common_at);
-  int32_t* const voltages = lifc_state_of(pass, layer->voltages_at, segment);
-  int32_t* const currents =
-      layer->model.parts & lifc_part_current ? lifc_state_of(pass, layer->currents_at, segment) : 0;
-  uintptr_t sum = (uintptr_t)(pass->sums + segment->slot);
-  for (uint32_t i = 0, row = 0; row < segment->rows; ++row, sum += 4 * segment->gap) {
-    for (const uint32_t end = i + segment->width; i != end; ++i, sum += 4 * stride, words += step) {
-      int32_t inflow = (int32_t)((uint32_t)words[lifc_word_bias] + *(const uint32_t*)sum * gain);
-      if (currents)
-        currents[i] = inflow =
-            lifc_add(lifc_leak(currents[i], words[lifc_word_current_leak]), inflow);
-      const int32_t previous = voltages[i], quiet = words[lifc_word_threshold];
-      int32_t v = lifc_add(lifc_leak(previous, words[lifc_word_voltage_leak]), inflow);
-      if (v < words[lifc_word_floor]) v = words[lifc_word_floor];
-      if (LIFC_RARELY(v > quiet || previous > quiet)) {
-        out->neuron = layer->first_neuron + segment->first + i;
-        out->value = lifc_fire(&layer->model, words, previous, &v);
-        out += out->value != 0;
-      }
-      voltages[i] = v;
-    }
+  const struct LifcNeuronModel* model = &pass->layer->model;
+  struct LifcFiring firing;
+  lifc_start_firing(&firing, pass, segment, out);
+  firing.model = model;
+  if (model->parts & lifc_part_current) {
+    lifc_each_neuron(pass, segment, &firing, 1, 1);
+  } else if (model->reset == lifc_reset_subtract || model->reset == lifc_reset_to_value) {
+    lifc_each_neuron(pass, segment, &firing, 0, 0);
+  } else {
+    lifc_each_neuron(pass, segment, &firing, 0, 1);
   }
-  return out;
+  return firing.out;
 }
 
 /// The neurons have their words either all in common, or all of their own.
@@ -250,7 +285,8 @@ LIFC_APART struct LifcEvent* lifc_general_loop(const struct LifcPass* pass,
 // clang-format off
 #define LIFC_FAST_LOOPS(X) \
   X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13) X(14) X(15) \
-  X(16) X(17) X(18) X(19) X(20) X(21) X(22) X(23) X(24) X(25) X(26) X(27)
+  X(16) X(17) X(18) X(19) X(20) X(21) X(22) X(23) X(24) X(25) X(26) X(27) \
+  X(28) X(29) X(30) X(31)
 // clang-format on
 
 #define LIFC_DEFINE_LOOP(n)                                                                    \

@@ -71,6 +71,8 @@ enum LifcLoop {
   lifc_loop_alike = 0,
   /// Neighbouring slots, and a bias and a threshold for each.
   lifc_loop_pairs = 16,
+  /// The same without a current, and with a leak for each too.
+  lifc_loop_triples = 28,
   /// Any parameters and rule, in 32-bit arithmetic that saturates.
   lifc_loop_each = 32,
   lifc_loop_general = 33,

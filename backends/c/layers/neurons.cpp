@@ -105,10 +105,11 @@ std::size_t varying_words(const Population& population, std::size_t first, std::
   return varying;
 }
 
-std::optional<LifcLoop> fast_rule(const Population& population, std::size_t i) {
+std::optional<LifcLoop> fast_rule(const Population& population, const Share& share) {
   if (!population.firing) return lifc_loop_graded;
   const auto keeps_half = [&](const Stage& stage) {
-    return stage.keep[i] >= 1 << (stage.decay_bits - 1);
+    return std::ranges::min(std::span(stage.keep).subspan(share.first, share.neurons)) >=
+           1 << (stage.decay_bits - 1);
   };
   if (!keeps_half(population.voltage) || (population.current && !keeps_half(*population.current)))
     return std::nullopt;
@@ -124,7 +125,7 @@ void choose_loop(const Population& population, const Layout& layout, Folding fol
   const Share own{0, layout.share().first + segment.first,
                   std::size_t{segment.rows} * segment.width};
   const std::size_t varying = varying_words(population, own.first, own.neurons, folding);
-  const auto rule = fast_rule(population, own.first);
+  const auto rule = fast_rule(population, own);
   const bool plain =
       is_plain(population, own) && (folding.voltage_bias || !has_voltage_bias(population, own));
   const Stage& voltage = population.voltage;
@@ -137,6 +138,10 @@ void choose_loop(const Population& population, const Layout& layout, Folding fol
     segment.loop =
         lifc_loop_pairs + *rule + (population.current ? std::uint32_t{lifc_loop_variant} : no_leak);
     segment.own_words = 2;
+  } else if (plain && rule && varying == 3 && !population.current && layout.stride() == 1 &&
+             segment.rows == 1) {
+    segment.loop = lifc_loop_triples + *rule;
+    segment.own_words = 3;
   } else if (plain && population.firing) {
     segment.loop = lifc_loop_each;
     segment.own_words = varying > 0 ? word(std::max<std::size_t>(varying, lifc_word_floor + 1)) : 0;

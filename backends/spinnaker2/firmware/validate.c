@@ -174,7 +174,7 @@ static bool is_segment(const struct LifcLayer* layer, const struct LifcSegment* 
       ((const struct LifcRing*)lifc_part_of(layer, layer->rings_at))->is_narrow;
   if (gets_narrow && !(loop < lifc_loop_pairs && (loop & lifc_loop_variant))) return false;
   if (loop < lifc_loop_pairs) return own == 1;
-  if (loop < lifc_loop_each) return own == 2 && segment->rows == 1;
+  if (loop < lifc_loop_each) return own == (loop < lifc_loop_triples ? 2 : 3) && segment->rows == 1;
   if (own > 0 && own < (loop == lifc_loop_each ? lifc_word_floor + 1 : words)) return false;
   const int32_t* first = lifc_part_of(layer, own > 0 ? segment->own_at : segment->common_at);
   for (uint32_t i = 0; i < count && layer->model.message == lifc_message_count; ++i) {
@@ -215,7 +215,9 @@ static const char* layer_fault(const struct LifcLayer* layer) {
   return NULL;
 }
 
-const char* lifc_tables_fault(const struct LifcNetwork* network, uint32_t bytes) {
+// Cold code is made small, and the code has 32 KiB.
+__attribute__((cold)) const char* lifc_tables_fault(const struct LifcNetwork* network,
+                                                    uint32_t bytes) {
   if (bytes < sizeof *network || network->magic != lifc_tables_magic) return "it holds no tables";
   if (network->version != lifc_tables_version) return "it has another version of the format";
   if (network->table_bytes != bytes) return "its size is not the one that it declares";

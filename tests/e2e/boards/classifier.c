@@ -7,11 +7,8 @@
 extern uint32_t stack_top[], bss_start[], bss_end[];
 extern const float recordings[], recordings_end[];
 
-static void semihost(uint32_t operation, const void* argument) {
-  register uint32_t first __asm__("r0") = operation;
-  register const void* second __asm__("r1") = argument;
-  __asm__ volatile("bkpt 0xab" : "+r"(first) : "r"(second) : "memory");
-}
+void semihost(uint32_t operation, const void* argument);
+__asm__(".text\n .thumb_func\n semihost: bkpt 0xab\n bx lr");
 
 static __attribute__((noinline)) void classify(void) {
   for (const float* input = recordings; input != recordings_end;) {
@@ -40,4 +37,6 @@ __attribute__((section(".vectors"), used)) static const struct {
   void (*reset)(void);
 } vectors = {stack_top, on_reset};
 
-__asm__(".section .rodata\n .balign 4\n recordings: .incbin \"recordings.bin\"\n recordings_end:");
+__asm__(
+    ".section .rodata\n .balign 4\n recordings: .incbin \"recordings.bin\"\n recordings_end:\n "
+    ".text");
