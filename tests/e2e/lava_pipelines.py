@@ -90,7 +90,7 @@ def equals_the_emitted_network(directory, x):
     expected = emitted.decode(output, {key: values[rows] for key, values in record.items()})
 
     network = Network(directory, chip_timing=True, input_levels=True)
-    data = emitted.stimuli(levels, 4 * emitted.period + start)["input0"]
+    data = emitted.stimuli(levels, 0, 4 * emitted.period + start)["input0"]
     assert_same(network.stimulus(np.concatenate([static, varying])), data)
     assert_same(network.stimulus(x[:2])[:, : 2 * emitted.period], data[:, : 2 * emitted.period])
     sink = between_buffers(network, data)

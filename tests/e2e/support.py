@@ -105,5 +105,5 @@ def change_weights(tables):
     # A layer starts with its size, and ends with its projections, whose fifth word leads there.
     start = max(k for k in range(len(word) - 40) if word[k] == len(data) - 4 * k)
     weights = 4 * start + word[-4]
-    data[weights : weights + 4] = b"\x7f" * 4
+    data[weights : weights + 24] = b"\x7f" * 24
     tables.write_bytes(data)

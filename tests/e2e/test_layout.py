@@ -78,7 +78,7 @@ class Layout:
     def crossed_layers(self):
         for file, path in self.edges:
             (top, part, *_), (other_top, other_part, *_) = file.split("/"), path.split("/")
-            is_chip = other_top == "backends" and other_part != "target"
+            is_chip = other_top == "backends" and other_part not in ("target", "c")
             if other_top not in MAY_INCLUDE[top] or (
                 is_chip and file != TARGET_LIST and (top, part) != (other_top, other_part)
             ):

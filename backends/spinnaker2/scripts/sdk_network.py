@@ -214,7 +214,8 @@ class SdkNetwork:
         own_steps = np.arange(self.tables.steps) + spec["start_tick"]
         recorded: Array = np.array([traces[i] for i in range(spec["size"])], float).T[own_steps]
         if self.integer:
-            return lifc_integer.potentials(recorded)
+            exact: Array = lifc_integer.potentials(recorded)
+            return exact
         if spec["records_early_reset"]:
             thresholds = self.tables.per_neuron(spec["parameters"]["threshold"], spec["size"])
             recorded += thresholds * self.spikes(spec, population)

@@ -102,7 +102,7 @@ class Steps:
             moves = operands != b.operands and b not in operands
             if moves and (found := self._values.find(b.op, operands, b.detail)):
                 self._earlier[b] = found
-        # In the first step a constant may stand for any value, but a match without that comes first.
+        # In the first step a constant may stand for any value, but a strict match comes first.
         for is_strict, b in itertools.product((True, False), reversed(self._values.all)):
             a = self._earlier.get(b, b)
             if a is not b and _alike(a, b) and a not in self._later:
