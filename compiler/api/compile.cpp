@@ -7,6 +7,7 @@
 #include "compiler/api/command.h"
 #include "compiler/api/describe.h"
 #include "compiler/api/inputs.h"
+#include "compiler/api/netx_models.h"
 #include "compiler/api/verdict.h"
 #include "compiler/pipeline/bit_search.h"
 #include "compiler/targets/targets.h"
@@ -64,6 +65,39 @@ void warn_of_unused_data_options(const Request& request, Result& result) {
   }
 }
 
+/// Finishes and writes the program, and describes it. `model` is null for an integer model.
+void hand_over(const Request& request, Compilation compilation, const Target& target,
+               const CompileOptions& options, const Model* model,
+               const std::optional<BitSearch>& search, Result& result) {
+  finish(compilation, target, options);
+  const Samples<std::int32_t> levels = std::move(compilation.levels);
+  std::vector<EmittedFile> emitted = std::move(compilation.emitted);
+  result.program =
+      std::make_shared<const Compiled>(std::move(compilation), std::move(emitted), model);
+  request.progress("writing", 0, 0);
+  const std::optional<std::string> directory = request[opt::output];
+  if (directory) write_directory(*directory, result.program->files());
+
+  const ProgramFile& file = result.program->file();
+  result.json = program_json(file);
+  const std::size_t calibrated = levels.count;
+  result.json.set("calibration_samples", calibrated);
+  result.text = fmt::format(
+      "compiled {} for {}{}\n{}, latency {}, {}\n{}{}", file_label(request.operands.front()),
+      target.name, request.in_memory ? "" : " into " + quote(directory.value_or("")),
+      file.program.steps ? counted(*file.program.steps, "step") + " per sample" : "continuous",
+      latency_steps(file.program),
+      calibrated > 0 && model != nullptr ? "calibrated on " + counted(calibrated, "sample")
+      : model != nullptr                 ? "not calibrated"
+                                         : "the file's own integers",
+      cores_text(file, 12), notes_text(file));
+  if (search) add_search(result, *search);
+  add_tunings(result, file);
+  add_safety(result, file, 8);
+  if (calibrated > 0) add_cost(result, file, levels);
+  add_routes(result, file);
+}
+
 Result compile_model(const Request& request) {
   const std::string& path = request.operand("a NIR model");
   const Target& target = find_target(request.required(opt::target));
@@ -83,7 +117,14 @@ Result compile_model(const Request& request) {
       .endless = request.has(opt::continuous),
       .allows_growth = request.has(opt::allow_loss)};
   if (directory) check_output_directory(*directory);
+  Result result;
   ModelSettings settings = model_settings(request);
+  if (const auto chain = netx::read_chain(path)) {
+    hand_over(request, restate_chain(request, *chain, target, result), target, options, nullptr, {},
+              result);
+    result.json.set("self_check", Json());
+    return result;
+  }
   settings.binning = binning_of(request);
   Model model = read_model(path, settings, [&](const std::vector<std::size_t>& sizes) {
     check_neurons_fit(sizes, target, options.mapping);
@@ -93,7 +134,6 @@ Result compile_model(const Request& request) {
       options.input_ranges[k] = *range;
   }
 
-  Result result;
   const std::optional<double> allowed_drop = max_drop(request);
   Batch data;
   if (request.has(opt::calibrate) || allowed_drop) {
@@ -115,31 +155,8 @@ Result compile_model(const Request& request) {
       search ? std::move(search->compilation) : quantize_model(model.network, target, options);
   result.warn(model.warnings);
   Result checked = act_on_self_check(request, model, target, compilation);
-  finish(compilation, target, options);
-  const Samples<std::int32_t> levels = std::move(compilation.levels);
-  std::vector<EmittedFile> emitted = std::move(compilation.emitted);
   model.settings.steps = options.steps;
-  result.program =
-      std::make_shared<const Compiled>(std::move(compilation), std::move(emitted), &model);
-  request.progress("writing", 0, 0);
-  if (directory) write_directory(*directory, result.program->files());
-
-  const ProgramFile& file = result.program->file();
-  result.json = program_json(file);
-  const std::size_t calibrated = levels.count;
-  result.json.set("calibration_samples", calibrated);
-  result.text = fmt::format(
-      "compiled {} for {}{}\n{}, latency {}, {}\n{}{}", file_label(path), target.name,
-      request.in_memory ? "" : " into " + quote(directory.value_or("")),
-      options.endless ? "continuous" : counted(options.steps, "step") + " per sample",
-      latency_steps(file.program),
-      calibrated > 0 ? "calibrated on " + counted(calibrated, "sample") : "not calibrated",
-      cores_text(file, 12), notes_text(file));
-  if (search) add_search(result, *search);
-  add_tunings(result, file);
-  add_safety(result, file, 8);
-  if (calibrated > 0) add_cost(result, file, levels);
-  add_routes(result, file);
+  hand_over(request, std::move(compilation), target, options, &model, search, result);
   result.text += checked.text;
   result.json.set("self_check", std::move(checked.json));
   result.warn(checked.warnings);
@@ -155,7 +172,7 @@ Command compile_command() {
   return {"compile",
           "MODEL",
           {opt::target, opt::steps, opt::calibrate, opt::output_directory},
-          "Quantize a NIR model and emit it for a chip.",
+          "Quantize a NIR model, or take a NetX file as it is, and emit it for a chip.",
           {{"Compiling",
             {opt::target, opt::output_directory, opt::continuous, opt::weight_bits, search,
              opt::max_chips, opt::neurons_per_core, opt::tick, opt::decay_bits, opt::plain_rounding,

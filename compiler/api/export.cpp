@@ -7,6 +7,7 @@
 #include "compiler/api/inputs.h"
 #include "compiler/directory/exported.h"
 #include "compiler/evaluate/runner.h"
+#include "models/netx/program.h"
 #include "runtime/base/error.h"
 #include "runtime/base/random.h"
 #include "runtime/base/text.h"
@@ -72,11 +73,25 @@ Samples<float> side_by_side(const std::vector<Samples<float>>& rasters) {
   return all;
 }
 
+Result export_netx(const Request& request, const Program& program) {
+  const std::string path = request.required(opt::output_folder);
+  const netx::Chain chain = netx::to_chain(program);
+  if (std::filesystem::exists(path) && !netx::is_written_by_lifc(path))
+    throw Error(quote(path) + " exists, and is no NetX file that lifc wrote",
+                "delete it, or name another file");
+  write_file(path, netx::file_bytes(chain));
+  return {fmt::format("wrote {} into {}\n", counted(chain.layers.size(), "layer"), quote(path)),
+          {{"output", path}},
+          chain.warnings};
+}
+
 Result export_program(const Request& request) {
   const Compiled& compiled = request.compiled();
   const Program& program = compiled.program();
-  if (const std::string format = request.required(opt::format); format != "c")
-    throw Error(fmt::format("unknown format {}", quote(format)), "choose c");
+  const std::string format = request.required(opt::format);
+  if (format == "netx") return export_netx(request, program);
+  if (format != "c")
+    throw Error(fmt::format("unknown format {}", quote(format)), "choose c or netx");
   const std::string folder = request.required(opt::output_folder);
   const c::Plan plan(program,
                      {request[opt::name].value_or("model"), chosen_outputs(request, program)});
@@ -127,7 +142,7 @@ Command export_command() {
   return {"export",
           "DIR",
           {opt::format, opt::output_folder},
-          "Write a compiled directory as C that needs no library, with a test.",
+          "Write a compiled directory as C that needs no library, or as a NetX file.",
           {{"Exporting", {opt::format, opt::output_folder, opt::name, opt::output_node}},
            {"Reading data",
             {input, opt::input_scale, opt::input_array, opt::bin, opt::bin_origin, opt::events,

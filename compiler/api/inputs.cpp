@@ -112,6 +112,11 @@ Dataset open_data(const Request& request, const ProgramFile& file, const char* s
                      stage);
 }
 
+Dataset open_calibration(const Request& request, const ProgramFile& file) {
+  return open_inputs(request, opt::calibrate, file.program,
+                     {.steps = request[opt::steps], .binning = file.binning}, "reading");
+}
+
 void require_fixed_steps(const Request& request, const Program& program) {
   if (program.steps) return;
   throw Error(fmt::format("'lifc {}' needs a number of steps, and the program is continuous",

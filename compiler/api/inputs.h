@@ -37,6 +37,8 @@ std::vector<std::string> input_names(const AnyModel& model) {
 Dataset open_data(const Request& request, const Data& source, const Model& model,
                   const char* stage);
 Dataset open_data(const Request& request, const ProgramFile& file, const char* stage);
+/// Opens the calibration data of an integer model.
+Dataset open_calibration(const Request& request, const ProgramFile& file);
 
 /// Returns a warning if samples of `data` look like unscaled pixels. It is for a model that states
 /// no input range to hold them against.

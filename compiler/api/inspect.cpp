@@ -4,6 +4,7 @@
 #include "compiler/api/command.h"
 #include "compiler/api/describe.h"
 #include "compiler/api/inputs.h"
+#include "compiler/api/netx_models.h"
 #include "runtime/base/text.h"
 #include "runtime/program/dump.h"
 
@@ -45,10 +46,10 @@ void add_settings(Result& result, const ModelSettings& settings) {
   result.json.set("settings", json);
 }
 
-Result inspect_model(const ModelSummary& model) {
+Result inspect_model(const ModelSummary& model, const char* format) {
   Result result{.warnings = model.warnings};
   result.text =
-      fmt::format("NIR model: input {}, {}, {}\n", shape_text(model.input_shape),
+      fmt::format("{} model: input {}, {}, {}\n", format, shape_text(model.input_shape),
                   counted(model.neurons, "neuron"), counted(model.parameters, "parameter"));
   Json::List nodes;
   for (const NodeSummary& node : model.nodes) {
@@ -81,8 +82,13 @@ Result inspect_model(const ModelSummary& model) {
 }
 
 Result inspect(const Request& request) {
-  if (!request.names_program())
-    return inspect_model(summarise_model(request.operands.front(), model_settings(request)));
+  if (!request.names_program()) {
+    const std::string& path = request.operands.front();
+    const ModelSettings settings = model_settings(request);
+    if (const auto chain = netx::read_chain(path))
+      return inspect_model(summarise_chain(*chain), "NetX");
+    return inspect_model(summarise_model(path, settings), "NIR");
+  }
   const Compiled& compiled = request.compiled();
   refuse_model_options(request, compiled.program());
   return inspect_program(compiled);
@@ -91,8 +97,9 @@ Result inspect(const Request& request) {
 }  // namespace
 
 Command inspect_command() {
-  return {"inspect",         "MODEL|DIR", {}, "Describe a NIR model or a compiled directory.",
-          {model_options()}, inspect};
+  return {
+      "inspect",         "MODEL|DIR", {}, "Describe a NIR or NetX model, or a compiled directory.",
+      {model_options()}, inspect};
 }
 
 }  // namespace lifc::api

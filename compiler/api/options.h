@@ -112,10 +112,10 @@ constexpr Number tick{"tick", "SECONDS",
                       "the period of a chip's timer (default: 1 ms, or what a step needs)"};
 
 // Exporting
-constexpr Text format{"format", "c", "what to write"};
+constexpr Text format{"format", "c|netx", "what to write"};
 constexpr Text name{"name", "PREFIX",
                     "what the files and the names in the code start with (default: model)"};
-constexpr Text output_folder{"output", "FOLDER", "the folder to write"};
+constexpr Text output_folder{"output", "PATH", "the folder of C, or the NetX file, to write"};
 
 // Running and checking
 constexpr Text engine{"engine", "NAME", "fast (the default) or reference; they are equal"};

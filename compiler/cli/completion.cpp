@@ -47,7 +47,7 @@ Words values_of(const std::string& option) {
        {"snntorch", "norse", "sinabs", "spikingjelly", "rockpool", "spyx", "hxtorch", "lava-dl"}},
       {"reset",
        {"subtract", "subtract-delayed", "subtract-no-delay", "zero", "zero-delayed", "none"}},
-      {"format", {"c"}},
+      {"format", {"c", "netx"}},
       {"fire", {"gt", "ge"}},
       {"decode", {"count", "rate", "first-spike", "potential", "max", "none"}},
       {"encode", {"direct", "rate", "latency"}},

@@ -35,6 +35,14 @@ class ScaleChooser {
       : context_(context), network_(context.network), started_(network_.populations.size()) {
     scales_.populations.resize(network_.populations.size());
     scales_.shifts.resize(network_.projections.size());
+    // NetX can hold such a network, if its weights have no exponent.
+    avoids_exponents_ =
+        context.target.formats.weights.magnitude_bits &&
+        std::ranges::all_of(context.inputs,
+                            [](const Input& input) { return input.min == 0 && input.max == 1; }) &&
+        std::ranges::none_of(network_.projections, [&](const FloatProjection& projection) {
+          return is_own_feedback(network_, projection);
+        });
   }
 
   Scales choose_all() && {
@@ -58,7 +66,8 @@ class ScaleChooser {
       choose(projection.target);
       if (!scales_.populations[projection.target].scale.empty()) outgoing.push_back(&projection);
     }
-    ScaleProblem problem{.caps = range_caps(p), .run = shared_run(p)};
+    ScaleProblem problem{
+        .caps = range_caps(p), .run = shared_run(p), .avoids_exponents = avoids_exponents_};
     if (needs_one_threshold(context_.network.populations[p]))
       problem.thresholds = network_.populations[p].firing->threshold;
     std::vector<std::size_t> searched;
@@ -204,6 +213,7 @@ class ScaleChooser {
   const Network& network_;
   std::vector<bool> started_;
   Scales scales_;
+  bool avoids_exponents_ = false;
 };
 
 }  // namespace

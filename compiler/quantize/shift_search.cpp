@@ -98,6 +98,9 @@ ScaleChoice search_shifts(const ScaleProblem& problem) {
       }
     }
   }
+  for (std::size_t k = 0; k < count; ++k) shifts[k] = std::min(best[k], allowed(k, 0));
+  if (problem.avoids_exponents && expected_error(problem, shifts) < 1.25 * least_error)
+    best = shifts;
   return {largest_scales(problem, best), best};
 }
 

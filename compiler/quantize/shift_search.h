@@ -15,6 +15,8 @@ struct ScaleProblem {
   /// If not empty, scale * threshold must be one whole number for all neurons.
   std::vector<float> thresholds;
   std::vector<Demand> demands;
+  /// Whether to do without positive shifts where that costs little.
+  bool avoids_exponents = false;
 };
 
 struct ScaleChoice {

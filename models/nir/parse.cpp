@@ -99,6 +99,10 @@ class Parser {
         throw Error("it is a NIR data file, not a model",
                     fmt::format("pass it with {}", option("input")));
       }
+      if (root.child("layer") != nullptr) {
+        throw Error("it is a NetX file, which holds integers and no float model",
+                    "give it to 'lifc compile', and use the compiled directory");
+      }
       throw Error("it is an HDF5 file, but holds no NIR graph (there is no group '/node')",
                   "export the network to NIR and save it with nir.write");
     }

@@ -51,8 +51,8 @@ bool subtracts(Reset reset) { return reset != Reset::zero && reset != Reset::non
 }  // namespace
 
 std::optional<LaneNeurons> to_lane_neurons(const Population& population) {
-  constexpr Features handled =
-      feature::integer_lif | feature::spike_cap | feature::floor | feature::rectified;
+  constexpr Features handled = feature::integer_lif | feature::spike_cap | feature::floor |
+                               feature::rectified | feature::delta;
   if (!uses_only(population, handled)) return std::nullopt;
   LaneNeurons lanes{.voltage_bias = to_lanes(population.voltage_bias)};
   if (population.floor) lanes.floor = to_lanes(*population.floor);

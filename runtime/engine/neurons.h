@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 
 #include "runtime/engine/lanes.h"
 #include "runtime/engine/messages.h"
@@ -25,7 +26,11 @@ struct NeuronArrays {
   AdaptiveState* adaptive = nullptr;
 };
 
-inline constexpr Features wide_features = feature::integer_lif | feature::beyond_lif;
+inline constexpr Features wide_features =
+    feature::integer_lif | feature::beyond_lif | feature::delta;
+
+/// Turns the voltages in `messages` into a sigma-delta neuron's. It follows any kernel's step.
+void send_changes(const Delta& delta, std::span<std::int32_t> sent, std::int32_t* messages);
 
 /// Takes one step of neuron i, exactly, whatever its values. Returns whether it overflowed.
 bool step_wide(const Population& population, std::size_t i, std::int64_t drive,

@@ -40,6 +40,7 @@ Simulation::Simulation(const Plan& plan, bool hoisted)
     state.voltages.resize(width);
     if (layer.population.current) state.currents.resize(width);
     if (layer.population.adaptation) state.adaptive.resize(layer.population.size);
+    if (layer.population.delta) state.activations.resize(layer.population.size);
     if (layer.bursts) {
       state.next_currents = state.currents;
       state.next_voltages = state.voltages;
@@ -70,6 +71,7 @@ void Simulation::restart(std::span<const std::int32_t> hoisted_terms) {
     }
     for (std::size_t i = 0; population.adaptation && i < population.size; ++i)
       state.adaptive[i] = {population.adaptation->initial[i]};
+    zero(state.activations);
     state.steady_drive = zeros_.data();
     zero(state.wide_steady_drive);
     state.next_bias = 0;
@@ -113,6 +115,7 @@ std::size_t Simulation::apply_changes(const Layer& layer, LayerState& state, std
       zero(state.currents);
       zero(state.voltages);
       zero(state.adaptive);
+      zero(state.activations);
     }
     const std::size_t wait = phase < offset ? offset - phase : period - (phase - offset);
     next = step + std::min(wait, Burst::max_steps);
@@ -230,6 +233,7 @@ void Simulation::take_step(const Layer& layer, LayerState& state, std::size_t st
       state.overflows += step_wide(population, i, sum, arrays) ? 1 : 0;
     }
   }
+  if (population.delta) send_changes(*population.delta, state.activations, sent.values.data());
   sent.ready = form::values;
   state.ran_step = true;
 }

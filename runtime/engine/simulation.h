@@ -66,6 +66,8 @@ class Simulation {
     Lanes<std::int32_t> currents;
     Lanes<std::int32_t> voltages;
     std::vector<AdaptiveState> adaptive;
+    /// Of sigma-delta neurons, when they last sent.
+    std::vector<std::int32_t> activations;
     /// Where a burst leaves the state.
     Lanes<std::int32_t> next_currents;
     Lanes<std::int32_t> next_voltages;

@@ -101,6 +101,21 @@ std::int32_t fire(const Population& population, std::size_t i, std::int32_t prev
 
 }  // namespace
 
+void send_changes(const Delta& delta, std::span<std::int32_t> sent, std::int32_t* messages) {
+  const auto [threshold, shift, rectifies] = delta;
+  const std::int32_t least = rectifies ? 0 : INT32_MIN;
+  for (std::size_t i = 0; i < sent.size(); ++i) {
+    const std::int32_t activation = std::max(messages[i], least);
+    const auto change = static_cast<std::int32_t>(static_cast<std::uint32_t>(activation) -
+                                                  static_cast<std::uint32_t>(sent[i]));
+    const auto size = static_cast<std::int32_t>(change < 0 ? -static_cast<std::uint32_t>(change)
+                                                           : static_cast<std::uint32_t>(change));
+    const std::int32_t sends = size >= threshold ? -1 : 0;
+    sent[i] ^= (sent[i] ^ activation) & sends;
+    messages[i] = change >> shift & sends;
+  }
+}
+
 bool step_wide(const Population& population, std::size_t i, std::int64_t drive,
                const NeuronArrays& arrays) {
   Limiter limit;

@@ -72,6 +72,10 @@ std::string population_text(const Population& population, std::size_t index) {
   if (population.floor) text += fmt::format("    floor    {}\n", range_text(*population.floor));
   if (population.adaptation) text += adaptation_text(*population.adaptation);
   const auto& firing = population.firing;
+  if (const auto& delta = population.delta) {
+    return text + fmt::format("    sends    changes of its {}voltage of at least {}, over 2^{}\n",
+                              delta->rectifies ? "rectified " : "", delta->threshold, delta->shift);
+  }
   if (!firing) return text + "    sends    its voltage\n";
   return text + fmt::format("    sends    {} when voltage {} {}, reset {}{}\n",
                             firing->message == Message::spike ? "a spike"

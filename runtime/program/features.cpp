@@ -30,7 +30,8 @@ void refuse_features(Features lacking, std::string_view who, const std::string* 
                              "a floor under its potential",
                              "a rectified potential",
                              "adaptation",
-                             "max pooling"};
+                             "max pooling",
+                             "sigma-delta neurons"};
   if (lacking == 0) return;
   const auto bit = static_cast<std::size_t>(std::countr_zero(lacking));
   throw Error(

@@ -32,6 +32,7 @@ inline constexpr Features floor = 1U << 15;
 inline constexpr Features rectified = 1U << 16;
 inline constexpr Features adaptation = 1U << 17;
 inline constexpr Features max_pooling = 1U << 18;
+inline constexpr Features delta = 1U << 19;
 
 // These sets are closed. A new feature joins none, so that each user has to take it up.
 inline constexpr Features any_reset = 31 * reset(Reset::subtract);
@@ -52,6 +53,7 @@ Features features_of(const AnyPopulation& population) {
   }
   if constexpr (requires { population.clearing; }) {
     used |= population.drive_shift != 0 ? feature::drive_shift : 0;
+    used |= population.delta ? feature::delta : 0;
     used |= population.clearing ? feature::clearing : 0;
   }
   const auto& firing = population.firing;

@@ -105,6 +105,16 @@ Range NeuronRanges::floored(Range sum) {
   return bound(sum, population_.voltage.bounds);
 }
 
+Range NeuronRanges::changes(Range voltage) {
+  const Delta& delta = population_.delta.value();
+  if (delta.rectifies)
+    voltage = {std::max<std::int64_t>(voltage.low, 0), std::max<std::int64_t>(voltage.high, 0)};
+  activations_ = hull(activations_, voltage);
+  const Range change = voltage - activations_;
+  const Range word = wrap_to_word(change.low, change.high, may_overflow_);
+  return hull(Range{word.low >> delta.shift, word.high >> delta.shift}, Range{});
+}
+
 /// Takes any step for a spike, and gives up on the states once one may have overflowed.
 void NeuronRanges::adapt(StateRange state, Range inflow, Branches& next) {
   AdaptiveRanges& ranges = adaptive_.value();
@@ -129,7 +139,7 @@ void NeuronRanges::advance(StateRange state, Range sum, Branches& next) {
   const Range voltage = rest + inflow;
   state.voltage = floored(voltage);
   if (!population_.firing) {
-    state.message = state.voltage;
+    state.message = population_.delta ? changes(state.voltage) : state.voltage;
     join(next[0], state);
     return;
   }

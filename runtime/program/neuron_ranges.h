@@ -68,7 +68,7 @@ constexpr StateRange hull(const StateRange& a, const StateRange& b) {
 class NeuronRanges {
  public:
   static constexpr Features handled =
-      feature::integer_lif | feature::beyond_lif | feature::several_inputs;
+      feature::integer_lif | feature::beyond_lif | feature::delta | feature::several_inputs;
 
   /// The population and its projections must outlive it.
   NeuronRanges(const Population& population, const Incoming& incoming, std::size_t neuron);
@@ -87,6 +87,7 @@ class NeuronRanges {
 
   Range bound(Range sum, const Bounds& bounds);
   Range floored(Range sum);
+  Range changes(Range voltage);
   void adapt(StateRange state, Range inflow, Branches& next);
   void advance(StateRange state, Range sum, Branches& next);
   void fire(Range previous, StateRange state, std::optional<Range> beside_current, Branches& next);
@@ -97,6 +98,8 @@ class NeuronRanges {
   std::size_t step_ = 0;
   Branches branches_;
   std::optional<AdaptiveRanges> adaptive_;
+  /// Holds every activation so far of a sigma-delta neuron.
+  Range activations_;
   bool may_overflow_ = false;
   bool settled_ = false;
 };

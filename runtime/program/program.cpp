@@ -66,6 +66,8 @@ Range message_range(const Program& program, std::size_t source) {
   const Bounds& stated = population.voltage.bounds;
   // Only saturation keeps a voltage within its bounds.
   const Bounds bounds = stated.overflow == Overflow::saturate ? stated : Bounds{};
+  if (const auto& delta = population.delta)
+    return {Bounds{}.min >> delta->shift, Bounds{}.max >> delta->shift};
   if (!population.firing) return {bounds.min, bounds.max};
   if (population.firing->message == Message::spike) return {0, 1};
   // A delayed reset to a value can leave that outside the bounds.

@@ -61,6 +61,18 @@ struct Clearing {
   bool operator==(const Clearing&) const = default;
 };
 
+/// What a sigma-delta neuron sends in place of its voltage. Its activation is the voltage, or if it
+/// rectifies at least zero. Once that has moved by the threshold since its last message, it sends
+/// shift_floor(the change, shift). The change and its magnitude are taken modulo 2^32.
+struct Delta {
+  std::int32_t threshold = 0;
+  /// From 0 to 16.
+  int shift = 0;
+  bool rectifies = false;
+
+  bool operator==(const Delta&) const = default;
+};
+
 /// In each of its steps a neuron computes
 ///   drive   = bound(sum of projections + timed biases)
 ///   current = bound(decay(current) + drive * 2^drive_shift)    without the stage: the last term
@@ -86,6 +98,8 @@ struct Population {
   std::optional<std::vector<std::int32_t>> floor;
   /// Its state has the voltage's bounds.
   std::optional<Adaptation<std::int32_t>> adaptation;
+  /// Only without `firing`.
+  std::optional<Delta> delta;
   /// Those that no field states. Tests stand in for the next feature with one.
   Features further_features = 0;
 

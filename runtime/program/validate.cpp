@@ -44,6 +44,10 @@ void check_population(const Population& population) {
         own.require_within(term.factors, {-max_factor, max_factor}, "its adaptation needs factors");
     }
   }
+  if (const auto& delta = population.delta) {
+    own.require(!population.firing, "it both fires and sends its changes");
+    own.require_within(delta->shift, {0, 16}, "its changes need a shift");
+  }
   if (const auto& clearing = population.clearing) {
     own.require(clearing->offset_steps < clearing->period_steps,
                 "its clearing offset is not below its period");

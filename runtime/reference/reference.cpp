@@ -49,6 +49,14 @@ Value adapt(const Population& population, std::size_t i, TermTarget target, Valu
   return decay_to_nearest(sum, 1, factor_bits);
 }
 
+Value send_change(const Delta& delta, ReferenceNeuron& neuron) {
+  const Value activation = delta.rectifies ? std::max<Value>(neuron.voltage, 0) : neuron.voltage;
+  const Value change = wrap_to_bits(activation - neuron.sent, 32);
+  if (wrap_to_bits(std::abs(change), 32) < delta.threshold) return 0;
+  neuron.sent = activation;
+  return shift_floor(change, -delta.shift);
+}
+
 }  // namespace
 
 ReferenceNeuron initial_neuron(const Population& population, std::size_t i) {
@@ -75,6 +83,7 @@ Value step_neuron(const Population& population, std::size_t i, Value sum, Refere
   Value& v = neuron.voltage;
   v = floored(decay(population.voltage, i, previous) + inflow + population.voltage_bias[i] +
               coupling);
+  if (population.delta) return send_change(*population.delta, neuron);
   if (!population.firing) return v;
 
   const Firing& firing = *population.firing;
@@ -109,8 +118,8 @@ std::optional<std::vector<std::int32_t>> idle_voltages(const Population& populat
 
 namespace {
 
-constexpr Features handled =
-    feature::integer_lif | feature::beyond_lif | feature::endless | feature::several_inputs;
+constexpr Features handled = feature::integer_lif | feature::beyond_lif | feature::delta |
+                             feature::endless | feature::several_inputs;
 
 /// One sample's run. Each population's step t reads what its sources sent in their step t - lag,
 /// and a projection without lag leads to a later population.

@@ -12,6 +12,8 @@ struct ReferenceNeuron {
   std::int64_t current = 0;
   std::int64_t voltage = 0;
   std::int64_t adaptation = 0;
+  /// Of a sigma-delta neuron: its activation when it last sent.
+  std::int64_t sent = 0;
   /// Whether the last step sent a spike.
   bool spiked = false;
   /// Whether a value left its bounds in the latest step, and whether one ever left its register.

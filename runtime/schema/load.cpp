@@ -60,6 +60,8 @@ lifc::Population load(const Population& message) {
   }
   if (message.has_firing()) population.firing = load(message.firing());
   if (!message.floor().empty()) population.floor = copy(message.floor());
+  if (const Delta& delta = message.delta(); message.has_delta())
+    population.delta = {delta.threshold(), delta.shift(), delta.rectifies()};
   if (!message.has_adaptation()) return population;
   population.adaptation = {{}, copy(message.adaptation().initial())};
   for (const Term& term : message.adaptation().terms()) {

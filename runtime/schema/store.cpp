@@ -57,6 +57,11 @@ void store(const lifc::Population& population, Population& message) {
   }
   if (population.firing) store(*population.firing, *message.mutable_firing());
   if (population.floor) copy(*population.floor, message.mutable_floor());
+  if (const auto& delta = population.delta) {
+    message.mutable_delta()->set_threshold(delta->threshold);
+    message.mutable_delta()->set_shift(delta->shift);
+    message.mutable_delta()->set_rectifies(delta->rectifies);
+  }
   if (!population.adaptation) return;
   copy(population.adaptation->initial, message.mutable_adaptation()->mutable_initial());
   for (const auto& term : population.adaptation->terms) {
@@ -124,10 +129,10 @@ void store(const lifc::Tap& tap, Tap& message) {
 }  // namespace
 
 void store(const lifc::Program& program, Program& message) {
-  require_features(
-      program,
-      feature::integer_lif | feature::beyond_lif | feature::endless | feature::several_inputs,
-      "program.lifc");
+  require_features(program,
+                   feature::integer_lif | feature::beyond_lif | feature::delta | feature::endless |
+                       feature::several_inputs,
+                   "program.lifc");
   if (program.steps) message.set_steps(*program.steps);
   for (const lifc::Input& input : program.inputs) {
     Input& stored = *message.add_inputs();

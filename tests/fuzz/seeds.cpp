@@ -65,7 +65,7 @@ int main(int argc, char** argv) try {
     return 2;
   }
   const fs::path corpus = argv[1];
-  for (const char* target : {"npy", "idx", "csv", "events", "bin", "hdf5", "program"}) {
+  for (const char* target : {"npy", "idx", "csv", "events", "bin", "hdf5", "netx", "program"}) {
     fs::create_directories(corpus / target);
   }
   copy_fixtures(corpus);

@@ -191,7 +191,12 @@ class Generator {
     const std::size_t size = population.size;
     if (random_.chance(0.4)) population.floor = around_zero(size, random_.chance(0.7) ? unit : 0);
     auto& firing = population.firing;
-    if (!firing) return;
+    if (!firing) {
+      if (size % 2 == 0)
+        population.delta = {static_cast<std::int32_t>(unit / 8), static_cast<int>(size % 3),
+                            size % 4 == 0};
+      return;
+    }
     if (firing->message == Message::count && random_.chance(0.7)) firing->max_spikes = small(1, 3);
     if (random_.chance(0.3)) firing->reset = Reset::zero_delayed;
     if (firing->message == Message::count || random_.chance(0.5)) return;

@@ -80,10 +80,10 @@ Plan::Plan(const Program& whole, ExportOptions chosen)
   for (Population& population : program.populations) {
     if (clears_only_between_samples(program, population)) drop_clearing(population);
   }
-  require_features(
-      program,
-      feature::integer_lif | feature::beyond_lif | feature::endless | feature::several_inputs,
-      "exported C");
+  require_features(program,
+                   feature::integer_lif | feature::beyond_lif | feature::delta | feature::endless |
+                       feature::several_inputs,
+                   "exported C");
   std::vector<std::vector<Inflow>> inflows(program.populations.size());
   for (const Projection& projection : program.projections) {
     const auto lag = static_cast<std::size_t>(lag_steps(program, projection));

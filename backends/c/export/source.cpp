@@ -183,13 +183,14 @@ class TableWriter {
   }
 
   std::string add_population(std::size_t p) {
-    const auto own = std::ranges::equal_range(
-        plan_.layers, p, {}, [](const PlannedLayer& layer) { return layer.share.population; });
+    const auto is_own = [&](const PlannedLayer& layer) { return layer.share.population == p; };
+    const std::span own(std::ranges::find_if(plan_.layers, is_own),
+                        static_cast<std::size_t>(std::ranges::count_if(plan_.layers, is_own)));
     const std::size_t first = watches_.size();
     std::ranges::copy(watches_of_[p], std::back_inserter(watches_));
     return fmt::format("{{{}, {}, {}, {}, {}, {}, 0, 0, 0, 0}}", plan_.program.populations[p].size,
-                       add_links(plan_.sender_of(p)), own.begin() - plan_.layers.begin(),
-                       own.size(), first, watches_.size() - first);
+                       add_links(plan_.sender_of(p)), own.data() - plan_.layers.data(), own.size(),
+                       first, watches_.size() - first);
   }
 
   const Plan& plan_;

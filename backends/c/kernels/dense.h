@@ -117,7 +117,10 @@ LIFC_APART void lifc_spike_tile_of_bytes(const struct LifcTile* tile, const uint
   lifc_spike_tile(tile, weights, sums, 8);
 }
 
-#define lifc_spike_tile_of_twelve lifc_spike_tile_of_bytes
+LIFC_INLINE void lifc_spike_tile_of_twelve(const struct LifcTile* tile, const uint8_t* weights,
+                                           uint32_t* sums) {
+  lifc_spike_tile_of_bytes(tile, weights, sums);
+}
 
 LIFC_APART void lifc_pair_tile(const struct LifcPair* pairs, const uint8_t* weights, uint32_t* sums,
                                uint32_t gain) {
@@ -148,9 +151,10 @@ LIFC_APART void lifc_add_spike_rows(const struct LifcLayer* layer,
     tile.end += most;
     const uint8_t* weights = (const uint8_t*)lifc_part_of(layer, projection->synapses_at);
     for (uint32_t i = 0; i < layer->neurons; i += 16, weights += 2 * bits) {
-      if (bits == 8) {
-        (layer->neurons - i > 12 ? lifc_spike_tile_of_bytes : lifc_spike_tile_of_twelve)(
-            &tile, weights, sums + i);
+      if (bits == 8 && layer->neurons - i <= 12) {
+        lifc_spike_tile_of_twelve(&tile, weights, sums + i);
+      } else if (bits == 8) {
+        lifc_spike_tile_of_bytes(&tile, weights, sums + i);
       } else if (bits == 4) {
         lifc_spike_tile(&tile, weights, sums + i, 4);
       } else {

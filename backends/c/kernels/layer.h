@@ -188,9 +188,9 @@ LIFC_APART void lifc_layer_receive(const struct LifcLayer* layer, uint32_t* stat
                                    const struct LifcEvent* events, uint32_t count) {
   const uint32_t r = projection->ring;
   uint32_t* sums = state + (lifc_rings(layer)[r].at + lifc_open_places(state)[r]) / 4;
-#define LIFC_FORM(form, call)         \
-  case form:                          \
-    if (LIFC_FORMS >> (form)&1) call; \
+#define LIFC_FORM(form, call)           \
+  case form:                            \
+    if (LIFC_FORMS >> (form)&1) (call); \
     break;
   switch (projection->form) {
     LIFC_FORM(lifc_form_spike_rows, lifc_add_spike_rows(layer, projection, events, count, sums))

@@ -9,6 +9,7 @@ enum LifcMessage {
   lifc_message_graded,  ///< its voltage; it never fires
   lifc_message_spike,   ///< 1 when it fires
   lifc_message_count,   ///< how many whole thresholds it holds; thresholds must be positive
+  lifc_message_delta,   ///< the change of its activation; the adaptation holds what it last sent
 };
 
 enum LifcReset {
@@ -41,6 +42,7 @@ enum LifcPart {
   lifc_part_adaptation = 4,
   lifc_part_nearest_current = 8,
   lifc_part_nearest_voltage = 16,
+  lifc_part_rectified_delta = 32,
 };
 
 /// A term adds factor * source / 2^lifc_factor_bits to a sum, which then rounds to nearest.
@@ -62,6 +64,7 @@ struct LifcNeuronModel {
   uint32_t drive_shift;
   int32_t max_spikes;
   uint32_t terms;
+  uint32_t delta_shift;
 };
 
 /// A neuron's parameters are words in this order. A leak is (the share that is kept - 1) * 2^31.
@@ -133,7 +136,7 @@ static inline int32_t lifc_neuron_step(const struct LifcNeuronModel* model, cons
                 lifc_decayed(previous, words[lifc_word_voltage_leak],
                              model->parts & lifc_part_nearest_voltage);
   int64_t rise = 0;
-  if (model->parts & lifc_part_adaptation) {
+  if ((model->parts & lifc_part_adaptation) && model->message != lifc_message_delta) {
     const int64_t sources[4] = {previous, state->adaptation, inflow, 1 << lifc_factor_bits};
     uint64_t sums[3];
     sums[0] = sums[1] = sums[2] = 1 << (lifc_factor_bits - 1);
@@ -150,6 +153,14 @@ static inline int32_t lifc_neuron_step(const struct LifcNeuronModel* model, cons
   if (model->message == lifc_message_graded) return state->voltage = voltage;
 
   const int32_t threshold = words[lifc_word_threshold];
+  if (model->message == lifc_message_delta) {
+    state->voltage = voltage;
+    if (voltage < 0 && (model->parts & lifc_part_rectified_delta)) voltage = 0;
+    const uint32_t change = (uint32_t)voltage - (uint32_t)state->adaptation;
+    if ((int32_t)((int32_t)change < 0 ? 0 - change : change) < threshold) return 0;
+    state->adaptation = voltage;
+    return (int32_t)change >> model->delta_shift;
+  }
   const uint32_t reset = model->reset;
   int64_t potential = voltage - rise;
   if (reset == lifc_reset_subtract_delayed || reset == lifc_reset_subtract_no_delay) {

@@ -79,8 +79,9 @@ std::size_t place_neurons(const Population& population, std::size_t rings, LifcL
   const std::size_t array = 4 * std::size_t{header.neurons};
   header.voltages_at = word(sizeof(LifcLayerState) + 4 * rings);
   header.currents_at = word(header.voltages_at + (population.current ? array : 0));
-  header.adaptations_at = word(header.currents_at + (population.adaptation ? array : 0));
-  return rounded_up(header.adaptations_at + (population.adaptation ? 2 : 1) * array, 32);
+  const bool adapts = population.adaptation || population.delta;
+  header.adaptations_at = word(header.currents_at + (adapts ? array : 0));
+  return rounded_up(header.adaptations_at + (adapts ? 2 : 1) * array, 32);
 }
 
 class TableMaker {

@@ -46,7 +46,7 @@ bool has_voltage_bias(const Population& population, const Share& share) {
 bool is_plain(const Population& population, const Share& share) {
   const auto& current = population.current;
   const Stage& voltage = population.voltage;
-  if (population.drive_shift != 0 || population.adaptation ||
+  if (population.drive_shift != 0 || population.adaptation || population.delta ||
       voltage.rounding != Rounding::toward_zero ||
       (current && (current->bounds != Bounds{} || current->rounding != Rounding::toward_zero)))
     return false;
@@ -84,6 +84,7 @@ Words words_of(const Population& population, std::size_t i, Folding folding, boo
   } else if (!is_general) {
     words[lifc_word_floor] = std::max(words[lifc_word_floor], population.voltage.bounds.min);
   }
+  if (population.delta) words[lifc_word_threshold] = population.delta->threshold;
   if (const auto& adaptation = population.adaptation) {
     words[lifc_word_initial_adaptation] = adaptation->initial[i];
     for (std::size_t k = 0; k < adaptation->terms.size(); ++k)
@@ -171,6 +172,11 @@ LifcNeuronModel neuron_model(const Population& population) {
   if (population.adaptation) {
     model.parts |= lifc_part_adaptation;
     model.terms = word(population.adaptation->terms.size());
+  }
+  if (const auto& delta = population.delta) {
+    model.message = lifc_message_delta;
+    model.parts |= lifc_part_adaptation | (delta->rectifies ? lifc_part_rectified_delta : 0);
+    model.delta_shift = word(delta->shift);
   }
   if (const auto& firing = population.firing) {
     model.message = firing->message == Message::count ? lifc_message_count : lifc_message_spike;

@@ -32,7 +32,7 @@ void check_stage(const Checker& part, const Stage& stage, const StageFormat& for
   part.require(stage.decay_bits == format.decay_bits && stage.rounding == format.rounding &&
                    stage.bounds == format.bounds,
                "the stock neuron's arithmetic");
-  require_shared(part, stage.keep, {format.min_keep, format.max_keep}, "a decay");
+  require_shared(part, stage.keep, {0, 1 << format.decay_bits}, "a decay");
 }
 
 void check_relay(const Checker& part, const Population& relay) {
@@ -46,8 +46,25 @@ void check_relay(const Checker& part, const Population& relay) {
   part.require_within(relay.voltage_bias, {0, 0}, "a relay's voltage bias");
 }
 
-void check_neuron(const Checker& part, const Population& population,
-                  std::optional<std::size_t> steps) {
+void check_sigma_delta(const Checker& part, const Population& population) {
+  const Stage& voltage = population.voltage;
+  const auto& delta = population.delta;
+  const bool sums = voltage.keep[0] != 0;
+  const std::int32_t keep = sums ? 1 << voltage.decay_bits : 0;
+  part.require(!population.current && !population.clearing && !population.floor &&
+                   population.drive_shift == (sums ? 0 : delta_state_shift) &&
+                   population.drive_bounds.overflow == Overflow::keep &&
+                   voltage.bounds.overflow == Overflow::keep &&
+                   (!delta || (delta->shift == delta_message_shift && (sums || !delta->rectifies) &&
+                               delta->threshold % (1 << delta_state_shift) == 0)),
+               "the arithmetic of Lava's sigma-delta neurons");
+  part.require_within(voltage.keep, {keep, keep}, "a sigma-delta neuron's decay");
+  part.require_within(voltage.initial, {0, 0}, "initial state");
+  part.require_within(population.voltage_bias, {0, 0}, "a sigma-delta neuron's voltage bias");
+}
+
+void check_neuron(const Checker& part, const Program& program, const Population& population) {
+  const std::optional<std::size_t> steps = program.steps;
   const NumberFormats& formats = target().formats;
   const Firing& firing = *population.firing;
   part.require(population.current && population.drive_bounds == formats.drive &&
@@ -60,12 +77,18 @@ void check_neuron(const Checker& part, const Population& population,
       population.voltage.initial == idle_voltages(population, steps ? 0 : population.start_step),
       "neurons that start from rest, and are silent until their input arrives");
   part.require_within(firing.reset_value, {0, 0}, "a reset value");
-  require_shared(part, firing.threshold, {0, formats.max_threshold << formats.drive_shift},
-                 "a threshold");
+  require_shared(part, firing.threshold,
+                 {0, (2 * formats.max_threshold + 1) << formats.drive_shift}, "a threshold");
   part.require(firing.threshold[0] % (1 << formats.drive_shift) == 0, "a threshold in steps of 64");
   part.require(bias_exponent(population.voltage_bias).has_value(),
                "voltage biases of 13 bits and one exponent");
-  part.require_within(population.voltage_bias, {-(1 << 19), firing.threshold[0]}, "a voltage bias");
+  // A voltage bias cannot wait for the sample, and what it sends early must not count.
+  const bool gathers = population.voltage.keep[0] > formats.voltage.min_keep ||
+                       std::ranges::max(population.voltage_bias) > firing.threshold[0];
+  const auto lags = [&](const Projection& one) { return lag_steps(program, one) > 0; };
+  part.require(!gathers || idle_voltages(population, population.start_step) ||
+                   !(is_never_cleared(program) || std::ranges::any_of(program.projections, lags)),
+               "a bias that sends no spike before the input arrives");
   part.require(
       steps ? population.clearing == Clearing{std::bit_ceil(*steps), 0} : !population.clearing,
       "clearing once per sample");
@@ -80,6 +103,9 @@ void check_convolution(const Checker& part, const Program& program, const Projec
                "no shift or delay on a convolution");
   part.require(is_input(projection.source) || !is_relay(program.populations[projection.source]),
                "spikes or the input as a convolution's source");
+  // Sigma-delta neurons have no useful bound. Their targets count such a sum as an overflow.
+  if (!is_input(projection.source) && is_sigma_delta(program.populations[projection.source]))
+    return;
   part.require_within(
       largest_fan_in(projection.weights) * message_range(program, projection.source).magnitude(),
       {0, (1 << 23) - 1}, "a convolution's largest sum");
@@ -110,8 +136,9 @@ void check_projection(const Program& program, const Projection& projection) {
 
 void check(const Program& program) {
   constexpr Features handled = feature::current | feature::drive_shift | feature::clearing |
-                               feature::graded | feature::rectified | feature::reset(Reset::zero) |
-                               feature::endless | feature::several_inputs;
+                               feature::graded | feature::delta | feature::rectified |
+                               feature::reset(Reset::zero) | feature::endless |
+                               feature::several_inputs;
   require_features(program, handled, "the target 'loihi2'", "choose another target");
   for (const Input& input : program.inputs)
     checker("the input")
@@ -124,8 +151,10 @@ void check(const Program& program) {
     }
     if (is_relay(population)) {
       check_relay(part, population);
+    } else if (is_sigma_delta(population)) {
+      check_sigma_delta(part, population);
     } else {
-      check_neuron(part, population, program.steps);
+      check_neuron(part, program, population);
     }
   }
   for (const Projection& projection : program.projections) check_projection(program, projection);

@@ -17,6 +17,13 @@ using Integers = std::vector<std::int32_t>;
 
 constexpr int graded_bits = 24;
 
+const char* process_of(const Population& population) {
+  if (population.firing) return population.clearing ? "LIFReset" : "LIF";
+  if (is_relay(population)) return "GradedReluVec";
+  if (!population.delta) return "Sigma";
+  return population.voltage.keep[0] != 0 ? "SigmaDelta" : "Delta";
+}
+
 class Emitter {
  public:
   explicit Emitter(const Program& program)
@@ -71,9 +78,7 @@ class Emitter {
     const Population& neurons = program_.populations[p];
     const std::string owner = fmt::format("population{}", p);
     Json json{{"name", neurons.name},
-              {"process", is_relay(neurons)  ? "GradedReluVec"
-                          : neurons.clearing ? "LIFReset"
-                                             : "LIF"},
+              {"process", process_of(neurons)},
               {"size", neurons.size},
               {"start_step", neurons.start_step},
               {"quiet_steps", schedule_.quiet_steps[p]},
@@ -82,6 +87,13 @@ class Emitter {
       json.set("arguments", {{"vth", 0}});
       return json;
     }
+    if (const auto& delta = neurons.delta) {
+      json.set("rectifies", delta->rectifies);
+      json.set("arguments", {{"vth", delta->threshold >> delta_state_shift},
+                             {"spike_exp", delta_state_shift - delta_message_shift},
+                             {"state_exp", delta_message_shift}});
+    }
+    if (!neurons.firing) return json;
     const int exponent = bias_exponent(neurons.voltage_bias).value();
     std::vector<std::int16_t> mantissas(neurons.size);
     for (std::size_t i = 0; i < neurons.size; ++i) {
@@ -144,7 +156,7 @@ class Emitter {
   }
 
   int message_bits(std::size_t source) const {
-    if (!is_input(source)) return is_relay(program_.populations[source]) ? graded_bits : 0;
+    if (!is_input(source)) return program_.populations[source].firing ? 0 : graded_bits;
     return message_range(program_, source) == Range{0, 1} ? 0 : 16;
   }
 

@@ -11,9 +11,26 @@
 
 namespace lifc::loihi2 {
 
-/// A population without firing is a GradedReluVec; every other is a LIFReset, or in a
-/// continuous program a LIF.
-inline bool is_relay(const Population& population) { return !population.firing; }
+/// A population that fires is a LIFReset, or in a continuous program a LIF. One with `delta` is a
+/// SigmaDelta if it sums and otherwise a Delta, and one that only sums is a Sigma. Nothing clears
+/// those three.
+inline bool is_sigma_delta(const Population& population) {
+  return population.delta || (!population.firing && population.voltage.keep[0] != 0);
+}
+
+/// Any other is a GradedReluVec.
+inline bool is_relay(const Population& population) {
+  return !population.firing && !is_sigma_delta(population);
+}
+
+/// Whether each sample needs a run of its own.
+inline bool is_never_cleared(const Program& program) {
+  return !program.steps || std::ranges::any_of(program.populations, is_sigma_delta);
+}
+
+/// Lava shifts a sigma-delta neuron's messages by the first, and its threshold by the second.
+inline constexpr int delta_message_shift = 6;
+inline constexpr int delta_state_shift = 12;
 
 enum class SignMode { mixed, excitatory, inhibitory };
 

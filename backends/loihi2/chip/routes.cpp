@@ -34,6 +34,14 @@ std::size_t chips_that_hear_the_host(const Program& program, const Mapping& mapp
   return chips.size();
 }
 
+bool exceeds_fields(const Population& population) {
+  const NumberFormats& formats = target().formats;
+  return population.firing &&
+         (population.current->keep[0] > formats.current.max_keep ||
+          population.voltage.keep[0] < formats.voltage.min_keep ||
+          population.firing->threshold[0] >> formats.drive_shift > formats.max_threshold);
+}
+
 bool relies_on_sums(const Program& program) {
   return std::ranges::any_of(program.projections, rounds_its_sum);
 }
@@ -42,6 +50,9 @@ bool relies_on_sums(const Program& program) {
 
 std::vector<Route> routes(const Program& program, const Mapping& mapping) {
   Route chip{.name = "chip", .unconfirmed = relied_on(target().assumptions, program)};
+  if (std::ranges::any_of(program.populations, exceeds_fields))
+    chip.unconfirmed.emplace_back(
+        "LIF takes decays of 0 and 4096 and thresholds of 18 bits, as NetX gives it");
   const auto is_unreadable = [&](const Output& output) {
     const Tap& tap = program.taps[output.tap];
     return (tap.parts.size() > 1 || tap.size > most_read_out) &&
@@ -61,6 +72,9 @@ std::vector<Route> routes(const Program& program, const Mapping& mapping) {
         chips);
     chip.remedy = fmt::format("use fewer {}, no {} or a smaller network, or the target spinnaker2",
                               option("weight-bits"), option("neurons-per-core"));
+  } else if (std::ranges::any_of(program.populations, is_sigma_delta)) {
+    chip.obstacle = "run.py runs sigma-delta neurons only on Lava's CPU models";
+    chip.remedy = "give the NetX file to lava-dl";
   } else if (unreadable != program.outputs.end()) {
     chip.obstacle = fmt::format(
         "the output {} lives in relays, which cannot be probed, and an adapter reads only one "

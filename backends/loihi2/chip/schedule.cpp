@@ -105,7 +105,7 @@ Schedule schedule_samples(const Program& program) {
   bool pauses = false;
   for (const Projection& projection : program.projections) {
     const auto lag = static_cast<std::size_t>(lag_steps(program, projection));
-    pauses = pauses || (lag > 0 && program.steps);
+    pauses = pauses || (lag > 0 && !is_never_cleared(program));
     if (is_input(projection.source)) continue;
     schedule.quiet_steps[projection.source] =
         std::max(schedule.quiet_steps[projection.source], lag);

@@ -11,7 +11,8 @@
 // LIFReset clears a neuron, but not the spikes on their way to it. Where a projection reaches back
 // in time, each sample is therefore followed by a second clearing period with no input and no bias.
 // Its first steps are inhibited against late spikes, so that it ends with nothing in flight.
-// A continuous program takes one sample in a run, and its lines never close.
+// A continuous program takes one sample in a run, and its lines never close. One with sigma-delta
+// neurons also takes one.
 
 namespace lifc::loihi2 {
 

@@ -19,12 +19,15 @@ FIXED_POINT_MODELS = {
     "Conv": "conv.models:PyConvModelFixed",
     "DelayDense": "dense.models:PyDelayDenseModelBitAcc",
     "DelaySparse": "sparse.models:PyDelaySparseModelBitAcc",
+    "Delta": "sdn.models:PyDeltaModelFixed",
     "Dense": "dense.models:PyDenseModelBitAcc",
     "GradedReluVec": "graded.models:PyGradedReluVecModelFixed",
     "LIF": "lif.models:PyLifModelBitAcc",
     "LIFReset": "lif.models:PyLifResetModelBitAcc",
     "Read": "io.sink:PyReadFixed",
     "RingBuffer": "io.source:PySendModelFixed",
+    "Sigma": "sdn.models:PySigmaModelFixed",
+    "SigmaDelta": "sdn.models:PySigmaDeltaModelFixed",
     "Sparse": "sparse.models:PySparseModelBitAcc",
 }
 

@@ -44,6 +44,8 @@ Shape = tuple[int, ...]
 # One Lava run holds its input and all spikes in memory; more samples take further runs. A
 # continuous program goes on through pieces of a sixteenth of that.
 VALUES_PER_RUN = 1 << 25
+# What these processes call their voltage. Nothing clears it.
+SIGMA_DELTA_STATES = {"Sigma": "sigma", "SigmaDelta": "sigma", "Delta": "act"}
 
 
 class Feed(NamedTuple):
@@ -62,6 +64,7 @@ class Network(Tables):
         self.on_chip = on_chip
         self.period: int = self.spec["period"]
         self.populations: list[Spec] = self.spec["populations"]
+        self.sums = any(spec["process"] in SIGMA_DELTA_STATES for spec in self.populations)
         self.values_per_step = self.width + sum(spec["size"] for spec in self.populations)
 
     def places(self, name: str | None) -> Array | slice:
@@ -72,6 +75,14 @@ class Network(Tables):
         from lava.proc.graded.process import GradedReluVec
         from lava.proc.lif.process import LIF, LIFReset
 
+        if spec["process"] in SIGMA_DELTA_STATES:
+            from lava.proc.sdn import process as sdn
+
+            arguments = spec.get("arguments", {})
+            if spec["process"] == "SigmaDelta":
+                mode = sdn.ActivationMode["RELU" if spec["rectifies"] else "UNIT"]
+                arguments = {**arguments, "act_mode": mode}
+            return getattr(sdn, spec["process"])(shape=shape, **arguments)
         if spec["process"] == "GradedReluVec":
             return GradedReluVec(shape=shape, **spec["arguments"])
         bias = self.table(spec["bias_mant"]).reshape(shape)
@@ -187,6 +198,8 @@ class Network(Tables):
         from lava.magma.core.run_configs import Loihi2SimCfg
         from lava.proc.io.sink import Read
 
+        if self.on_chip and self.sums:
+            raise ChipError("this script runs sigma-delta neurons only on the CPU")
         chip = Chip() if self.on_chip else None
         latency = max(spec["start_step"] for spec in self.populations)
         total_steps = (len(levels) - 1) * self.period + self.steps + latency
@@ -231,7 +244,8 @@ class Network(Tables):
         else:
             probes = {key: Read(buffer=run_steps) for key in probed}
             for (p, name), probe in probes.items():
-                probe.connect_var(getattr(neurons[p], name))
+                variable = SIGMA_DELTA_STATES.get(self.populations[p]["process"], name)
+                probe.connect_var(getattr(neurons[p], variable))
             config = Loihi2SimCfg(select_tag="fixed_pt", exception_proc_model_map=models)
         gc.freeze()  # Otherwise each forked process copies all that its collector visits.
         anchor.create_runtime(run_cfg=config)
@@ -259,7 +273,7 @@ class Network(Tables):
             yield self.with_spikes(record, probed)
 
     def with_spikes(self, record: Record, probed: list[tuple[int, str]]) -> Record:
-        for p in {p for p, name in probed if name == "v"}:
+        for p in {p for p, name in probed if name == "v" and "bias_mant" in self.populations[p]}:
             if (p, "s") not in record:
                 spec = self.populations[p]
                 bias = self.table(spec["bias_mant"])
@@ -311,7 +325,7 @@ class Network(Tables):
         The pause between samples silences all but extreme activity. Where it did not, the next
         sample starts a new run, so no result ever depends on an earlier sample.
         """
-        most = max(1, VALUES_PER_RUN // (self.values_per_step * self.period))
+        most = 1 if self.sums else max(1, VALUES_PER_RUN // (self.values_per_step * self.period))
         done = 0
         while done < len(levels):
             batch = levels[done : done + most]

@@ -21,20 +21,13 @@ Checker checker(const std::string& label) {
           "compile the model for this target, or choose another"};
 }
 
-void check_bounds(const Checker& part, const Bounds& bounds) {
-  part.require(bounds.overflow == Overflow::saturate && bounds.register_bits == 64,
-               "exact sums that saturate");
-}
-
 void check_stage(const Checker& part, const Stage& stage) {
   part.require(stage.decay_bits == decay_bits && stage.rounding == Rounding::toward_zero,
                fmt::format("decays of {} bits that round toward zero", decay_bits));
-  check_bounds(part, stage.bounds);
 }
 
 void check_population(const Population& population) {
   const Checker part = checker("population " + quote(population.name));
-  check_bounds(part, population.drive_bounds);
   if (population.current) check_stage(part, *population.current);
   check_stage(part, population.voltage);
 }
@@ -59,7 +52,7 @@ void check_projection(const Projection& projection) {
 void check(const Program& program) {
   require_features(program,
                    feature::float_lif | feature::beyond_lif | feature::initial_current |
-                       feature::endless | feature::several_inputs,
+                       feature::delta | feature::endless | feature::several_inputs,
                    "the target 'spinnaker2'", "choose another target");
   for (const Population& population : program.populations) check_population(population);
   for (const Projection& projection : program.projections) check_projection(projection);

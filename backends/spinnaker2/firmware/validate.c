@@ -147,8 +147,9 @@ static bool are_rings(const struct LifcLayer* layer) {
 
 static bool is_model(const struct LifcLayer* layer) {
   const struct LifcNeuronModel* model = &layer->model;
-  if (model->fires_at_threshold > 1 || model->drive_shift > 16 || model->max_spikes < 1 ||
-      model->terms > lifc_most_terms || !in_table(layer, layer->terms_at, 4 * model->terms))
+  if (model->fires_at_threshold > 1 || model->drive_shift > 16 || model->delta_shift > 16 ||
+      model->max_spikes < 1 || model->terms > lifc_most_terms ||
+      !in_table(layer, layer->terms_at, 4 * model->terms))
     return false;
   for (uint32_t k = 0; k < model->terms; ++k) {
     if (((const uint32_t*)lifc_part_of(layer, layer->terms_at))[k] % 4 == 3) return false;

@@ -80,6 +80,10 @@ void lower_to_integer(const Program& program, std::size_t population, SdkPopulat
     lowered.parameters[name].assign(neurons.size, static_cast<double>(value));
   };
   const auto bounds = [&](const std::string& name, const Bounds& range) {
+    if (range != Bounds{range.min, range.max}) {
+      throw Obstacle(fmt::format("{} overflows as Loihi does, and the custom neuron saturates",
+                                 quote(neurons.name)));
+    }
     all(name + "_min", range.min);
     all(name + "_max", range.max);
   };
