@@ -77,14 +77,14 @@ std::vector<std::string> data_settings_used(const Request& request) {
   return used;
 }
 
-Verified measure(const Request& request, const Compiled& compiled, const Model& model) {
+Verified measure(const Request& request, const Compiled& compiled, const Network* model) {
   Checks checks{request[opt::device], true, true};
   try {
-    return verify_directory(request, compiled, &model.network, checks);
+    return verify_directory(request, compiled, model, checks);
   } catch (const UnrunnableTable&) {
     // The changed table is a bad verdict, which deserves its report like any other.
     const std::string device = std::exchange(checks.device, std::nullopt).value_or("");
-    Verified verified = verify_directory(request, compiled, &model.network, checks);
+    Verified verified = verify_directory(request, compiled, model, checks);
     verified.result.warnings.push_back(
         fmt::format("the device {} could not run the changed tables, so it was not checked",
                     quote(device.substr(0, device.find(':')))));
@@ -99,15 +99,15 @@ Result write_report(const Request& request) {
   const Compiled& compiled = request.compiled();
   std::optional<StagedFile> file;
   if (output) file.emplace(*output);
-  const Model model = compiled.model();
+  const Model model = compiled.has_model() ? compiled.model() : Model();
   report::Findings findings{.file = compiled.file(),
-                            .model = model.network,
+                            .model = compiled.has_model() ? &model.network : nullptr,
                             .model_warnings = model.warnings,
                             .changed_tables = compiled.changed_tables(),
                             .missing_tables = compiled.missing_tables()};
   Result result;
   if (request.has(opt::input)) {
-    Verified verified = measure(request, compiled, model);
+    Verified verified = measure(request, compiled, findings.model);
     result = std::move(verified.result);
     findings.measured = std::move(verified.measurements);
     findings.data_settings = data_settings_used(request);

@@ -18,7 +18,7 @@ namespace lifc {
 using Notes = std::vector<std::string>;
 
 /// Drops the projections and biases that cannot act within `steps`, and all-zero projections.
-/// Returns whether there were any of the first kind.
+/// Stores synapses with delays of their own once. Returns whether any could not act.
 bool prune(Network& network, std::size_t steps);
 
 /// Builds each maximum from neurons, and makes a junction that sums spikes send them as a count, so

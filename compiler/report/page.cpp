@@ -19,17 +19,27 @@ struct Section {
   const char* id;
   const char* title;
   Html (*body)(const Findings&);
+  bool compares_with_float = false;
 };
 
-constexpr std::array sections{Section{"verdict", "Verdict", verdict_section},
-                              Section{"network", "Network", network_section},
-                              Section{"accuracy", "Float against fixed point", accuracy_section},
-                              Section{"loss", "Loss per layer", loss_section},
-                              Section{"ranges", "Ranges against limits", ranges_section},
-                              Section{"rasters", "Spike rasters", rasters_section},
-                              Section{"cores", "Core map", cores_section},
-                              Section{"cost", "Cost estimates", cost_section},
-                              Section{"notes", "Notes and warnings", notes_section}};
+constexpr std::array sections{
+    Section{"verdict", "Verdict", verdict_section},
+    Section{"network", "Network", network_section},
+    Section{"accuracy", "Float against fixed point", accuracy_section, true},
+    Section{"loss", "Loss per layer", loss_section, true},
+    Section{"ranges", "Ranges against limits", ranges_section},
+    Section{"rasters", "Spike rasters", rasters_section, true},
+    Section{"cores", "Core map", cores_section},
+    Section{"cost", "Cost estimates", cost_section},
+    Section{"notes", "Notes and warnings", notes_section}};
+
+std::vector<Section> sections_of(const Findings& findings) {
+  std::vector<Section> shown;
+  for (const Section& section : sections) {
+    if (findings.model != nullptr || !section.compares_with_float) shown.push_back(section);
+  }
+  return shown;
+}
 
 /// Such as "784–128–10 for loihi2". A path would differ from one copy of a directory to the next.
 std::string page_title(const ProgramFile& file) {
@@ -49,7 +59,7 @@ Html page_header(const Findings& findings) {
   for (const Projection& projection : file.program.projections)
     weights += stored_values(projection.weights).size();
   Html links;
-  for (const Section& section : sections)
+  for (const Section& section : sections_of(findings))
     links.add(R"(<a href="#{}">{}</a>)", section.id, section.id);
   return html(
       "<header><p class=\"brand\">lifc report</p><h1>{}</h1>"
@@ -63,7 +73,7 @@ Html page_header(const Findings& findings) {
 
 std::string render(const Findings& findings) {
   Html main;
-  for (const Section& section : sections) {
+  for (const Section& section : sections_of(findings)) {
     main.add("<section id=\"{}\"><h2>{}</h2>\n{}</section>\n", section.id, section.title,
              section.body(findings));
   }

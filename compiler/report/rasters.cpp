@@ -112,7 +112,7 @@ Html rasters_section(const Findings& findings) {
   if (!findings.measured) return needs_data("draw a sample's spikes in float and in fixed point");
   const Explanation& explanation = findings.measured->explanation;
   const SampleAccount& sample = explanation.sample ? *explanation.sample : explanation.first_sample;
-  const Network& model = findings.model;
+  const Network& model = *findings.model;
   const Program& program = findings.file.program;
   const std::vector<const Tap*> drawn = drawn_nodes(model, sample);
   Recording float_recording(model.populations.size());

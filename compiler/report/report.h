@@ -13,8 +13,8 @@ namespace lifc::report {
 /// What a report shows.
 struct Findings {
   const ProgramFile& file;
-  /// The float model that was compiled.
-  const Network& model;
+  /// The float model that was compiled, or null if the model was integers.
+  const Network* model = nullptr;
   std::vector<std::string> model_warnings;
   std::vector<std::string> changed_tables;
   std::vector<std::string> missing_tables;

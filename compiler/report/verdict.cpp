@@ -66,7 +66,9 @@ std::string verdict_sentences(const Findings& findings) {
     const Verification& found = measured->verification;
     if (found.engine.mismatches > 0) parts.emplace_back("The engine differs from the reference");
     if (!measured->fault.empty()) parts.push_back(as_sentence(measured->fault));
-    if (found.unresponsive.empty())
+    if (findings.model == nullptr) {
+      parts.emplace_back("The integers are the model's own, so nothing was lost");
+    } else if (found.unresponsive.empty())
       parts.push_back(loss_sentence(found) +
                       (measured->too_much_loss ? ", more than allowed" : ""));
     if (found.overflows > 0)
@@ -103,7 +105,7 @@ Html proofs_line(const ProgramFile& file) {
       html("{} of {} proven never to overflow.", grouped(proven), amount(all, "population")));
 }
 
-Html loss_tiles(const Verification& found) {
+Html loss_tiles(const Verification& found, bool has_model) {
   const Fit& fit = found.loss.fit();
   const Html samples =
       html("{} sample{}", keyed("samples", grouped(found.samples)), found.samples == 1 ? "" : "s");
@@ -112,7 +114,7 @@ Html loss_tiles(const Verification& found) {
       tile("Error", keyed("output_rmse", rounded(fit.rmse())),
            html("RMSE{}{}", r2 ? html(", R² {}", keyed("output_r2", r2_text(*r2))) : Html(),
                 found.classifies ? Html() : html(", on {}", samples)));
-  Html tiles = found.classifies ? Html() : error;
+  Html tiles = found.classifies || !has_model ? Html() : error;
   const auto add_score = [&](const char* run, const char* title, const Score& score) {
     if (const auto accuracy = score.accuracy())
       tiles += tile(swatch(run, title), keyed(run + std::string("_accuracy"), percent(*accuracy)),
@@ -121,9 +123,9 @@ Html loss_tiles(const Verification& found) {
       tiles += tile(swatch(run, title), keyed(run + std::string("_r2"), r2_text(*to_targets)),
                     "R² to targets");
   };
-  add_score("float", "Float", found.in_float);
+  if (has_model) add_score("float", "Float", found.in_float);
   add_score("fixed", "Fixed point", found.in_fixed);
-  if (!found.classifies) return tiles;
+  if (!found.classifies || !has_model) return tiles;
   tiles += tile("Agreement", keyed("agreement", percent(found.loss.agreement().value_or(1))),
                 html("of {}", samples));
   tiles += error;
@@ -142,7 +144,9 @@ Html loss_panel(const Findings& findings) {
     lines += check_line(measured.allows_fault ? caution : bad, "Output",
                         as_sentence(measured.fault) + ".");
   }
-  if (!found.drop()) {
+  if (findings.model == nullptr) {
+    lines += check_line(unchecked, "Float", "The model was given as integers.");
+  } else if (!found.drop()) {
     lines +=
         found.classifies
             ? check_line(unchecked, "Accuracy",
@@ -171,7 +175,8 @@ Html loss_panel(const Findings& findings) {
   lines += check_line(found.overflows > 0 ? caution : good, "Overflows",
                       html("{} on this data.", keyed("overflows", grouped(found.overflows))));
   lines += proofs_line(findings.file);
-  return html(R"(<div class="tiles">{}</div><ul class="checks">{}</ul>)", loss_tiles(found), lines);
+  return html(R"(<div class="tiles">{}</div><ul class="checks">{}</ul>)",
+              loss_tiles(found, findings.model != nullptr), lines);
 }
 
 Html exact_line(const std::string& key, const Html& subject, const ExactCheck& check,

@@ -20,8 +20,8 @@ void require(bool holds, const std::string& name, std::string_view what) {
   if (holds) return;
   throw Error(fmt::format("{} needs {}, which NetX lacks", quote(name), what),
               fmt::format("use the directory's own run.py; NetX holds a chain compiled with {} "
-                          "loihi2, whose input is spikes and whose neurons reset to zero",
-                          option("target")));
+                          "loihi2 and {} 8, whose input is spikes and whose neurons reset to zero",
+                          option("target"), option("weight-bits")));
 }
 
 template <class T>

@@ -196,7 +196,7 @@ def trained(readout, reset="zero", target="loihi2"):
         out=readout(5),
     )
     x = random.rand(60, 14, 2, 6, 6) < random.rand(60, 1, 2, 6, 6) / 2
-    return package.compile(graph, target, calibrate=x, dt=1, reset=reset), x
+    return package.compile(graph, target, calibrate=x, dt=1, reset=reset, weight_bits=8), x
 
 
 @pytest.mark.filterwarnings("ignore:NetX gives")

@@ -157,7 +157,7 @@ class Program:
         return self._command("sweep", dict(input=x, labels=labels, **options))[0]
 
     def export(self, output: PathLike, format: str = "c", **options: Any) -> Result:
-        """Writes the program into a folder as C, with a test, and returns its sizes."""
+        """Writes the program into a folder as C, with a test, or as a "netx" file."""
         return self._command("export", dict(output=output, format=format, **options))[0]
 
     def stepper(self, record: str | None = None) -> Stepper:

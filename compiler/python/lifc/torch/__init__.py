@@ -24,7 +24,7 @@ from ._guard import agreeing_outputs, compare_layers, misreading
 from ._layouts import SHORT, Layout, layouts
 from ._maps import Array, Shape
 from ._network import Network
-from ._values import Misfit
+from ._values import CERTAIN, Misfit
 
 # snnTorch's own exporter takes this step too.
 USUAL_DT = 1e-4
@@ -109,6 +109,8 @@ class _Reader:
             except Misfit as misfit:
                 misfit.progress *= not layout.is_far_fetched
                 misfits.append(misfit)
+                if misfit.progress == CERTAIN:
+                    break
                 continue
             if network.run.tracer.repeats_weights:
                 doubtful = doubtful or (network, layout, whole)

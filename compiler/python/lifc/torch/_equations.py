@@ -19,6 +19,8 @@ from ._values import COMPARISONS, Value
 _SOURCES = ("input", "map", "pool")
 # A threshold that is at least this, and this many times any potential, is never meant to be met.
 _OUT_OF_REACH = 1000
+# A longer product of spikes comes from steps that were not paired, and would double with each.
+_MOST_GATES = 5
 
 
 @dataclass(frozen=True)
@@ -228,7 +230,10 @@ class Equations:
     def definition(self, value: Value, states: frozenset[Value] | None = None) -> Polynomial:
         states = self.states if states is None else states
         if (value, states) not in self._cache:
-            self._cache[value, states] = self._define(value, states)
+            defined = self._define(value, states)
+            if any(len(key.gates) > _MOST_GATES for key, _ in defined):
+                raise self.steps.difference(value)
+            self._cache[value, states] = defined
         return self._cache[value, states]
 
     def _define(self, value: Value, states: frozenset[Value]) -> Polynomial:

@@ -10,9 +10,9 @@ import numpy as np
 import torch
 
 from ..errors import Error
-from ._maps import Array, Convolution, Dense, Map, MaxPool, Shape, block_diagonal
+from ._maps import Array, Convolution, Delays, Dense, Map, MaxPool, Shape, block_diagonal
 from ._tracer import Tracer, numbers_of
-from ._values import PLACE_BITS, Value
+from ._values import CERTAIN, CONSTANT, PLACE_BITS, Misfit, Value
 
 aten = torch.ops.aten
 
@@ -28,7 +28,7 @@ def _apply(
     x: Any,
     result: Any,
     rows: int,
-    map_for: Callable[[int], Map | MaxPool],
+    map_for: Callable[[int], Map | MaxPool | Delays],
     joins: bool = True,
     has_weights: bool = False,
 ) -> Any:
@@ -80,6 +80,47 @@ def probed(tracer: Tracer, operator: Callable[[Any], Any], x: Any, axes: int) ->
     return _apply(tracer, x, result, rows, lambda count: block_diagonal(name, block, count))
 
 
+def _runs_along_time(tracer: Tracer, x: Any) -> bool:
+    """Whether each place of the last axis holds a step of its own, or a constant."""
+    owners = tracer.labels(x)[0].max(axis=0) >> PLACE_BITS
+    traced = owners[owners >= 0]
+    return len(traced) > 2 and len(np.unique(traced)) == len(traced)
+
+
+def _delay(tracer: Tracer, x: Any, weight: Any, settings: Any) -> Any:
+    stride, padding, dilation, _, _, groups = settings
+    result = aten.convolution(x, weight, None, *settings)
+    values, place = tracer.values, tracer.values.place
+    error = Misfit(
+        f"{place} convolves along time, but is not causal with a stride of 1",
+        "pad only the past, with zeros, as F.pad(x, (kernel - 1, 0)) does; pad the data itself for "
+        "steps after its end",
+        progress=CERTAIN,
+    )
+    if stride[0] != 1:
+        return tracer.give_up(result, x, error)
+    reach = (weight.shape[2] - 1) * dilation[0]
+    kernels = np.zeros((reach + 1, len(weight), x.shape[1]))
+    for k, taps in enumerate(weight.unbind(2)):
+        kernels[reach - k * dilation[0]] = numbers_of(torch.block_diag(*taps.chunk(groups)))
+    delays = Delays(place.name_for("conv"), kernels)
+    with tracer:
+        padded = torch.constant_pad_nd(x, (padding[0], padding[0]))
+        latest = padded[..., reach:].transpose(1, 2).reshape(-1, x.shape[1])
+    rows = result.transpose(1, 2).reshape(len(latest), -1).contiguous()
+    _apply(tracer, latest, rows, len(rows), lambda _: delays, joins=False, has_weights=True)
+
+    labels = tracer.labels(rows).reshape(len(x), -1, len(weight)).swapaxes(1, 2).copy()
+    is_traced = (tracer.labels(padded)[0] != CONSTANT).any(axis=0)
+    has_begun = np.maximum.accumulate(is_traced)
+    is_wrong = (has_begun & ~is_traced)[reach:]
+    if has_begun[:reach].any() or numbers_of(padded[0])[:, ~has_begun].any():
+        is_wrong[:] = True
+    if is_wrong.any():
+        labels[0][:, is_wrong] = values.fault(error, [])
+    return tracer.assign(result, labels)
+
+
 def convolve(tracer: Tracer, x: Any, weight: Any, bias: Any, *settings: Any) -> Any:
     stride, padding, dilation, transposed, _, groups = settings
     axes = x.ndim - 2
@@ -87,6 +128,8 @@ def convolve(tracer: Tracer, x: Any, weight: Any, bias: Any, *settings: Any) -> 
         return NotImplemented
     if transposed:
         result = probed(tracer, lambda y: aten.convolution(y, weight, None, *settings), x, axes + 1)
+    elif axes == 1 and _runs_along_time(tracer, x):
+        result = _delay(tracer, x, weight, settings)
     else:
         result = aten.convolution(x, weight, None, *settings)
         conv = Convolution(

@@ -104,6 +104,26 @@ class Convolution:
 
 
 @dataclass(frozen=True, eq=False)
+class Delays:
+    """A causal convolution along time. The trace shows it as a map of the latest step alone."""
+
+    name: str
+    # [lags, outputs, inputs]
+    weight: Array
+
+    def __call__(self, x: Array) -> Array:
+        """Takes an input that has always been so."""
+        return np.asarray(self.weight.sum(axis=0) @ x)
+
+    def by_lag(self) -> list[tuple[int, Sparse]]:
+        return [
+            (lag, block_diagonal(f"{self.name}.delay{lag}", weight, 1))
+            for lag, weight in enumerate(self.weight)
+            if weight.any()
+        ]
+
+
+@dataclass(frozen=True, eq=False)
 class MaxPool:
     name: str
     kernel: Shape

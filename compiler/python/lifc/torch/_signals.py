@@ -9,7 +9,7 @@ import numpy as np
 
 from ..errors import Error
 from ._equations import Equations
-from ._maps import Array, Map, Scale
+from ._maps import Array, Delays, Map, Scale
 from ._polynomials import Polynomial
 from ._values import Value
 
@@ -70,6 +70,18 @@ def operand_of(equations: Equations, value: Value) -> Signal:
     return inner
 
 
+def _through_delays(signal: Signal, value: Value) -> Signal:
+    if signal.offset.any():
+        raise Error(
+            f"{value.place} delays a signal with a constant offset",
+            "add the bias or the batch norm after the convolution along time",
+        )
+    total = Signal((), np.zeros(value.size))
+    for lag, weights in replace(value.detail, name=value.place.name_for("conv")).by_lag():
+        total = total.plus(signal.delayed(lag).then(weights))
+    return total
+
+
 def signal_of(equations: Equations, polynomial: Polynomial, target: Value) -> Signal:
     size = target.size
     signal = Signal((), np.broadcast_to(polynomial.constant, size))
@@ -83,7 +95,9 @@ def signal_of(equations: Equations, polynomial: Polynomial, target: Value) -> Si
             )
         for value, lag in key.factors:
             part = Signal((Term(value, 0),), np.zeros(size))
-            if value.op == "map":
+            if isinstance(value.detail, Delays):
+                part = _through_delays(operand_of(equations, value), value)
+            elif value.op == "map":
                 part = operand_of(equations, value).then(named(value))
             name = target.place.name_for("factor") + ".scale"
             signal = signal.plus(part.delayed(lag).then(scale(name, factors, size)))

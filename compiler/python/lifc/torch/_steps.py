@@ -150,6 +150,6 @@ class Steps:
         return Misfit(
             f"{cause.place} computes '{cause.op}' differently from step to step",
             "repeat one step, with the same layers and constants; use BatchNorm1d or BatchNorm2d "
-            "in place of BatchNormTT, and leaky neurons in place of a convolution along time",
+            "in place of BatchNormTT, and a causal Conv1d for delays",
             progress=2,
         )

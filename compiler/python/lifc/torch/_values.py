@@ -14,13 +14,16 @@ import numpy as np
 import torch
 
 from ..errors import Error
-from ._maps import Array, Map, MaxPool, sparse
+from ._maps import Array, Delays, Map, MaxPool, sparse
 
 CONSTANT = -1
 OTHER_SAMPLE = -2
 # From here down, a label stands for the reason why an element cannot be followed.
 FIRST_FAULT = -3
 PLACE_BITS = 28
+
+# The progress of a misfit that shows the layout to be the right one.
+CERTAIN = 9
 
 COMPARISONS = ("gt", "ge")
 
@@ -36,7 +39,7 @@ _EVALUATORS: dict[str, Callable[..., Any]] = {
     "where": np.where,
 }
 
-_Shared = TypeVar("_Shared", bound=Map | MaxPool)
+_Shared = TypeVar("_Shared", bound=Map | MaxPool | Delays)
 
 
 class Misfit(Error):
