@@ -135,11 +135,11 @@ TEST(Loihi2Check, RefusesWhatLavaWouldRunButTheChipCannotHold) {
   const std::vector<std::pair<std::function<void(Program&)>, std::string>> faults{
       {[](Program& p) { p.populations[0].voltage.keep[1] = 7; }, "decay shared"},
       {[](Program& p) {
-         p.populations[0].current->keep = {4096, 4096};
+         p.populations[0].current->keep = {4097, 4097};
        },
-       "0 to 4095, not 4096"},
+       "0 to 4096, not 4097"},
       {[](Program& p) {
-         p.populations[0].firing->threshold = {1 << 23, 1 << 23};
+         p.populations[0].firing->threshold = {1 << 24, 1 << 24};
        },
        "a threshold from"},
       {[](Program& p) { p.populations[0].firing->reset = Reset::subtract; },

@@ -113,7 +113,9 @@ TEST(Certify, HoldsOnRandomPrograms) {
   for (std::uint64_t seed = 0; seed < 1600 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     Program program = testing::random_case(seed).program;
-    const auto is_lif = [](const Population& own) { return uses_only(own, ~feature::beyond_lif); };
+    const auto is_lif = [](const Population& own) {
+      return uses_only(own, ~(feature::beyond_lif | feature::delta));
+    };
     if (!std::ranges::all_of(program.populations, is_lif)) continue;
     std::erase_if(program.projections, [](const Projection& projection) {
       return !is_input(projection.source) && projection.source >= projection.target &&

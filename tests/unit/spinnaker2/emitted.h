@@ -30,10 +30,8 @@ inline testing::RandomCase firmware_case(std::uint64_t seed) {
       keep = static_cast<std::int32_t>(shift_floor(keep, decay_bits - stage.decay_bits));
     stage.decay_bits = decay_bits;
     stage.rounding = Rounding::toward_zero;
-    stage.bounds = {stage.bounds.min, stage.bounds.max};
   };
   for (Population& population : program.populations) {
-    population.drive_bounds = {population.drive_bounds.min, population.drive_bounds.max};
     population.clearing.reset();
     if (population.current) adapt(*population.current);
     adapt(population.voltage);

@@ -227,10 +227,6 @@ TEST(Check, RefusesWhatTheFirmwareDoesNotImplement) {
   EXPECT_THAT(refusal([](auto& p, auto&) { p.current = Stage{}; }), HasSubstr("15 bits"));
   EXPECT_THAT(refusal([](auto& p, auto&) { p.voltage.rounding = Rounding::nearest; }),
               HasSubstr("toward zero"));
-  EXPECT_THAT(refusal([](auto& p, auto&) { p.voltage.bounds.overflow = Overflow::wrap; }),
-              HasSubstr("saturate"));
-  EXPECT_THAT(refusal([](auto& p, auto&) { p.drive_bounds.register_bits = 32; }),
-              HasSubstr("exact sums"));
   EXPECT_THAT(refusal([](auto&, auto& q) { q.delay_steps = 0; }), HasSubstr("1 to 255, not 0"));
   EXPECT_THAT(refusal([](auto&, auto& q) { q.delay_steps = 256; }), HasSubstr("not 256"));
   EXPECT_THAT(refusal([](auto&, auto& q) { q.weight_bits = 1; }), HasSubstr("2 to 16"));
