@@ -33,8 +33,8 @@ Samples<float> noise(const Program& program, std::size_t steps) {
   Random random(0);
   for (std::size_t k = 0; k < input.values.size();) {
     for (const Input& one : program.inputs) {
-      const double density = static_cast<double>(1 + k / input.sample_size()) /
-                             (test_samples + 2);  // NOLINT(*-integer-division)
+      const std::size_t sample = k / input.sample_size();
+      const double density = static_cast<double>(1 + sample) / (test_samples + 2);
       for (std::size_t j = 0; j < one.size(); ++j, ++k) {
         if (random.chance(density))
           input.values[k] = static_cast<float>(

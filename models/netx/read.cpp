@@ -215,7 +215,7 @@ class LayerReader {
   Integers delays(std::string_view field, std::size_t targets, std::size_t sources,
                   std::size_t run = 1) const {
     if (!is_set(field)) return {};
-    const Integers values = integers(field, 0, limits::steps);
+    Integers values = integers(field, 0, limits::steps);
     if (std::ranges::max(values) > most_delay)
       warn(field, fmt::format("is followed; NetX differs, and clips it to {}", most_delay));
     if (values.size() == 1) return values;
