@@ -56,7 +56,7 @@ def test_a_recurrent_network_follows_float_on_every_device(
         result = program.verify(rows, device=device)
         assert result.overflows == 0 and result.device["values"] >= 1120 * 138
     assert (program.deploy(rows, devices[0], decode="none") == fixed).all()
-    assert "Passed" in program.report(rows)
+    assert "Checks passed" in program.report(rows)
 
 
 def filter_network():
