@@ -1,7 +1,7 @@
 // The neuron in 64 bits, one at a time.
 //
 // Applies to every population. It takes the steps that the vector kernel declines.
-// Exact because no intermediate value needs more than 63 bits.
+// Exact because no intermediate value needs more than 63 bits, but for sums of terms, which wrap.
 
 #include <algorithm>
 #include <array>
@@ -53,8 +53,9 @@ std::array<std::int64_t, 3> sum_terms(const Adaptation<std::int32_t>& adaptation
   std::array<std::int64_t, 3> sums{one / 2, one / 2, one / 2};
   for (const auto& term : adaptation.terms) {
     const std::int64_t factor = term.after_spike && !state.spiked ? 0 : term.factors[i];
-    sums[static_cast<std::size_t>(term.to)] +=
-        factor * sources[static_cast<std::size_t>(term.from)];
+    std::int64_t& sum = sums[static_cast<std::size_t>(term.to)];
+    sum = static_cast<std::int64_t>(sum + static_cast<std::uint64_t>(factor) *
+                                              sources[static_cast<std::size_t>(term.from)]);
   }
   for (std::int64_t& sum : sums) sum >>= factor_bits;
   return sums;

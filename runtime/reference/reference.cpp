@@ -41,12 +41,13 @@ Value adapt(const Population& population, std::size_t i, TermTarget target, Valu
             const ReferenceNeuron& neuron) {
   if (!population.adaptation) return 0;
   const std::array<Value, 4> sources{neuron.voltage, neuron.adaptation, inflow, 1 << factor_bits};
-  Value sum = 0;
+  std::uint64_t sum = 1 << (factor_bits - 1);  // Unsigned, since a shifted drive can wrap it.
   for (const auto& term : population.adaptation->terms) {
     if (term.to == target && (neuron.spiked || !term.after_spike))
-      sum += term.factors[i] * sources.at(static_cast<std::size_t>(term.from));
+      sum += static_cast<std::uint64_t>(term.factors[i]) *
+             sources.at(static_cast<std::size_t>(term.from));
   }
-  return decay_to_nearest(sum, 1, factor_bits);
+  return static_cast<Value>(sum) >> factor_bits;
 }
 
 Value send_change(const Delta& delta, ReferenceNeuron& neuron) {

@@ -190,7 +190,8 @@ class Program:
         raise_for(interruptibly(library.lifc_load_files, files, len(files), made))
 
     def __repr__(self) -> str:
-        sizes = f"{self.input_size} inputs, {self.output_size} outputs, {self.steps} steps"
+        length = f"{self.steps} steps" if self.steps else "continuous"
+        sizes = f"{self.input_size} inputs, {self.output_size} outputs, {length}"
         return f"<lifc.Program for {self.target}: {sizes}>"
 
 
