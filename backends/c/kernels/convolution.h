@@ -115,14 +115,16 @@ LIFC_INLINE void lifc_scatter(const struct LifcScatter* conv, const struct LifcE
 #if LIFC_DSP
 // clang-format off
 /// Leaves on the stack the events and their end, the width, the height, a channel's weights, the
-/// rows, the columns, the weights and the sums. The pitches are in r0 and r1.
+/// rows, the columns, the weights and the sums. The pitches are in r0 and r1. Label 0 starts an
+/// event, and leaves for 9 after the last.
 #define LIFC_START_SCATTER \
   "push {r4-r11, lr}\n" \
   "mov r4, r1\n add r5, r1, r2, lsl #3\n mov ip, r3\n" \
   "ldrd r7, r6, [r0]\n ldr r8, [r0, #8]\n" \
   "add r9, r0, #20\n add r10, r9, r7, lsl #3\n add r11, r10, r6, lsl #3\n" \
   "ldrd r0, r1, [r0, #12]\n" \
-  "push {r4-r12}\n"
+  "push {r4-r12}\n" \
+  "0: ldm sp, {r4-r12}\n cmp r4, r5\n beq 9f\n"
 /// Takes the neuron in r2. Leaves the offsets in r4, the weights in r3, the runs in r5 and their
 /// fours in r7.
 #define LIFC_FIND_RUNS \
@@ -158,9 +160,6 @@ LIFC_ASSEMBLY void lifc_scatter_spikes(LIFC_ARGUMENT const struct LifcScatter* c
                                        LIFC_ARGUMENT uint32_t count, LIFC_ARGUMENT uint32_t* sums) {
   __asm__(
       LIFC_START_SCATTER
-      "0: ldm sp, {r4-r12}\n"
-      "cmp r4, r5\n"
-      "beq 9f\n"
       "ldr r2, [r4], #8\n"
       LIFC_FIND_RUNS
       "uxtah r2, ip, r4\n"
@@ -196,9 +195,6 @@ LIFC_ASSEMBLY void lifc_scatter_halves(LIFC_ARGUMENT const struct LifcScatter* c
                                        LIFC_ARGUMENT uint32_t count, LIFC_ARGUMENT uint32_t* sums) {
   __asm__(
       LIFC_START_SCATTER
-      "0: ldm sp, {r4-r12}\n"
-      "cmp r4, r5\n"
-      "beq 9f\n"
       "ldrd r2, lr, [r4], #8\n"
       LIFC_FIND_RUNS
       "uxth r4, r4\n add r2, ip, r4, lsl #2\n"

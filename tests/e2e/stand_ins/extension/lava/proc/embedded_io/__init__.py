@@ -5,7 +5,8 @@ It enforces what public sources say of a chip:
 - Lava uses three embedded cores, each with 900 spike counters (lava-nc/lava,
   magma/compiler/subcompilers/constants.py), and an adapter takes one core.
 - Every convolution on a chip feeds neurons of its own (x, y, channel) shape (lava-dl's PilotNet).
-- A probe reads 128 from the potential of a neuron that has fired (lava issue 282).
+- A probe reads 128 from the potential of a neuron that has fired
+  (https://github.com/lava-nc/lava/issues/282).
 
 STAND_IN_FAULT is "no models", so that Lava's own Loihi2HwCfg would fall back to the CPU, or
 "products", for a chip whose Dense shifts each product as Loihi 1 does.
