@@ -16,6 +16,8 @@ lifc_embed(lifc_report lifc::report::style_sheets report report.css)
 lifc_library(api api USES report theory construct netx)
 lifc_library(cli cli USES api PRIVATE Boost::program_options)
 target_compile_definitions(lifc_cli PRIVATE LIFC_VERSION="${PROJECT_VERSION}")
+lifc_embed(lifc_cli lifc::cli::demo_files ../models/examples tutorial.nir calibration-images.idx.gz
+           test-images.idx.gz test-labels.idx.gz)
 add_executable(lifc ${empty_source})
 target_link_libraries(lifc PRIVATE lifc_cli)
 

@@ -5,7 +5,7 @@ lifc_library(reference reference USES trace)
 lifc_library(engine engine USES trace PRIVATE PkgConfig::Highway)
 # The kernels let signed lanes wrap, and GCC's NEON intrinsics are plain signed arithmetic.
 set_source_files_properties(engine/kernels.cpp engine/matrix_kernels.cpp
-                            engine/convolution_kernels.cpp program/round_input.cpp
+                            engine/convolution_kernels.cpp engine/row_sums.cpp program/round_input.cpp
                             PROPERTIES COMPILE_OPTIONS -fwrapv SKIP_PRECOMPILE_HEADERS ON)
 lifc_library(hdf5 hdf5 USES base PRIVATE HDF5::HDF5 PkgConfig::Lzf)
 lifc_library(data data USES base hdf5 PRIVATE ZLIB::ZLIB PkgConfig::Zip)

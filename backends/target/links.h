@@ -41,6 +41,23 @@ class NeuronIndex {
   std::vector<std::uint32_t> senders_;
 };
 
+/// Calls visit(source) for each position of `target`'s window, with the first of the channels that
+/// it reads there. The others follow at intervals of a channel's size.
+template <class Visit>
+void for_each_position(const ConvGeometry& g, std::size_t target, Visit visit) {
+  const std::size_t group = target / (g.targets() / g.groups);
+  const std::size_t out_row = target / g.columns.output % g.rows.output;
+  const std::size_t out_column = target % g.columns.output;
+  const std::size_t first = group * (g.sources() / g.groups);
+  for (std::size_t i = 0; i < g.rows.kernel; ++i) {
+    const std::size_t row = g.rows.position(out_row, i);
+    for (std::size_t j = 0; row < g.rows.input && j < g.columns.kernel; ++j) {
+      const std::size_t column = g.columns.position(out_column, j);
+      if (column < g.columns.input) visit(first + row * g.columns.input + column);
+    }
+  }
+}
+
 /// A source neuron's synapses on one core.
 struct Axon {
   /// By `NeuronIndex`.

@@ -43,6 +43,7 @@ const std::vector<Command>& all_commands() {
       compile_command(),
       run_command(),
       verify_command(),
+      measure_command(),
       deploy_command(),
       export_command(),
       devices_command(),
@@ -82,7 +83,7 @@ void refuse_unknown(const Command& command, const std::string& name, const std::
   throw UsageError("unknown option " + typed, did_you_mean(name, names, option));
 }
 
-Result execute(const Command& command, const Request& request) {
+void check_request(const Command& command, const Request& request) {
   const std::vector<Option> options = command.all_options();
   for (const Setting& given : request.settings) {
     const auto found = std::ranges::find(options, given.name, &Option::name);
@@ -90,6 +91,10 @@ Result execute(const Command& command, const Request& request) {
     check_setting(*found, given, request);
   }
   guard_outputs(options, request);
+}
+
+Result execute(const Command& command, const Request& request) {
+  check_request(command, request);
   return command.run(request);
 }
 

@@ -25,6 +25,10 @@ struct Result {
   /// What `compile` made.
   std::shared_ptr<const Compiled> program;
 
+  /// Whether the text leaves out details.
+  bool is_brief = false;
+
+  void add_detail(const std::string& lines) { text += is_brief ? "" : lines; }
   void warn(const std::vector<std::string>& more) {
     warnings.insert(warnings.end(), more.begin(), more.end());
   }
@@ -56,6 +60,7 @@ Command verify_command();
 Command deploy_command();
 Command export_command();
 Command devices_command();
+Command measure_command();
 Command certify_command();
 Command report_command();
 Command analyze_bound_command();
@@ -76,7 +81,10 @@ const Command& find_command(const std::vector<Command>& commands, const std::str
 [[noreturn]] void refuse_unknown(const Command& command, const std::string& name,
                                  const std::string& typed);
 
-/// Checks the request against the command's options, guards its outputs, and runs it.
+/// Checks the request against the command's options, and guards its outputs.
+void check_request(const Command& command, const Request& request);
+
+/// Checks the request, and runs it.
 Result execute(const Command& command, const Request& request);
 
 }  // namespace lifc::api

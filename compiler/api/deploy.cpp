@@ -71,7 +71,7 @@ Result deploy(const Request& request) {
       stream_through(*open.device, levels, runner.readout(), targets, evaluation);
     }
   }
-  evaluation.add_all(batch_factor * data.batch_size(runner.readout().values_per_step()),
+  evaluation.add_all(batch_factor * data.batch_size(runner.readout().values_per_step()), 1,
                      [&](const Batch& batch) { return runner.run(quantized(batch)); });
   Result result = evaluation.finish("on " + printable(name), "fixed_r2");
   result.json.set("device", name);

@@ -7,6 +7,7 @@
 #include "compiler/targets/targets.h"
 #include "runtime/base/text.h"
 #include "runtime/program/dump.h"
+#include "runtime/program/scales.h"
 
 namespace lifc::api {
 namespace {
@@ -52,6 +53,7 @@ Json program_json(const ProgramFile& file) {
         {{"name", input.name}, {"shape", input.shape}, {"levels", levels_json(input)}});
   for (const Output& output : program.outputs)
     outputs.push_back({{"name", output.name},
+                       {"scale", output_scales(program.taps[output.tap], output.decoder)},
                        {"node", program.taps[output.tap].name},
                        {"decoder", name_of(output.decoder)}});
   for (const Population& population : program.populations) {
@@ -122,9 +124,13 @@ std::string cores_text(const ProgramFile& file, std::size_t max_lines) {
   return text;
 }
 
-std::string notes_text(const ProgramFile& file) {
+std::string notes_text(const ProgramFile& file, std::size_t max_lines) {
   std::string text;
-  for (const std::string& note : file.notes) text += "note: " + note + "\n";
+  const std::size_t shown = file.notes.size() > max_lines + 1 ? max_lines : file.notes.size();
+  for (std::size_t k = 0; k < shown; ++k) text += "note: " + file.notes[k] + "\n";
+  if (shown < file.notes.size())
+    text +=
+        fmt::format("note: and {} more, which 'lifc inspect' lists\n", file.notes.size() - shown);
   return text;
 }
 
@@ -133,6 +139,7 @@ Cost add_cost(Result& result, const ProgramFile& file, const Samples<std::int32_
   Cost cost = estimate_cost(file.program, file.mapping, target, levels);
   result.json.set("cost", {{"samples", cost.samples},
                            {"steps", levels.steps},
+                           {"messages", cost.spikes},
                            {"spikes", cost.spikes},
                            {"synaptic_events", cost.synaptic_events},
                            {"host_synaptic_events", cost.host_synaptic_events},
@@ -144,15 +151,16 @@ Cost add_cost(Result& result, const ProgramFile& file, const Samples<std::int32_
                            {"estimated_joules", cost.joules},
                            {"source", target.costs.source}});
   result.text += fmt::format(
-      "cost {}, from {}:\n"
-      "  simulated  {:.0f} spikes, {:.0f} synaptic events, {:.0f} packets\n"
-      "  estimated  {:.3g} us per step ({:.3g} at worst), {:.3g} uJ without idle power\n"
+      "  cost       an estimated {:.3g} uJ {} without idle power, and {:.3g} us per step\n",
+      1e6 * cost.joules, file.program.steps ? "per sample" : "for " + counted(levels.steps, "step"),
+      1e6 * cost.step_seconds);
+  result.add_detail(fmt::format(
+      "  simulated  {:.0f} messages, {:.0f} synaptic events and {:.0f} packets, as a mean over {}\n"
+      "  worst step an estimated {:.3g} us\n"
       "  source     {}\n",
-      file.program.steps ? "per sample" : "of " + counted(levels.steps, "step"),
-      counted(cost.samples, "sample"), cost.spikes, cost.synaptic_events, cost.packets,
-      1e6 * cost.step_seconds, 1e6 * cost.worst_step_seconds, 1e6 * cost.joules,
-      target.costs.source);
-  if (cost.host_synaptic_events > 0) {
+      cost.spikes, cost.synaptic_events, cost.packets, counted(cost.samples, "sample"),
+      1e6 * cost.worst_step_seconds, target.costs.source));
+  if (cost.host_synaptic_events > 0 && !result.is_brief) {
     result.text += fmt::format(
         "  host       the constant input's sums, which stand for {:.0f} more synaptic events\n",
         cost.host_synaptic_events);
@@ -168,9 +176,9 @@ void add_routes(Result& result, const ProgramFile& file) {
     const double longest = mapping.longest_step_seconds.value_or(0);
     result.json.set("tick_seconds", mapping.tick_seconds);
     result.json.set("longest_step_seconds", longest);
-    result.text +=
-        fmt::format("tick: {:g} ms, of which a step takes an estimated {:.2g} ms at most\n",
-                    1e3 * *mapping.tick_seconds, 1e3 * longest);
+    result.add_detail(
+        fmt::format("  tick       {:g} ms, of which a step takes an estimated {:.2g} ms at most\n",
+                    1e3 * *mapping.tick_seconds, 1e3 * longest));
   }
   Json routes;
   for (const Route& route : find_target(file.target).routes(file.program, file.mapping)) {
@@ -180,12 +188,11 @@ void add_routes(Result& result, const ProgramFile& file) {
         {{"runs", runs},
          {"obstacle", runs ? Json() : Json(Json::Message{route.obstacle + "; " + route.remedy})},
          {"unconfirmed", route.unconfirmed}});
-    result.text +=
-        fmt::format("hardware, by '{}': {}\n", route.name,
-                    runs ? "can run it (untested on hardware)"
-                         : "CANNOT run it: " + route.obstacle + "\n  help: " + route.remedy);
+    result.text += fmt::format("  hardware   the route '{}' {}\n", route.name,
+                               runs ? "can run it (untested on hardware)"
+                                    : "CANNOT run it: " + route.obstacle + "; " + route.remedy);
     for (const std::string& text : route.unconfirmed)
-      result.text += runs ? "  assumes that " + text + "\n" : "";
+      result.add_detail(runs ? "             it assumes that " + text + "\n" : "");
   }
   result.json.set("routes", routes);
 }
@@ -195,10 +202,11 @@ void add_tunings(Result& result, const ProgramFile& file) {
   for (const Tuning& tuning : file.tunings) {
     if (!tuning.shares) continue;
     if (nodes.empty())
-      result.text += "calibrated drives on which a neuron's spike train differs from float:\n";
-    result.text +=
-        fmt::format("  {:<12} {:.2f}% tuned, {:.2f}% if only rounded\n", quote(tuning.node),
-                    100 * tuning.shares->tuned, 100 * tuning.shares->rounded);
+      result.add_detail(
+          "how often a neuron fires otherwise than in float, under a steady drive:\n");
+    result.add_detail(fmt::format("  {:<12} {:.2f}%; with its decay only rounded, {:.2f}%\n",
+                                  quote(tuning.node), 100 * tuning.shares->tuned,
+                                  100 * tuning.shares->rounded));
     nodes.push_back({{"node", tuning.node},
                      {"neurons", tuning.bias.size()},
                      {"tuned_share", tuning.shares->tuned},

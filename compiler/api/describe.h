@@ -21,7 +21,7 @@ Json program_json(const ProgramFile& file);
 /// Lists the cores' use, one line each up to `max_lines`.
 std::string cores_text(const ProgramFile& file, std::size_t max_lines);
 
-std::string notes_text(const ProgramFile& file);
+std::string notes_text(const ProgramFile& file, std::size_t max_lines);
 
 /// Adds what such samples cost on the chip, and a warning if a core would overrun its step.
 /// Returns that cost.

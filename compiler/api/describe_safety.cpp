@@ -12,7 +12,8 @@ std::string verdict(const Safety& safety) {
   if (safety.proven) return "proven safe";
   if (!safety.headroom) return "not proven, and no calibration data measures its headroom";
   if (*safety.headroom == 0) return "overflows on the calibration data";
-  return fmt::format("not proven; the calibrated extreme fits {:.3g} times", *safety.headroom);
+  return fmt::format("not proven; the calibration data uses {:.0f}% of the range",
+                     100 / *safety.headroom);
 }
 
 }  // namespace
@@ -30,11 +31,17 @@ void add_safety(Result& result, const ProgramFile& file, std::size_t max_lines) 
   result.json.set("overflow_proofs", list);
   if (safety.empty()) return;
   const auto proven = static_cast<std::size_t>(std::ranges::count(safety, true, &Safety::proven));
-  result.text += fmt::format("overflow: {} of {} proven safe for any input in range\n", proven,
-                             counted(safety.size(), "population"));
-  if (proven == safety.size()) return;
+  if (proven == safety.size()) {
+    result.text += "  overflow   proven impossible for any input in range\n";
+    return;
+  }
   std::ranges::stable_sort(
       order, {}, [&](std::size_t p) { return std::pair(safety[p].proven, safety[p].headroom); });
+  result.text +=
+      fmt::format("  overflow   proven impossible in {} of {}; {}: {}\n", proven,
+                  counted(safety.size(), "population"),
+                  quote(file.program.populations[order[0]].name), verdict(safety[order[0]]));
+  if (result.is_brief) return;
   order.resize(std::min(order.size(), max_lines));
   for (const std::size_t p : order) {
     result.text +=

@@ -6,6 +6,7 @@
 #include "compiler/api/inputs.h"
 #include "compiler/targets/targets.h"
 #include "compiler/verify/assumptions.h"
+#include "runtime/base/text.h"
 
 namespace lifc::api {
 namespace {
@@ -31,8 +32,25 @@ Result check_device(const Request& request, const std::string& name) {
   return result;
 }
 
+Result install_device(const Request& request, const std::string& name) {
+  const auto kind = std::ranges::find(all_devices(), name, &DeviceKind::name);
+  if (kind == all_devices().end() || kind->install == nullptr) {
+    std::vector<std::string> names;
+    for (const DeviceKind& other : all_devices()) {
+      if (other.install != nullptr) names.push_back(other.name);
+    }
+    throw Error(fmt::format("lifc cannot install {}", quote(name)),
+                fmt::format("it installs {}; 'lifc devices' says how to get the others",
+                            fmt::join(names, ", ")));
+  }
+  kind->install(request.announce);
+  const std::string detail = kind->status().detail;
+  return {fmt::format("{} is ready: {}\n", name, detail), {{"device", name}, {"detail", detail}}};
+}
+
 Result list_devices(const Request& request) {
   request.require_no_operand();
+  if (const auto name = request[opt::install]) return install_device(request, *name);
   if (const auto name = request[opt::check]) return check_device(request, *name);
   Result result;
   Json::List devices;
@@ -60,7 +78,7 @@ Command devices_command() {
           "",
           {},
           "List the devices, which of them work here, and how to get the others.",
-          {{"Checking", {opt::check, opt::device_timeout}}},
+          {{"Installing", {opt::install}}, {"Checking", {opt::check, opt::device_timeout}}},
           list_devices};
 }
 

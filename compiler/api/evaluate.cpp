@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
+#include "runtime/base/parallel.h"
 #include "runtime/base/text.h"
 
 namespace lifc::api {
@@ -47,10 +49,25 @@ void Evaluation::add(const Batch& batch, const std::function<Outputs()>& run) {
     first_classes_.push_back(outputs.classes[i]);
 }
 
-void Evaluation::add_all(std::size_t batch_size, const std::function<Outputs(const Batch&)>& run) {
-  while (!data_.at_end()) {
-    const Batch batch = data_.next(batch_size);
-    add(batch, [&] { return run(batch); });
+void Evaluation::add_all(std::size_t batch_size, std::size_t threads,
+                         const std::function<Outputs(const Batch&)>& run) {
+  Team team(std::min<std::size_t>(threads, 2));
+  std::optional<Batch> next;
+  const auto read = [&] {
+    if (!data_.at_end()) next = data_.next(batch_size);
+  };
+  for (read(); next;) {
+    const Batch batch = *std::exchange(next, std::nullopt);
+    bool has_read = false;
+    std::atomic<bool> has_run = false;
+    team.run(2, [&](std::size_t /*task*/, std::size_t thread) {
+      if (threads > 1 && thread == 0 && !std::exchange(has_read, true)) {
+        read();
+      } else if (!has_run.exchange(true)) {
+        add(batch, [&] { return run(batch); });
+      }
+    });
+    if (!has_read) read();
   }
 }
 

@@ -23,8 +23,10 @@ class Evaluation {
   /// Times `run`, which gives the outputs of the next samples. The batch need not hold their input.
   void add(const Batch& batch, const std::function<Outputs()>& run);
   void add_time(std::chrono::duration<double> time) { elapsed_ += time; }
-  /// Takes the rest of the data through `run` in batches.
-  void add_all(std::size_t batch_size, const std::function<Outputs(const Batch&)>& run);
+  /// Takes the rest of the data through `run` in batches. With a second thread, which then
+  /// calls `run`, this one reads the next batch meanwhile.
+  void add_all(std::size_t batch_size, std::size_t threads,
+               const std::function<Outputs(const Batch&)>& run);
   /// `how` completes the sentence "ran N samples ...", and R² gets the key `r2_key`.
   Result finish(const std::string& how, const std::string& r2_key);
 

@@ -48,7 +48,8 @@ Json describe_layers(const Explanation& found, std::string& text) {
 }
 
 /// Each figure has a column, and one of the points that it loses by each cause.
-Json describe_causes(const Explanation& found, const Verification& whole, std::string& text) {
+Json describe_causes(const std::vector<CauseAccount>& accounts, const std::string& kind,
+                     const Verification& whole, std::string& text) {
   struct Column {
     std::string key;
     std::string title;
@@ -67,15 +68,15 @@ Json describe_causes(const Explanation& found, const Verification& whole, std::s
         {"accuracy", "accuracy", [](auto& cause) { return cause.score.accuracy(); }, accuracy});
   if (const auto r2 = whole.in_float.r2())
     columns.push_back({"r2", "R² to targets", [](auto& cause) { return cause.score.r2(); }, r2});
-  text += fmt::format("by cause, each added to those above it:\n  {:<12}", "cause");
+  text += fmt::format("by {}, each added to those above it:\n  {:<12}", kind, kind);
   for (const Column& column : columns) {
     if (column.is_shown) text += fmt::format(" {:>13} {:>12}", column.title, "points lost");
   }
   text += "\n";
   Json::List causes;
-  for (const CauseAccount& cause : found.causes) {
-    Json json{{"cause", cause.cause}, {"output_rmse", cause.loss.fit().rmse()}};
-    text += fmt::format("  {:<12}", cause.cause);
+  for (const CauseAccount& cause : accounts) {
+    Json json{{kind, cause.cause}, {"output_rmse", cause.loss.fit().rmse()}};
+    text += fmt::format("  {:<12}", printable(cause.cause));
     for (Column& column : columns) {
       const std::optional<double> value = column.of(cause);
       const bool is_step = value && column.before;
@@ -145,7 +146,9 @@ void add_explanation(Result& result, const Explanation& explanation,
                      const Verification& verification) {
   Json json;
   json.set("layers", describe_layers(explanation, result.text));
-  json.set("causes", describe_causes(explanation, verification, result.text));
+  json.set("causes", describe_causes(explanation.causes, "cause", verification, result.text));
+  json.set("weights",
+           describe_causes(explanation.by_weights, "weights", verification, result.text));
   std::string ties;
   json.set("ties", describe_ties(explanation, ties));
   if (verification.classifies) result.text += ties;

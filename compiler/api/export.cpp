@@ -5,6 +5,7 @@
 #include "backends/c/device/devices.h"
 #include "compiler/api/command.h"
 #include "compiler/api/inputs.h"
+#include "compiler/directory/arrays.h"
 #include "compiler/directory/exported.h"
 #include "compiler/evaluate/runner.h"
 #include "models/netx/program.h"
@@ -90,8 +91,14 @@ Result export_program(const Request& request) {
   const Program& program = compiled.program();
   const std::string format = request.required(opt::format);
   if (format == "netx") return export_netx(request, program);
+  if (format == "npz") {
+    const std::string path = request.required(opt::output_folder);
+    return {fmt::format("wrote {} into {}\n", counted(export_arrays(program, path), "array"),
+                        quote(path)),
+            {{"output", path}}};
+  }
   if (format != "c")
-    throw Error(fmt::format("unknown format {}", quote(format)), "choose c or netx");
+    throw Error(fmt::format("unknown format {}", quote(format)), "choose c, netx or npz");
   const std::string folder = request.required(opt::output_folder);
   const c::Plan plan(program,
                      {request[opt::name].value_or("model"), chosen_outputs(request, program)});
@@ -142,7 +149,7 @@ Command export_command() {
   return {"export",
           "DIR",
           {opt::format, opt::output_folder},
-          "Write a compiled directory as C that needs no library, or as a NetX file.",
+          "Write a compiled directory as C that needs no library, as a NetX file, or as arrays.",
           {{"Exporting", {opt::format, opt::output_folder, opt::name, opt::output_node}},
            {"Reading data",
             {input, opt::input_scale, opt::input_array, opt::bin, opt::bin_origin, opt::events,

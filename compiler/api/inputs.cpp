@@ -93,13 +93,14 @@ Dataset open_data(const Request& request, const Data& source, const Model& model
                   const char* stage) {
   const ModelSettings& settings = model.settings;
   const bool is_continuous = request.has(opt::continuous);
-  return open_inputs(request, source, model.network,
-                     {.steps = is_continuous ? std::nullopt : request[opt::steps],
-                      .dt = settings.dt,
-                      .binning = settings.binning,
-                      .usual_steps = settings.steps,
-                      .may_be_long = is_continuous || request.command == "run"},
-                     stage);
+  return open_inputs(
+      request, source, model.network,
+      {.steps = is_continuous ? std::nullopt : request[opt::steps],
+       .dt = settings.dt,
+       .binning = settings.binning,
+       .usual_steps = settings.steps,
+       .may_be_long = is_continuous || request.command == "run" || request.command == "measure"},
+      stage);
 }
 
 Dataset open_data(const Request& request, const ProgramFile& file, const char* stage) {

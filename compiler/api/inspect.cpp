@@ -13,9 +13,10 @@ namespace {
 
 Result inspect_program(const Compiled& compiled) {
   const ProgramFile& file = compiled.file();
-  Result result{fmt::format("target: {}\n{}{}{}", printable(file.target), dump(file.program),
-                            cores_text(file, file.mapping.cores.size()), notes_text(file)),
-                program_json(file)};
+  Result result{
+      fmt::format("target: {}\n{}{}{}", printable(file.target), dump(file.program),
+                  cores_text(file, file.mapping.cores.size()), notes_text(file, file.notes.size())),
+      program_json(file)};
   add_tunings(result, file);
   add_safety(result, file, file.safety.size());
   add_routes(result, file);

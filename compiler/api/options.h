@@ -66,7 +66,8 @@ constexpr Text events{"events", "count|binary",
                       "several events in a window add up (the default), or count once"};
 constexpr Text encode{"encode", "CODE", "for static samples: direct (the default), rate or latency",
                       per_input};
-constexpr Count seed{"seed", "N", "the seed of rate encoding (default 0)", {0, unlimited}};
+constexpr Count seed{
+    "seed", "N", "the seed of rate encoding and of training (default 0)", {0, unlimited}};
 constexpr Count limit{"limit", "N", "read only the first N samples"};
 constexpr Flag allow_loss{"allow-loss", "",
                           "go on with a silent or ruined program, or data that does not fit it"};
@@ -82,10 +83,10 @@ constexpr Text plot{"plot", "OUT.svg", "draw the result"};
 
 // Compiling
 constexpr Text target{"target", "NAME", "the chip; 'lifc devices' lists them"};
-constexpr Count weight_bits{"weight-bits",
-                            "N",
-                            "bits per weight (default: 8, or more if the output needs them)",
-                            {0, unlimited}};
+constexpr Text weight_bits{
+    "weight-bits", "N[,NODE=N]",
+    "bits per weight, and for single nodes (default: 8, or more if the output needs them)",
+    per_input};
 constexpr Count input_bits{
     "input-bits", "N", "bits of the input's magnitude (default: likewise)", {1, 15}};
 constexpr Span input_range{"input-range", "LOW:HIGH",
@@ -111,11 +112,25 @@ constexpr Count neurons_per_core{"neurons-per-core", "N",
 constexpr Number tick{"tick", "SECONDS",
                       "the period of a chip's timer (default: 1 ms, or what a step needs)"};
 
+constexpr Flag verbose{"verbose", "", "show every figure and note"};
+
+// Training
+constexpr Count epochs{"epochs", "N", "passes over the data (default 8)"};
+constexpr Count batch_size{"batch-size", "N",
+                           "samples in one update (default: by the data and the network)"};
+constexpr Number learning_rate{"learning-rate", "SHARE",
+                               "an update, as a share of a typical weight (default 0.02)"};
+constexpr Number sparsity{"sparsity", "SHARE",
+                          "the share of each layer's weights to prune (default 0)"};
+constexpr Number validation{
+    "validation", "SHARE",
+    "the share of samples that is held out to choose the epoch (default 0.1)"};
+
 // Exporting
-constexpr Text format{"format", "c|netx", "what to write"};
+constexpr Text format{"format", "c|netx|npz", "what to write"};
 constexpr Text name{"name", "PREFIX",
                     "what the files and the names in the code start with (default: model)"};
-constexpr Text output_folder{"output", "PATH", "the folder of C, or the NetX file, to write"};
+constexpr Text output_folder{"output", "PATH", "the folder of C, or the file, to write"};
 
 // Running and checking
 constexpr Text engine{"engine", "NAME", "fast (the default) or reference; they are equal"};
@@ -133,6 +148,8 @@ constexpr Count sample{"sample",
                        {0, unlimited}};
 constexpr Text radius{"radius", "R",
                       "how far each value may move, in the model's units: 0.01 or 1/255"};
+constexpr Text install{"install", "NAME",
+                       "set up what that device needs, after saying what it will do"};
 constexpr Text check{"check", "NAME",
                      "run small programs there that test what lifc assumes of the hardware"};
 

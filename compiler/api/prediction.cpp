@@ -27,16 +27,17 @@ std::optional<RoutePrediction> add_prediction(Result& result, const ProgramFile&
                                         {"spikes", found.spikes},
                                         {"differing_spikes", found.differing_spikes}});
   if (!runs) {
-    result.text += fmt::format("{} cannot run this network: {}\n", route->name, found.obstacle);
+    result.text +=
+        fmt::format("  predicted  {} cannot run this network: {}\n", route->name, found.obstacle);
     return found;
   }
-  result.text += fmt::format(
-      "{} against the reference, on {} (a prediction, not a measurement):\n"
-      "  agreement  {:.2f}% of classes\n"
-      "  spikes     {} of {} differ; all are equal in {}\n",
-      route->name, counted(found.samples, "sample"), 100 * agreement, found.differing_spikes,
-      found.spikes, counted(found.identical, "sample"));
-  for (const std::string& note : found.notes) result.text += fmt::format("  lowered    {}\n", note);
+  result.text += fmt::format("  predicted  {} would agree on {:.2f}% of {} (not a measurement)\n",
+                             route->name, 100 * agreement, counted(found.samples, "sample"));
+  result.add_detail(fmt::format("  spikes     {} of {} would differ; all would be equal in {}\n",
+                                found.differing_spikes, found.spikes,
+                                counted(found.identical, "sample")));
+  for (const std::string& note : found.notes)
+    result.add_detail(fmt::format("  lowered    {}\n", note));
   return found;
 }
 

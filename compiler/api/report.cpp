@@ -5,6 +5,7 @@
 #include "compiler/api/command.h"
 #include "compiler/api/decoding.h"
 #include "compiler/api/inputs.h"
+#include "compiler/api/measure.h"
 #include "compiler/api/verification.h"
 #include "runtime/base/files.h"
 #include "runtime/base/text.h"
@@ -110,6 +111,9 @@ Result write_report(const Request& request) {
     Verified verified = measure(request, compiled, findings.model);
     result = std::move(verified.result);
     findings.measured = std::move(verified.measurements);
+    Result repeated;
+    findings.figures =
+        measure_program(request, compiled, compiled.has_model() ? &model : nullptr, repeated);
     findings.data_settings = data_settings_used(request);
   } else {
     result.json = {{"samples", 0}};

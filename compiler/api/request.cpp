@@ -25,7 +25,8 @@ std::optional<T> parse_whole(const std::string& text) {
   throw Error(fmt::format("{} cannot be {}", option(), quote(text)), help);
 }
 
-/// Returns text divided at a separator, or the numbers of an array as text.
+}  // namespace
+
 std::vector<std::string> items_of(const Setting& given, char separator) {
   std::vector<std::string> items;
   if (const auto* array = std::get_if<MemoryArray>(&given.value)) {
@@ -43,8 +44,6 @@ std::vector<std::string> items_of(const Setting& given, char separator) {
   }
   return items;
 }
-
-}  // namespace
 
 std::string Option::operator()() const { return option(name); }
 

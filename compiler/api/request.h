@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdio>
 #include <filesystem>
 #include <functional>
 #include <memory>
@@ -111,6 +112,11 @@ struct Request {
   std::function<void(std::string_view stage, std::size_t done, std::size_t total)> progress =
       [](auto...) {};
 
+  /// Gets what the user must hear before the command goes on.
+  std::function<void(const std::string&)> announce = [](const std::string& text) {
+    std::fputs(text.c_str(), stderr);
+  };
+
   /// Returns the one operand; `what` names it if it is missing.
   const std::string& operand(const std::string& what) const;
   void require_no_operand() const;
@@ -164,6 +170,8 @@ struct Request {
 };
 
 // These parse a part of an option's value.
+/// Returns text divided at a separator, or the numbers of an array as text.
+std::vector<std::string> items_of(const Setting& given, char separator);
 double parse_number(const Option& option, const std::string& text);
 std::vector<std::size_t> whole_numbers(const Option& option, const std::vector<std::string>& items);
 

@@ -32,7 +32,8 @@ Result run_model(const Request& request, const Model& model) {
     return runner.run(batch);
   };
   Evaluation evaluation(request, data, runner.readout());
-  evaluation.add_all(data.batch_size(runner.readout().values_per_step()), run_batch);
+  evaluation.add_all(data.batch_size(runner.readout().values_per_step()), thread_count(request),
+                     run_batch);
   Result result = evaluation.finish("in float", "float_r2");
   if (evaluation.was_silent() && !request.has(opt::allow_loss)) {
     result.warnings.push_back(
@@ -64,7 +65,7 @@ Result run(const Request& request) {
     evaluation.add(data.all_targets(), [&] { return runner.run(*view); });
   } else {
     evaluation.add_all(reference ? 1 : data.batch_size(runner.readout().values_per_step()),
-                       [&](const Batch& batch) {
+                       thread_count(request), [&](const Batch& batch) {
                          return batch.piece ? runner.run(runner.quantize(batch.input), batch.piece)
                                             : runner.run(batch.input);
                        });

@@ -94,11 +94,16 @@ Result act_on_self_check(const Request& request, const Model& model, const Targe
     const Loss& loss = check->loss;
     const std::optional<double> r2 = loss.fit().pooled_r2();
     result.json = {{"samples", loss.samples()}, {"agreement", loss.agreement()}, {"output_r2", r2}};
-    result.text += fmt::format(
-        "self-check, fixed point against float on {}:\n  the output is off by {:.3g}%{}{}\n",
-        counted(loss.samples(), "calibration sample"), 100 * loss.judged().relative_error(),
-        r2 ? fmt::format(", R² {:.4f}", *r2) : "",
-        loss.agreement() ? fmt::format(", agreement {:.2f}%", 100 * *loss.agreement()) : "");
+    result.text = fmt::format(
+        "  result     against float on {}, {}the output is off by {:.3g}%{}\n",
+        counted(loss.samples(), "calibration sample"),
+        loss.agreement() ? fmt::format("{:.1f}% of predictions agree and ", 100 * *loss.agreement())
+                         : "",
+        100 * loss.judged().relative_error(),
+        r2 && !loss.agreement() ? fmt::format(" (R² {:.4f})", *r2) : "");
+  } else {
+    result.text = fmt::format(
+        "  result     not calibrated, so not measured; give {} typical input\n", opt::calibrate());
   }
   const auto complaint = check ? complaint_of(model, target, compilation, *check) : std::nullopt;
   if (!complaint) return result;

@@ -26,8 +26,7 @@ void add_loss(Result& result, const Verification& found) {
       fmt::format("  error      RMSE {:.4g} on a signal of {:.4g} ({:.3g}%){}\n", fit.rmse(),
                   fit.signal(), fit.rmse() > 0 ? 100 * fit.rmse() / fit.signal() : 0,
                   r2 ? fmt::format(", R² {:.4f}", *r2) : "");
-  result.text =
-      fmt::format("float against fixed point, on {}:\n", counted(found.samples, "sample"));
+
   if (!found.classifies) result.text += error;
   const double gain = -100 * found.drop().value_or(0) + 0.0;
   if (const auto before = found.in_float.accuracy(), after = found.in_fixed.accuracy();
@@ -75,7 +74,7 @@ void judge(Result& result, Measurements& measured, const ProgramFile& file) {
     return;
   }
   result.passed = false;
-  result.text += fmt::format("FAILED: {}\n  help: {}; {} lets it pass\n", measured.fault, help,
+  result.text += fmt::format("  fault      {}\n  help: {}; {} lets it pass\n", measured.fault, help,
                              opt::allow_loss());
 }
 
@@ -85,15 +84,15 @@ void add_check(Result& result, const std::string& key, const std::string& name,
             {"samples", check.samples},
             {"mismatches", check.mismatches},
             {"values", check.values}};
-  result.text += fmt::format("{} against the reference, on {}:\n", printable(name),
-                             counted(check.samples, "sample"));
+  const std::string samples = counted(check.samples, "sample");
   if (check.mismatches == 0) {
-    result.text += fmt::format("  bit-exact  all {} values equal, over {}\n", check.values,
-                               counted(program.populations.size(), "population"));
+    result.text += fmt::format("  bit-exact  {} equals the reference in all {} values of {}\n",
+                               printable(name), check.values, samples);
   } else {
     result.passed = false;
     result.text +=
-        fmt::format("  MISMATCH   {} of {} values differ\n", check.mismatches, check.values);
+        fmt::format("  MISMATCH   {} differs from the reference in {} of {} values of {}\n",
+                    printable(name), check.mismatches, check.values, samples);
   }
   Json first;
   if (const auto& at = check.first) {
@@ -188,7 +187,7 @@ Verified verify_directory(const Request& request, const Compiled& compiled, cons
 
   if (found.unresponsive.empty())
     require_fitting_input(request, found.quantizer.value(), compiled.file());
-  Result result{.warnings = found.warnings};
+  Result result{.warnings = found.warnings, .is_brief = !request.has(opt::verbose)};
   result.warn(data.notes());
   if (data.piece_steps() && (explainer || observer)) {
     result.warnings.push_back(
@@ -199,7 +198,7 @@ Verified verify_directory(const Request& request, const Compiled& compiled, cons
   if (model != nullptr) {
     add_loss(result, found);
   } else {
-    result.text = "the program has no float model to compare with\n";
+    result.text = "  the program has no float model to compare with\n";
     result.json = {{"samples", found.samples},
                    {"overflows", found.overflows},
                    {"fixed_accuracy", found.in_fixed.accuracy()},
@@ -209,10 +208,6 @@ Verified verify_directory(const Request& request, const Compiled& compiled, cons
   result.json.set("fault", measured.fault.empty() ? Json() : Json(measured.fault));
   if (measured.allowed_drop)
     measured.too_much_loss = check_drop(result, found, *measured.allowed_drop);
-  if (explainer) {
-    measured.explanation = explainer->explanation();
-    add_explanation(result, measured.explanation, found);
-  }
   if (observer) measured.ranges = observer->ranges();
   measured.cost = add_cost(result, compiled.file(), found.cost_levels);
   add_check(result, "engine", "the engine", found.engine, compiled.program());
@@ -223,7 +218,21 @@ Verified verify_directory(const Request& request, const Compiled& compiled, cons
   measured.prediction =
       add_prediction(result, compiled.file(), found.some_levels, options.reading.output);
   add_changed_tables(result, changed);
+  if (explainer) {
+    measured.explanation = explainer->explanation();
+    add_explanation(result, measured.explanation, found);
+  }
   result.json.set("passed", result.passed);
+  result.text = fmt::format("{} on {}\n{}", result.passed ? "passed" : "FAILED",
+                            counted(found.samples, "sample"), result.text);
+  if (result.passed && !request.in_memory) {
+    result.text +=
+        checks.device
+            ? "next: run it with 'lifc deploy', or write C with 'lifc export'\n"
+            : fmt::format(
+                  "next: check the emitted code with {}; 'lifc devices' lists the choices\n",
+                  opt::device());
+  }
   return {std::move(result), std::move(measured)};
 }
 

@@ -25,7 +25,7 @@ Command verify_command() {
           "Measure what fixed point loses, and check the engine and a device bit for bit.",
           {data_options(opt::input),
            checking_options(),
-           {"Explaining", {opt::explain, opt::sample}},
+           {"Explaining", {opt::explain, opt::sample, opt::verbose}},
            {"Reading the output", output_choices()},
            decoding_options()},
           print_verdict};

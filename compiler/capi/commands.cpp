@@ -55,6 +55,22 @@ lifc_status deliver(lifc_result** result, bool needed, Command command) noexcept
                                  "the result says which failed, and where");
 }
 
+/// Also hands over the program in what `command` returns.
+template <class Command>
+lifc_status deliver_program(lifc_program** program, lifc_result** result,
+                            Command command) noexcept {
+  clear(program);
+  std::unique_ptr<lifc_program> made;
+  const lifc_status status = deliver(result, false, [&] {
+    required(program, "program");
+    Result compiled = command();
+    made = std::make_unique<lifc_program>(std::move(compiled.program));
+    return compiled;
+  });
+  if (status == LIFC_OK) *program = made.release();
+  return status;
+}
+
 }  // namespace
 }  // namespace lifc::capi
 
@@ -62,18 +78,11 @@ using namespace lifc::capi;
 
 lifc_status lifc_compile(const char* model_path, const lifc_options* options,
                          lifc_program** program, lifc_result** result) {
-  clear(program);
-  std::unique_ptr<lifc_program> made;
-  const lifc_status status = deliver(result, false, [&] {
-    required(program, "program");
+  return deliver_program(program, result, [&] {
     Request request = request_of("compile", options);
     request.operands = {required(model_path, "model_path")};
-    Result compiled = call(request);
-    made = std::make_unique<lifc_program>(std::move(compiled.program));
-    return compiled;
+    return call(request);
   });
-  if (status == LIFC_OK) *program = made.release();
-  return status;
 }
 
 lifc_status lifc_run(const lifc_program* program, const lifc_array* input,
@@ -110,3 +119,37 @@ lifc_status lifc_command(const char* command, const char* operand, const lifc_op
     return call(request);
   });
 }
+
+lifc_status lifc_trainer_create(const char* model_path, const lifc_options* options,
+                                lifc_trainer** trainer, lifc_result** result) {
+  clear(trainer);
+  return deliver(result, true, [&] {
+    required(trainer, "trainer");
+    Request request = request_of("finetune", options);
+    request.operands = {required(model_path, "model_path")};
+    check_request(lifc::api::finetune_options(), request);
+    auto made = std::make_unique<lifc_trainer>(std::move(request));
+    Result described = made->trainer.start();
+    *trainer = made.release();
+    return described;
+  });
+}
+
+lifc_status lifc_trainer_step(lifc_trainer* trainer, const char* step, const lifc_options* options,
+                              lifc_result** result) {
+  return deliver(result, true, [&] {
+    lifc::api::Trainer& own = required(trainer, "trainer")->trainer;
+    const Request request = request_of(step, options);
+    if (request.command != "read") return own.offer(request);
+    check_request(lifc::api::finetune_options(), request);
+    return own.read(request);
+  });
+}
+
+lifc_status lifc_trainer_finish(lifc_trainer* trainer, lifc_program** program,
+                                lifc_result** result) {
+  return deliver_program(program, result,
+                         [&] { return required(trainer, "trainer")->trainer.finish(); });
+}
+
+void lifc_trainer_free(lifc_trainer* trainer) { delete trainer; }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "compiler/api/command.h"
+#include "compiler/api/trainer.h"
 #include "compiler/capi/include/lifc/lifc.h"
 #include "compiler/directory/compiled.h"
 
@@ -39,5 +40,13 @@ struct lifc_program {
   /// In memory. Steppers share it.
   std::shared_ptr<const lifc::Compiled> compiled;
   std::vector<lifc_file> listing;
+};
+
+struct lifc_trainer {
+  explicit lifc_trainer(lifc::api::Request given) : request(std::move(given)), trainer(request) {}
+
+  /// Its arrays are read only at the start.
+  lifc::api::Request request;
+  lifc::api::Trainer trainer;
 };
 // NOLINTEND(readability-identifier-naming)

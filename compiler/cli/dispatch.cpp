@@ -103,7 +103,8 @@ const Command& program() {
                     "lifc compiles trained spiking networks for neuromorphic chips, and verifies "
                     "them bit for bit.\n'lifc COMMAND --help' lists a command's options.",
                 .kinds = all_commands()};
-    all.kinds.push_back(completion_command());
+    all.kinds.insert(all.kinds.begin() + 2, finetune_command());
+    all.kinds.insert(all.kinds.end(), {demo_command(), completion_command()});
     return all;
   }();
   return lifc;

@@ -41,13 +41,23 @@ class Meter {
         work_(steps),
         total_{.worst_by_core = std::vector<double>(mapping.cores.size())} {
     const auto axons = find_axons(program, mapping, index_);
+    std::vector<std::uint32_t> counts(index_.size());
+    for (const std::vector<Axon>& arriving : axons) {
+      for (const Axon& axon : arriving) ++counts[axon.neuron];
+    }
+    for (std::size_t neuron = 0; neuron < counts.size(); ++neuron)
+      branches_[neuron].reserve(counts[neuron]);
+    // From each sender, of which the last is the input.
+    std::vector<double> distances(mapping.cores.size() + 1);
     for (std::uint32_t c = 0; c < axons.size(); ++c) {
+      std::size_t measured = mapping.cores.size();
       for (const Axon& axon : axons[c]) {
         branches_[axon.neuron].push_back({c, axon.synapses});
         const std::uint32_t sender = index_.sender(axon.neuron);
-        if (sender == mapping.cores.size()) continue;
-        neuron_hops_[axon.neuron] +=
-            static_cast<double>(hops(mapping.cores[sender], mapping.cores[c], target.limits));
+        if (sender != measured && sender != mapping.cores.size())
+          distances[measured = sender] =
+              static_cast<double>(hops(mapping.cores[sender], mapping.cores[c], target.limits));
+        neuron_hops_[axon.neuron] += distances[sender];
       }
     }
   }

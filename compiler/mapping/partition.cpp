@@ -1,5 +1,8 @@
 #include <fmt/format.h>
+#include <array>
+#include <utility>
 
+#include "backends/target/links.h"
 #include "compiler/mapping/mapping.h"
 #include "runtime/base/error.h"
 #include "runtime/base/interrupt.h"
@@ -28,30 +31,41 @@ class Filler {
     for (ProjectionLoad& part : load_.projections) part = {part.projection};
   }
 
-  /// Returns the core with one more neuron, whether or not that fits.
-  Core grow() {
+  /// Adds a neuron, whether or not that fits.
+  const CoreLoad& grow() {
     const std::size_t neuron = load_.first_neuron + load_.neurons++;
-    Core core{.population = load_.population,
-              .first_neuron = load_.first_neuron,
-              .neurons = load_.neurons};
     for (std::size_t k = 0; k < load_.projections.size(); ++k) {
       ProjectionLoad& part = load_.projections[k];
       const Weights<std::int16_t>& weights = program_.projections[part.projection].weights;
+      const auto add = [&](std::size_t source, std::size_t count) {
+        part.synapses += count;
+        part.sources += std::exchange(last_seen_[k][source], serial_) != serial_ ? count : 0;
+      };
       if (std::holds_alternative<DenseWeights<std::int16_t>>(weights)) {
         part.synapses += part.sources = source_count(weights);
+      } else if (const auto* conv = std::get_if<ConvWeights<std::int16_t>>(&weights)) {
+        const std::size_t channels = conv->geometry.in_channels / conv->geometry.groups;
+        for_each_position(conv->geometry, neuron,
+                          [&](std::size_t source) { add(source, channels); });
       } else {
-        for_each_synapse(weights, neuron, [&](std::size_t source, int /*weight*/) {
-          ++part.synapses;
-          part.sources += last_seen_[k][source] != serial_ ? 1 : 0;
-          last_seen_[k][source] = serial_;
-        });
+        for_each_synapse(weights, neuron, [&](std::size_t source, int) { add(source, 1); });
       }
+    }
+    return load_;
+  }
+
+  Core core_of(const CoreLoad& load) const {
+    Core core{
+        .population = load.population, .first_neuron = load.first_neuron, .neurons = load.neurons};
+    for (const ProjectionLoad& part : load.projections) {
       core.synapses += part.synapses;
       // A convolution is addressed by position, so one entry serves all its sources.
-      core.routing_entries +=
-          std::holds_alternative<ConvWeights<std::int16_t>>(weights) ? 1 : part.sources;
+      core.routing_entries += std::holds_alternative<ConvWeights<std::int16_t>>(
+                                  program_.projections[part.projection].weights)
+                                  ? 1
+                                  : part.sources;
     }
-    core.memory_bytes = limits_.memory_needed(program_, load_);
+    core.memory_bytes = limits_.memory_needed(program_, load);
     return core;
   }
 
@@ -87,15 +101,31 @@ std::vector<Core> fill_cores(const Program& program, std::size_t population, con
   const std::size_t size = program.populations[population].size;
   Filler filler(program, population, target.limits);
   std::vector<Core> cores;
+  // Sizing a core takes long, so it is done only for the last of these, unless that does not fit.
+  std::array<CoreLoad, 64> loads;
   for (std::size_t first = 0; first < size; first += cores.back().neurons) {
     throw_if_interrupted();
     filler.start(first);
-    Core core = filler.grow();
+    Core core = filler.core_of(filler.grow());
     if (!fits(core, target.limits)) refuse_neuron(program, target, core);
-    while (core.neurons < max_neurons && first + core.neurons < size) {
-      const Core larger = filler.grow();
-      if (!fits(larger, target.limits)) break;
-      core = larger;
+    for (const std::size_t most = std::min(max_neurons, size - first); core.neurons < most;) {
+      const std::size_t more = std::min(loads.size(), most - core.neurons);
+      for (std::size_t k = 0; k < more; ++k) loads[k] = filler.grow();
+      if (const Core largest = filler.core_of(loads[more - 1]); fits(largest, target.limits)) {
+        core = largest;
+        continue;
+      }
+      for (std::size_t low = 0, high = more - 1; low < high;) {
+        const std::size_t middle = (low + high) / 2;
+        const Core tried = filler.core_of(loads[middle]);
+        if (fits(tried, target.limits)) {
+          core = tried;
+          low = middle + 1;
+        } else {
+          high = middle;
+        }
+      }
+      break;
     }
     cores.push_back(core);
   }

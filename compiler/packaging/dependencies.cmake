@@ -66,3 +66,5 @@ endif()
 lifc_require(Boost_FOUND Eigen3_FOUND fmt_FOUND HDF5_FOUND nlohmann_json_FOUND PkgConfig_FOUND
              Protobuf_FOUND Protobuf_PROTOC_EXECUTABLE utf8cpp_FOUND ZLIB_FOUND Gmp_FOUND Highway_FOUND Lzf_FOUND
              Zip_FOUND)
+# Only its headers are used.
+set_target_properties(PkgConfig::Highway PROPERTIES INTERFACE_LINK_LIBRARIES "")

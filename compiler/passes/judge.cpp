@@ -2,37 +2,41 @@
 
 #include <algorithm>
 #include <functional>
-
-#include "models/simulate/simulate.h"
-#include "runtime/base/parallel.h"
+#include <numeric>
 
 namespace lifc {
 
 Judge::Judge(const Network& original, const Samples<float>& samples, std::size_t threads)
-    : samples_(samples), threads_(threads), wanted_(sums(original)) {}
+    : replay_(samples, threads) {
+  std::vector<std::size_t> all(original.populations.size());
+  std::iota(all.begin(), all.end(), 0);
+  wanted_ = sums(original, all);
+}
 
-std::vector<Samples<float>> Judge::sums(const Network& network) const {
-  std::vector<Samples<float>> all;
-  all.reserve(network.populations.size());
-  for (const FloatPopulation& population : network.populations)
-    all.push_back(Samples<float>::zeros(samples_.count, 1, population.size));
-  const FloatSimulator simulator(network);
-  parallel_ranges(samples_.count, threads_, [&](std::size_t begin, std::size_t end) {
-    simulator.observe(samples_, begin, end, [&](const FloatStep& now) {
-      const std::span<float> sum = all[now.population].at(now.sample, 0);
-      std::ranges::transform(sum, now.messages, sum.begin(), std::plus());
-    });
+std::vector<Samples<float>> Judge::sums(const Network& network,
+                                        const std::vector<std::size_t>& populations) const {
+  const std::size_t count = replay_.samples().count;
+  std::vector<Samples<float>> all(network.populations.size());
+  for (const std::size_t p : populations)
+    all[p] = Samples<float>::zeros(count, 1, network.populations[p].size);
+  replay_.run(network, populations, count, [&] {
+    return [&](std::size_t sample, std::size_t p, std::size_t, std::span<const float> messages) {
+      const std::span<float> sum = all[p].at(sample, 0);
+      std::ranges::transform(sum, messages, sum.begin(), std::plus());
+    };
   });
   return all;
 }
 
-std::vector<double> Judge::errors(const Network& changed) const {
-  const std::vector<Samples<float>> found = sums(changed);
-  std::vector<double> result(found.size());
-  for (std::size_t p = 0; p < found.size(); ++p) {
+std::vector<double> Judge::errors(const Network& changed,
+                                  const std::vector<std::size_t>& populations) const {
+  const std::vector<Samples<float>> found = sums(changed, populations);
+  std::vector<double> result;
+  for (const std::size_t p : populations) {
+    double& error = result.emplace_back();
     for (std::size_t k = 0; k < found[p].values.size(); ++k) {
       const double miss = found[p].values[k] - wanted_[p].values[k];
-      result[p] += miss * miss;
+      error += miss * miss;
     }
   }
   return result;

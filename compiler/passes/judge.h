@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <vector>
 
+#include "compiler/passes/replay.h"
 #include "models/network/network.h"
 #include "runtime/base/samples.h"
 
@@ -15,15 +16,22 @@ class Judge {
   /// The samples must outlive it.
   Judge(const Network& original, const Samples<float>& samples, std::size_t threads);
 
-  /// Returns each population's squared error in what its neurons send over a sample. `changed` has
-  /// the original's populations.
-  std::vector<double> errors(const Network& changed) const;
+  /// Returns the squared error in what these populations' neurons send over a sample. `changed` has
+  /// the original's populations and connections.
+  std::vector<double> errors(const Network& changed,
+                             const std::vector<std::size_t>& populations) const;
+
+  /// See `Replay::settle`.
+  void settle(const Network& changed, const std::vector<bool>& is_final) {
+    replay_.settle(changed, is_final);
+  }
 
  private:
-  std::vector<Samples<float>> sums(const Network& network) const;
+  /// Has an entry for every population, which is empty for the others.
+  std::vector<Samples<float>> sums(const Network& network,
+                                   const std::vector<std::size_t>& populations) const;
 
-  const Samples<float>& samples_;
-  std::size_t threads_;
+  Replay replay_;
   std::vector<Samples<float>> wanted_;
 };
 

@@ -94,6 +94,7 @@ BitSearch search_bits(const Network& network, const Target& target, CompileOptio
   grouping.finish();
   const std::vector<double> in_float = shares_lost(judged, float_outputs);
 
+  const std::map<std::string, int> given = options.layer_bits;
   const auto attempt = [&](const std::map<std::string, int>& layer_bits) {
     options.layer_bits = layer_bits;
     BitSearch result{quantize_model(network, target, options), layer_bits, judged.input.count};
@@ -115,12 +116,13 @@ BitSearch search_bits(const Network& network, const Target& target, CompileOptio
   const WeightFormat& format = target.formats.weights;
   const int most = options.weight_bits.value_or(format.max_bits);
   options.weight_bits = std::min(most, format.default_bits);
-  BitSearch best = attempt({});
+  BitSearch best = attempt(given);
   if (best.drop > max_drop && most > *options.weight_bits) {
     options.weight_bits = most;
-    best = attempt({});
+    best = attempt(given);
   }
-  const std::vector<std::string> layers = layers_by_size(best.compilation.program);
+  std::vector<std::string> layers = layers_by_size(best.compilation.program);
+  std::erase_if(layers, [&](const std::string& layer) { return given.contains(layer); });
   for (const std::string& layer : layers) best.layer_bits[layer] = *options.weight_bits;
   if (best.drop > max_drop) {
     throw CheckError(

@@ -1,11 +1,14 @@
 #pragma once
 
 #include <cstddef>
+#include <utility>
 #include <vector>
 
 #include "compiler/passes/passes.h"
 #include "compiler/pipeline/compile.h"
 #include "compiler/quantize/calibration.h"
+#include "compiler/quantize/profile.h"
+#include "compiler/quantize/quantize.h"
 #include "compiler/tuning/tuning.h"
 
 namespace lifc {
@@ -19,6 +22,8 @@ struct Groundwork {
   /// Noise, unless the options have calibration data.
   const Calibration& data;
   MeanDrives drives;
+  /// The latest that were measured on the data. Candidates often differ only after that.
+  mutable std::vector<std::pair<Network, Profile>> profiles;
 };
 
 /// The choices in which candidates differ.
@@ -34,16 +39,34 @@ struct Recipe {
   bool operator==(const Recipe&) const = default;
 };
 
+/// A network as the quantizer got it, and what it made of it.
+struct Lowered {
+  Network network;
+  /// Its pointers are null.
+  QuantizeOptions formats;
+  Choices choices;
+  /// Some of the calibration samples, and those that the self-check used.
+  Samples<float> samples;
+  Samples<float> judged;
+};
+
 struct Candidate {
   Recipe recipe;
   Program program;
   /// See `ProgramFile::is_cut`.
   bool is_cut = false;
+  /// Whether weights were fitted to the data.
+  bool is_fitted = false;
   Notes notes;
   std::vector<TuningChoice> tunings;
+  std::shared_ptr<const Lowered> lowered;
 };
 
 /// Runs the passes from tuning to the target's check, in order.
 Candidate make_candidate(const Groundwork& ground, const Recipe& recipe);
+
+/// Quantizes a lowered network once more, after training, on the same grids and with these scales.
+Program quantize_trained(const Network& network, const Scales& scales, const Lowered& start,
+                         const Target& target);
 
 }  // namespace lifc

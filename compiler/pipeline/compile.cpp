@@ -133,6 +133,7 @@ Compilation quantize_model(const Network& network, const Target& target,
   result.program = std::move(candidate.program);
   result.is_cut = result.is_cut || candidate.is_cut;
   result.check = std::move(check);
+  result.lowered = std::move(candidate.lowered);
   notes.insert(notes.end(), candidate.notes.begin(), candidate.notes.end());
   for (const TuningChoice& choice : candidate.tunings) {
     result.tunings.push_back(choice.tuned);

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -49,12 +50,16 @@ struct CompileOptions {
   bool endless = false;
   /// Whether such a program may have a neuron that can grow without bound.
   bool allows_growth = false;
+  /// Whether the result keeps what training starts from.
+  bool for_training = false;
 
   std::size_t most_steps() const { return endless ? limits::steps : steps; }
 };
 
 /// Returns whether the options ask for less than the default precision, and so expect a loss.
 bool asks_for_less(const Target& target, const CompileOptions& options);
+
+struct Lowered;
 
 /// A program on its way to a compiled directory.
 struct Compilation : ProgramFile {
@@ -63,6 +68,8 @@ struct Compilation : ProgramFile {
   /// On calibration samples, or without them on noise if that is quick.
   std::optional<SelfCheck> check;
   std::vector<EmittedFile> emitted;
+  /// Null unless it is `for_training`.
+  std::shared_ptr<const Lowered> lowered;
 };
 
 /// Returns the network with its linear nodes fused and its gains folded, which is exact. Tunings

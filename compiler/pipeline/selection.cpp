@@ -131,7 +131,7 @@ Judged refined_or_plain(const Groundwork& ground, Recipe recipe, const SelfCheck
   Judged refined = judged(ground, recipe, checker);
   if (!recipe.refines || refined.check.distance == 0) return refined;
   const auto is_tuned = [](const TuningChoice& choice) { return choice.tuned != choice.rounded; };
-  if (ground.data.fitted == 0 && std::ranges::none_of(refined.candidate.tunings, is_tuned))
+  if (!refined.candidate.is_fitted && std::ranges::none_of(refined.candidate.tunings, is_tuned))
     return refined;
   recipe.refines = false;
   Judged plain = judged(ground, recipe, checker);

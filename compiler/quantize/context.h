@@ -19,6 +19,7 @@ struct QuantizeContext {
   /// Whether weights are fitted to data, which lets them be clipped.
   bool fits_weights = false;
   bool whole_products = false;
+  std::size_t threads = 1;
   /// Per projection.
   std::vector<WeightGrid> grids;
   /// Per population: the indices of the projections onto it, and whether it sends graded values.

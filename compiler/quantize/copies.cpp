@@ -61,8 +61,9 @@ SpikeLimits count_copies(const Network& network, const Profile* measured, Notes&
                     : std::vector(population.size, guessed_copies);
     if (const auto cap = population.firing->max_spikes) {
       // Without memory, no spike can wait.
+      const bool forgets = forgets_voltage(population);
       for (std::uint32_t& copies : limits[p])
-        copies = std::min<std::uint32_t>(forgets_voltage(population) ? most_copies : copies, *cap);
+        copies = std::min<std::uint32_t>(forgets ? most_copies : copies, *cap);
     }
     const std::size_t total = std::accumulate(limits[p].begin(), limits[p].end(), std::size_t{0});
     factors[p] = static_cast<double>(total) / static_cast<double>(population.size);

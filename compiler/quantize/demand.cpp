@@ -1,5 +1,6 @@
 #include "compiler/quantize/demand.h"
 #include "compiler/passes/map_weights.h"
+#include "compiler/passes/weighted_sums.h"
 
 #include <algorithm>
 #include <bit>
@@ -97,19 +98,16 @@ Demand demand_of(const QuantizeContext& context, std::size_t index) {
                 zeros};
   if (!context.is_graded(projection.source))
     demand.peak = peaks_of(context, projection, demand.grid);
-  // Side by side, since a sparse projection reads them in no order.
-  std::vector<std::pair<float, float>> limit_and_energy(source.mean.size());
-  for (std::size_t j = 0; j < limit_and_energy.size(); ++j) {
+  std::vector<double> limits(source.mean.size());
+  std::vector<double> energy(limits.size());
+  for (std::size_t j = 0; j < limits.size(); ++j) {
     const double levels = context.levels_of(projection.source, j);
-    limit_and_energy[j] = {context.message_limit(projection.source, j),
-                           source.mean_square[j] * levels * levels};
+    limits[j] = static_cast<float>(context.message_limit(projection.source, j));
+    energy[j] = static_cast<float>(source.mean_square[j] * levels * levels);
   }
-  for (std::size_t i = 0; i < zeros.size(); ++i) {
-    for_each_synapse(projection.weights, i, [&](std::size_t j, double weight) {
-      demand.reach[i] += std::abs(weight) * limit_and_energy[j].first;
-      demand.energy[i] += weight != 0 ? limit_and_energy[j].second : 0;
-    });
-  }
+  demand.reach = weighted_sums(projection.weights, limits, [](double w) { return std::abs(w); });
+  demand.energy =
+      weighted_sums(projection.weights, energy, [](double w) { return w != 0 ? 1.0 : 0.0; });
   return demand;
 }
 

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "runtime/base/interrupt.h"
+#include "runtime/base/parallel.h"
 
 namespace lifc {
 namespace {
@@ -16,6 +17,7 @@ using Matrix = Eigen::MatrixXf;
 
 /// Errors are shared within blocks of this many inputs, which bounds the cubic cost.
 constexpr std::size_t block_columns = 1024;
+constexpr std::size_t kernel_block_columns = 400;
 constexpr std::size_t most_patches = 16384;
 constexpr std::size_t most_sparse_rows = 1024;
 constexpr double most_sparse_operations = 1e10;
@@ -105,9 +107,9 @@ void round_block(Block& block) {
 
 /// Rounds neurons whose inputs are source neurons, one for each column.
 void round_columns(const std::vector<Column>& columns, const std::vector<std::size_t>& sources,
-                   std::size_t neurons, std::size_t rows) {
+                   std::size_t neurons, std::size_t rows, std::size_t threads) {
   const std::size_t blocks = (columns.size() + block_columns - 1) / block_columns;
-  for (std::size_t b = 0; b < blocks; ++b) {
+  parallel_tasks(blocks, threads, [&](std::size_t b) {
     const std::size_t first = b * columns.size() / blocks;
     Block block{{columns.data() + first, columns.data() + (b + 1) * columns.size() / blocks},
                 neurons};
@@ -120,11 +122,11 @@ void round_columns(const std::vector<Column>& columns, const std::vector<std::si
         block.set(row, c, taken, sources[first + c]);
     }
     round_block(block);
-  }
+  });
 }
 
 /// Each neuron has inputs of its own, so each is a problem of its own.
-void round_sparse(const std::vector<RoundingJob*>& jobs) {
+void round_sparse(const std::vector<RoundingJob*>& jobs, std::size_t threads) {
   if (jobs.empty()) return;
   const std::size_t neurons = target_count(jobs[0]->weights);
   double synapses = 1;
@@ -135,7 +137,7 @@ void round_sparse(const std::vector<RoundingJob*>& jobs) {
       static_cast<std::size_t>(most_sparse_operations / (synapses * (fan_in + 100)));
   const std::size_t rows = std::min({jobs[0]->traces->rows, affordable, most_sparse_rows});
   if (rows < std::min<std::size_t>(jobs[0]->traces->rows, 64)) return;
-  for (std::size_t i = 0; i < neurons; ++i) {
+  parallel_tasks(neurons, threads, [&](std::size_t i) {
     std::vector<Column> columns;
     std::vector<std::size_t> sources;
     for (RoundingJob* job : jobs) {
@@ -145,48 +147,58 @@ void round_sparse(const std::vector<RoundingJob*>& jobs) {
         sources.push_back(sparse.columns[k]);
       }
     }
-    round_columns(columns, sources, 1, rows);
-  }
+    round_columns(columns, sources, 1, rows, 1);
+  });
 }
 
 /// A kernel's rows are the patches that it is applied to.
-void round_convolution(RoundingJob& job) {
+void round_convolution(RoundingJob& job, std::size_t threads) {
   const ConvGeometry g = std::get<ConvWeights<double>>(job.weights).geometry;
   const std::size_t positions = g.rows.output * g.columns.output;
-  const std::size_t all_patches = job.traces->rows * positions;
-  const std::size_t patches = std::min(all_patches, most_patches / (1 + g.kernel_size() / 512));
+  const std::size_t size = g.kernel_size();
+  const std::size_t blocks = (size + kernel_block_columns - 1) / kernel_block_columns;
+  const std::size_t patches =
+      std::min(job.traces->rows * positions, size <= 256 ? most_patches : most_patches / 4);
   const std::size_t taps = g.rows.kernel * g.columns.kernel;
   const std::size_t outputs = g.out_channels / g.groups;
-  for (std::size_t group = 0; group < g.groups; ++group) {
-    for (std::size_t first = 0; first < g.kernel_size(); first += block_columns) {
-      Block block{.neurons = outputs};
-      for (std::size_t k = first; k < std::min(first + block_columns, g.kernel_size()); ++k) {
-        block.columns.push_back({&job, group * outputs * g.kernel_size() + k, g.kernel_size()});
-      }
-      block.resize(patches);
-      for (std::size_t patch = 0; patch < patches; ++patch) {
-        // A large prime visits every position, whatever the stride between patches.
-        const std::size_t position = patch * 1'000'003 % positions;
-        for (std::size_t c = 0; c < block.columns.size(); ++c) {
-          const std::size_t k = first + c;
-          const std::size_t y =
-              g.rows.position(position / g.columns.output, k % taps / g.columns.kernel);
-          const std::size_t x =
-              g.columns.position(position % g.columns.output, k % g.columns.kernel);
-          if (y >= g.rows.input || x >= g.columns.input) continue;
-          const std::size_t channel = group * (g.in_channels / g.groups) + k / taps;
-          block.set(patch, c, patch * job.traces->rows / patches,
-                    (channel * g.rows.input + y) * g.columns.input + x);
-        }
-      }
-      round_block(block);
-    }
+  struct Patch {
+    std::size_t feature_row;
+    std::size_t row;
+    std::size_t column;
+  };
+  std::vector<Patch> chosen;
+  for (std::size_t patch = 0; patch < patches; ++patch) {
+    // A large prime visits every position, whatever the stride between patches.
+    const std::size_t position = patch * 1'000'003 % positions;
+    chosen.push_back({patch * job.traces->rows / patches, position / g.columns.output,
+                      position % g.columns.output});
   }
+  parallel_tasks(g.groups * blocks, threads, [&](std::size_t task) {
+    const std::size_t group = task / blocks;
+    const std::size_t first = task % blocks * size / blocks;
+    Block block{.neurons = outputs};
+    for (std::size_t k = first; k < (task % blocks + 1) * size / blocks; ++k)
+      block.columns.push_back({&job, group * outputs * size + k, size});
+    block.resize(patches);
+    for (std::size_t c = 0, k = first; c < block.columns.size(); ++c, ++k) {
+      const std::size_t channel = group * (g.in_channels / g.groups) + k / taps;
+      const std::size_t row_tap = k % taps / g.columns.kernel;
+      const std::size_t column_tap = k % g.columns.kernel;
+      for (std::size_t patch = 0; patch < patches; ++patch) {
+        const std::size_t y = g.rows.position(chosen[patch].row, row_tap);
+        const std::size_t x = g.columns.position(chosen[patch].column, column_tap);
+        if (y < g.rows.input && x < g.columns.input)
+          block.set(patch, c, chosen[patch].feature_row,
+                    (channel * g.rows.input + y) * g.columns.input + x);
+      }
+    }
+    round_block(block);
+  });
 }
 
 }  // namespace
 
-void round_with_feedback(std::vector<RoundingJob>& jobs) {
+void round_with_feedback(std::vector<RoundingJob>& jobs, std::size_t threads) {
   // Eigen orders its sums by the size of the caches, and the result must not depend on the machine.
   Eigen::setCpuCacheSizes(32 << 10, 512 << 10, 2 << 20);
   std::vector<Column> columns;
@@ -201,13 +213,13 @@ void round_with_feedback(std::vector<RoundingJob>& jobs) {
     } else if (std::holds_alternative<SparseWeights<double>>(job.weights)) {
       sparse.push_back(&job);
     } else {
-      round_convolution(job);
+      round_convolution(job, threads);
     }
   }
-  round_sparse(sparse);
+  round_sparse(sparse, threads);
   if (columns.empty()) return;
   round_columns(columns, sources, target_count(columns[0].job->weights),
-                columns[0].job->traces->rows);
+                columns[0].job->traces->rows, threads);
 }
 
 }  // namespace lifc

@@ -21,6 +21,6 @@ struct RoundingJob {
 /// are seen comes close to their exact sum on the exact traces. Each weight's error is pushed
 /// onto the weights still to come, by the covariance of their inputs (the method of GPTQ, Frantar
 /// et al., 2023). Sparse weights too many to treat in a few seconds are left as they are.
-void round_with_feedback(std::vector<RoundingJob>& jobs);
+void round_with_feedback(std::vector<RoundingJob>& jobs, std::size_t threads);
 
 }  // namespace lifc

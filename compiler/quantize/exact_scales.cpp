@@ -1,5 +1,6 @@
 #include "compiler/quantize/exact_scales.h"
 #include "compiler/passes/edit.h"
+#include "compiler/passes/map_weights.h"
 
 #include <algorithm>
 #include <cmath>
@@ -68,10 +69,22 @@ std::optional<Group> measure_group(const QuantizeContext& context, const FloatPo
   for (std::size_t i = first; i < first + size; ++i) {
     for (const std::size_t k : projections) {
       const FloatProjection& projection = context.network.projections[k];
-      for_each_synapse(projection.weights, i, [&](std::size_t j, double weight) {
+      const auto add = [&](std::size_t j, double weight) {
         if (weight != 0)
           weights.push_back(std::abs(weight) / context.levels_of(projection.source, j));
-      });
+      };
+      const auto* conv = std::get_if<ConvWeights<float>>(&projection.weights);
+      if (conv == nullptr) {
+        for_each_synapse(projection.weights, i, add);
+        continue;
+      }
+      // A channel's neurons have one kernel, and are in one group.
+      const ConvGeometry& g = conv->geometry;
+      const std::size_t positions = g.rows.output * g.columns.output;
+      for (std::size_t n = 0; i % positions == 0 && n < g.kernel_size(); ++n) {
+        const std::size_t stored = i / positions * g.kernel_size() + n;
+        add(first_source(g, stored), conv->values[stored]);
+      }
     }
     double constants = 0;
     for (const auto& bias : neurons.biases)

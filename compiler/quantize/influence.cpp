@@ -1,4 +1,5 @@
 #include "compiler/quantize/influence.h"
+#include "compiler/passes/weighted_sums.h"
 
 #include <cmath>
 #include <map>
@@ -7,12 +8,10 @@ namespace lifc {
 
 void add_squared_drives(const Weights<float>& weights, std::span<const double> peaks,
                         std::vector<double>& squares) {
-  for (std::size_t i = 0; i < squares.size(); ++i) {
-    double sum = 0;
-    for_each_synapse(weights, i,
-                     [&](std::size_t j, double w) { sum += w * w * peaks[j] * peaks[j]; });
-    squares[i] += sum;
-  }
+  std::vector<double> energy(source_count(weights));
+  for (std::size_t j = 0; j < energy.size(); ++j) energy[j] = peaks[j] * peaks[j];
+  const auto sums = weighted_sums(weights, energy, [](double w) { return w * w; });
+  for (std::size_t i = 0; i < squares.size(); ++i) squares[i] += sums[i];
 }
 
 std::vector<double> input_influence(const Network& network, const std::vector<double>& peaks) {

@@ -71,14 +71,14 @@ void make_relay(Population& population, const Bounds& drive, std::int32_t limit)
 /// Returns the highest potential, in the drive's units, at which a neuron sends fewer than
 /// `spikes`. Only a threshold of zero that fires at a tie gives a negative one.
 std::int32_t quiet_level(const QuantizeContext& context, const PopulationScales& scales,
-                         std::size_t p, std::size_t i, std::uint32_t spikes) {
+                         std::size_t p, bool is_offset, std::size_t i, std::uint32_t spikes) {
   const FloatPopulation& model = context.network.populations[p];
   const double threshold = model.firing->threshold[i];
   const std::int32_t level = nearest(spikes * threshold * scales.scale[i]);
   // The stock neuron's decays are never quite 0 or 1, so it blurs a tie. On a lattice no potential
   // lies near one, and the threshold can step aside.
   const auto aside = scales.lattice.empty() ? 0 : static_cast<std::int32_t>(scales.lattice[i] / 2);
-  const bool is_offset = !needs_one_threshold(context.network.populations[p]);
+
   if (model.firing->comparison == Comparison::gt && spikes == 1) {
     if (threshold == 0 || !is_offset) return level;
     return std::max(level + std::min(aside, tie_room), 1);
@@ -147,9 +147,11 @@ Population round_population(const QuantizeContext& context, const Scales& scales
   }
   // A stock neuron that should not fire gets the highest threshold there is. One that should fire
   // at rest does so by a bias, which ends with the sample.
+  const bool is_offset = !needs_one_threshold(model);
   Integers quiet_levels(model.size, formats.max_threshold);
   for (std::size_t i = 0; stock && model.firing && i < model.size; ++i) {
-    const std::int32_t level = quiet_level(context, scales.populations[index], index, i, 1);
+    const std::int32_t level =
+        quiet_level(context, scales.populations[index], index, is_offset, i, 1);
     schedule_at(0)[i] -= std::min(level, 0);
     quiet_levels[i] = std::max(level, 0);
   }
@@ -182,8 +184,8 @@ Population round_population(const QuantizeContext& context, const Scales& scales
     const std::vector<std::uint32_t> originals = originals_of(context, index);
     for (std::size_t k = model.size, spikes = 1; k < originals.size(); ++k) {
       if (originals[k] <= originals[k - 1]) ++spikes;
-      quiet_levels.push_back(quiet_level(context, scales.populations[index], index, originals[k],
-                                         static_cast<std::uint32_t>(spikes)));
+      quiet_levels.push_back(quiet_level(context, scales.populations[index], index, is_offset,
+                                         originals[k], static_cast<std::uint32_t>(spikes)));
     }
     pick_neurons(population, originals);
     fire_as_stock(population, quiet_levels, 1 << formats.drive_shift);

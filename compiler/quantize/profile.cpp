@@ -18,54 +18,101 @@ namespace {
 /// Sums are formed in this many fixed parts, so that they do not depend on the thread count.
 constexpr std::size_t parts = 4;
 
-void include(std::vector<RealRange>& ranges, std::span<const float> values) {
-  for (std::size_t i = 0; i < values.size(); ++i) ranges[i].include(values[i]);
-}
-
-void add_messages(Activity& activity, std::span<const float> values, double weight) {
-  include(activity.messages, values);
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    activity.mean[i] += weight * values[i];
-    activity.mean_square[i] += weight * values[i] * values[i];
-  }
-}
-
-void merge(Activity& total, const Activity& part) {
-  for (std::size_t i = 0; i < total.mean.size(); ++i) {
-    total.drive[i].include(part.drive[i]);
-    total.current[i].include(part.current[i]);
-    total.voltage[i].include(part.voltage[i]);
-    total.adaptation[i].include(part.adaptation[i]);
-    total.messages[i].include(part.messages[i]);
-    total.mean[i] += part.mean[i];
-    total.mean_square[i] += part.mean_square[i];
-  }
-}
-
-void measure(const FloatSimulator& simulator, const Samples<float>& samples, std::size_t begin,
-             std::size_t end, std::size_t averaged, Profile& profile) {
-  const auto weight = [&](std::size_t sample, std::size_t steps) {
-    return sample < averaged ? 1.0 / static_cast<double>(averaged * steps) : 0;
-  };
-  simulator.observe(samples, begin, end, [&](const FloatStep& now) {
-    Activity& activity = profile.populations[now.population];
-    include(activity.drive, now.drive);
-    include(activity.current, now.current);
-    include(activity.voltage, now.peak_voltage);
-    include(activity.voltage, now.voltage);
-    include(activity.adaptation, now.adaptation);
-    add_messages(activity, now.messages, weight(now.sample, samples.steps));
-  });
-  const std::size_t stored_steps = samples.constant ? 1 : samples.steps;
-  for (std::size_t sample = begin; sample < end; ++sample) {
-    for (std::size_t step = 0; step < stored_steps; ++step) {
-      std::span<const float> rest = samples.at(sample, step);
-      for (Activity& input : profile.inputs) {
-        add_messages(input, rest.first(input.mean.size()), weight(sample, stored_steps));
-        rest = rest.subspan(input.mean.size());
-      }
+/// Each neuron's range so far, in a form that vector instructions can widen.
+class Extremes {
+ public:
+  void include(std::span<const float> values) {
+    lows_.resize(values.size());
+    highs_.resize(values.size());
+    float* __restrict lows = lows_.data();
+    float* __restrict highs = highs_.data();
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const float value = values[i];
+      lows[i] = value < lows[i] ? value : lows[i];
+      highs[i] = value > highs[i] ? value : highs[i];
     }
   }
+
+  void widen(std::vector<RealRange>& ranges) const {
+    for (std::size_t i = 0; i < lows_.size(); ++i)
+      ranges[i].include(RealRange{lows_[i], highs_[i]});
+  }
+
+ private:
+  std::vector<float> lows_;
+  std::vector<float> highs_;
+};
+
+/// What some of the samples make a source do.
+class Watcher {
+ public:
+  /// With `spikes`, messages are 0 or 1.
+  Watcher(std::size_t size, bool spikes) : sums_(size), squares_(spikes ? 0 : size) {}
+
+  void see(const FloatStep& now, bool averaged) {
+    drive_.include(now.drive);
+    if (now.current.data() != now.drive.data()) current_.include(now.current), has_current_ = true;
+    voltage_.include(now.peak_voltage);
+    voltage_.include(now.voltage);
+    adaptation_.include(now.adaptation);
+    see(now.messages, averaged);
+  }
+
+  void see(std::span<const float> messages, bool averaged) {
+    if (!averaged || !squares_.empty()) messages_.include(messages);
+    if (!averaged) return;
+    std::ranges::transform(sums_, messages, sums_.begin(), std::plus());
+    std::ranges::transform(squares_, messages, squares_.begin(),
+                           [](double sum, double value) { return sum + value * value; });
+  }
+
+  /// Each averaged step has this `weight`.
+  void add_to(Activity& activity, double weight) const {
+    drive_.widen(activity.drive);
+    (has_current_ ? current_ : drive_).widen(activity.current);
+    voltage_.widen(activity.voltage);
+    adaptation_.widen(activity.adaptation);
+    messages_.widen(activity.messages);
+    for (std::size_t i = 0; i < sums_.size(); ++i) {
+      if (squares_.empty() && sums_[i] > 0) activity.messages[i].high = 1;
+      activity.mean[i] += weight * sums_[i];
+      activity.mean_square[i] += weight * (squares_.empty() ? sums_ : squares_)[i];
+    }
+  }
+
+ private:
+  Extremes drive_;
+  Extremes current_;
+  Extremes voltage_;
+  Extremes adaptation_;
+  Extremes messages_;
+  bool has_current_ = false;
+  std::vector<double> sums_;
+  std::vector<double> squares_;
+};
+
+/// Returns a watcher for each population, and then for each input.
+std::vector<Watcher> watch(const Network& network, const FloatSimulator& simulator,
+                           const Samples<float>& samples, std::size_t begin, std::size_t end,
+                           std::size_t averaged) {
+  std::vector<Watcher> watchers;
+  watchers.reserve(network.populations.size() + network.inputs.size());
+  for (const FloatPopulation& population : network.populations)
+    watchers.emplace_back(population.size,
+                          population.firing && population.firing->message == Message::spike);
+  simulator.observer(samples, [&](const FloatStep& now) {
+    watchers[now.population].see(now, now.sample < averaged);
+  })(begin, end);
+  for (std::size_t k = 0; k < network.inputs.size(); ++k) {
+    const std::size_t size = network.inputs[k].size();
+    Watcher& watcher = watchers.emplace_back(size, false);
+    for (std::size_t sample = begin; sample < end; ++sample) {
+      for (std::size_t step = 0; step < (samples.constant ? 1 : samples.steps); ++step)
+        watcher.see(samples.at(sample, step).subspan(first_column(network, from_input(k)), size),
+                    sample < averaged);
+    }
+  }
+  return watchers;
 }
 
 /// Returns a size for each neuron that grows with its own units, so that neurons can be compared.
@@ -132,21 +179,21 @@ Profile::Profile(const Network& network) {
 Profile measured_profile(const Network& network, const Samples<float>& samples,
                          std::size_t averaged, std::size_t threads) {
   const FloatSimulator simulator(network);
-  std::vector<Profile> measured(parts, Profile(network));
-  parallel_ranges(parts, threads, [&](std::size_t begin, std::size_t end) {
-    for (std::size_t part = begin; part < end; ++part) {
-      measure(simulator, samples, samples.count * part / parts, samples.count * (part + 1) / parts,
-              averaged, measured[part]);
-    }
+  std::vector<std::vector<Watcher>> measured(parts);
+  parallel_tasks(parts, threads, [&](std::size_t part) {
+    measured[part] = watch(network, simulator, samples, samples.count * part / parts,
+                           samples.count * (part + 1) / parts, averaged);
   });
-  Profile profile = std::move(measured[0]);
-  for (std::size_t k = 0; k < profile.inputs.size(); ++k) {
-    for (std::size_t part = 1; part < parts; ++part)
-      merge(profile.inputs[k], measured[part].inputs[k]);
-  }
+  Profile profile(network);
+  const auto gather = [&](std::size_t watcher, std::size_t steps, Activity& activity) {
+    for (const auto& part : measured)
+      part[watcher].add_to(activity, 1 / static_cast<double>(averaged * steps));
+  };
+  for (std::size_t k = 0; k < profile.inputs.size(); ++k)
+    gather(network.populations.size() + k, samples.constant ? 1 : samples.steps, profile.inputs[k]);
   for (std::size_t p = 0; p < network.populations.size(); ++p) {
     Activity& activity = profile.populations[p];
-    for (std::size_t part = 1; part < parts; ++part) merge(activity, measured[part].populations[p]);
+    gather(p, samples.steps, activity);
     if (!std::ranges::all_of(activity.mean_square, [](double x) { return std::isfinite(x); })) {
       throw Error(fmt::format("the potentials of {} grow without bound on the calibration data",
                               quote(network.populations[p].name)),

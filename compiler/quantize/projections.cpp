@@ -5,6 +5,7 @@
 
 #include "compiler/passes/edit.h"
 #include "compiler/passes/map_weights.h"
+#include "compiler/passes/weighted_sums.h"
 #include "compiler/quantize/error_feedback.h"
 
 namespace lifc {
@@ -14,14 +15,11 @@ namespace {
 int least_shift(const Weights<double>& exact, const WeightGrid& grid, const WeightFormat& format,
                 const std::vector<double>& message_limits) {
   double needed = 0x1p-40;
-  for (std::size_t i = 0; i < target_count(exact); ++i) {
-    double reach = 0;
-    for_each_synapse(exact, i, [&](std::size_t j, double weight) {
-      needed = std::max(needed, std::abs(weight) / (grid.largest() + 0.49));
-      reach += std::abs(weight) * message_limits[j];
-    });
+  for (const double weight : stored_values(exact))
+    needed = std::max(needed, std::abs(weight) / (grid.largest() + 0.49));
+  for (const double reach :
+       weighted_sums(exact, message_limits, [](double w) { return std::abs(w); }))
     needed = std::max(needed, std::min(reach / sum_limit, 1.0));
-  }
   return std::clamp(static_cast<int>(std::ceil(std::log2(needed))), format.min_shift,
                     format.max_shift - grid.low_bits);
 }
@@ -51,14 +49,15 @@ std::vector<Projection> in_target_width(Projection wide, const WeightGrid& grid)
   return {std::move(high), std::move(wide)};
 }
 
-/// Returns what a projection's negative shift takes from a target's drive on average.
-double mean_floor_error(const Projection& projection, std::size_t target) {
-  if (projection.shift >= 0) return 0;
-  const int divisor = 1 << std::min(-projection.shift, 30);
-  bool floors = false;
-  for_each_synapse(projection.weights, target,
-                   [&](std::size_t, int weight) { floors = floors || weight % divisor != 0; });
-  return floors ? (1 - std::exp2(projection.shift)) / 2 : 0;
+/// Adds what a projection's negative shift takes from each target's drive on average.
+void add_floor_errors(const Projection& projection, std::vector<double>& errors) {
+  if (projection.shift >= 0) return;
+  const int dropped = (1 << std::min(-projection.shift, 30)) - 1;
+  const auto floored =
+      weighted_sums(projection.weights, std::vector(source_count(projection.weights), 1.0),
+                    [&](int weight) { return (weight & dropped) != 0 ? 1.0 : 0.0; });
+  for (std::size_t i = 0; i < errors.size(); ++i)
+    errors[i] += floored[i] > 0 ? (1 - std::exp2(projection.shift)) / 2 : 0;
 }
 
 /// A neuron's feedback stands for its threshold, so it must be as exact as that. Where the grid is
@@ -121,7 +120,7 @@ class Rounder {
   }
 
   /// `job` is absent unless the projection takes feedback.
-  RoundedProjection finish(RoundingJob* job) const {
+  RoundedProjection finish(RoundingJob* job, bool corrects_means) const {
     if (is_own_feedback(context_.network, projection_)) {
       const std::vector<double> none(target_scale_.size());
       return {round_feedback(projection_, exact_, grid_, std::max(shift_, 0)), projection_.weights,
@@ -139,25 +138,21 @@ class Rounder {
       return static_cast<float>(w * unit * levels_[j] / target_scale_[i]);
     });
     const std::vector<double>& mean = context_.profile.of(projection_.source).mean;
-    for (std::size_t i = 0; i < target_scale_.size(); ++i) {
-      double error = 0;
-      double offset = 0;
-      for_each_synapse(exact_, i,
-                       [&](std::size_t j, double w) { error += w * levels_[j] * mean[j]; });
-      for_each_synapse(rounded, i, [&](std::size_t j, double w) {
-        error -=
-            w * unit * levels_[j] * (mean[j] + (traces_ != nullptr ? traces_->mean_shift[j] : 0));
-        offset -= w * unit * zeros_[j];
-      });
-      result.mean_error.push_back(is_exact_ ? 0 : error);
-      result.offset.push_back(offset);
+    result.offset = weighted_sums(rounded, zeros_, [&](double w) { return -w * unit; });
+    result.mean_error.resize(target_scale_.size());
+    if (corrects_means && !is_exact_) {
+      std::vector<double> means(levels_.size());
+      std::ranges::transform(levels_, mean, means.begin(), std::multiplies());
+      result.mean_error = weighted_sums(exact_, means, std::identity());
+      for (std::size_t j = 0; traces_ != nullptr && j < means.size(); ++j)
+        means[j] += levels_[j] * traces_->mean_shift[j];
+      std::ranges::transform(result.mean_error,
+                             weighted_sums(rounded, means, [&](double w) { return w * unit; }),
+                             result.mean_error.begin(), std::minus());
     }
     result.parts = in_target_width(std::move(whole), grid_);
     result.floor_error.resize(target_scale_.size());
-    for (const Projection& part : result.parts) {
-      for (std::size_t i = 0; i < target_scale_.size(); ++i)
-        result.floor_error[i] += mean_floor_error(part, i);
-    }
+    for (const Projection& part : result.parts) add_floor_errors(part, result.floor_error);
     return result;
   }
 
@@ -180,19 +175,19 @@ class Rounder {
 
 std::vector<RoundedProjection> round_projections(const QuantizeContext& context,
                                                  const Scales& scales, std::size_t population,
-                                                 const TraceSet& traces) {
+                                                 const TraceSet& traces, bool corrects_means) {
   std::vector<Rounder> rounders;
   std::vector<RoundingJob> jobs;
   for (const std::size_t k : context.incoming[population]) {
     const Rounder& rounder = rounders.emplace_back(context, scales, k, traces);
     if (rounder.takes_feedback()) jobs.push_back(rounder.job());
   }
-  round_with_feedback(jobs);
+  round_with_feedback(jobs, context.threads);
   std::vector<RoundedProjection> rounded;
   rounded.reserve(rounders.size());
   RoundingJob* job = jobs.data();
   for (const Rounder& rounder : rounders)
-    rounded.push_back(rounder.finish(rounder.takes_feedback() ? job++ : nullptr));
+    rounded.push_back(rounder.finish(rounder.takes_feedback() ? job++ : nullptr, corrects_means));
   return rounded;
 }
 

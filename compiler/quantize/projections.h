@@ -24,9 +24,10 @@ struct RoundedProjection {
 };
 
 /// Rounds the projections onto a population, in the order of `context.incoming`. Those whose source
-/// is among the traces are rounded with error feedback, and the others to nearest.
+/// is among the traces are rounded with error feedback, and the others to nearest. Without
+/// `corrects_means`, the mean errors are zero.
 std::vector<RoundedProjection> round_projections(const QuantizeContext& context,
                                                  const Scales& scales, std::size_t population,
-                                                 const TraceSet& traces);
+                                                 const TraceSet& traces, bool corrects_means);
 
 }  // namespace lifc

@@ -24,7 +24,8 @@ QuantizeContext make_context(const Network& network, const Target& target, const
                           options.inputs,
                           profile,
                           options.calibration != nullptr,
-                          options.whole_products};
+                          options.whole_products,
+                          options.threads};
   context.incoming.resize(network.populations.size());
   context.graded.resize(network.populations.size());
   for (std::size_t k = 0; k < network.projections.size(); ++k) {
@@ -34,7 +35,9 @@ QuantizeContext make_context(const Network& network, const Target& target, const
     // A second projection needs a shift, and a neuron's feedback gets one where it needs it.
     if (context.has_fixed_shift(projection) || is_own_feedback(network, projection))
       bits = std::min(bits, target.formats.weights.max_bits);
-    context.grids.push_back(weight_grid(target.formats.weights, bits, projection.weights));
+    context.grids.push_back(options.trained != nullptr
+                                ? options.trained->grids[k]
+                                : weight_grid(target.formats.weights, bits, projection.weights));
     context.incoming[projection.target].push_back(k);
     if (!is_input(projection.source) && !network.populations[projection.source].firing) {
       context.graded[projection.source] = true;
@@ -65,14 +68,11 @@ using RoundedInputs = std::vector<RoundedProjection>;
 
 RoundedInputs round_incoming(const QuantizeContext& context, const Scales& scales, std::size_t p,
                              const TraceSet& traces, bool corrects_means) {
-  RoundedInputs rounding = round_projections(context, scales, p, traces);
+  RoundedInputs rounding = round_projections(context, scales, p, traces, corrects_means);
   const FloatPopulation& population = context.network.populations[p];
   for (std::size_t i = 0; i < population.size; ++i) {
-    const bool tied = ties_at_rest(population, i, scales.populations[p].scale[i]);
-    for (RoundedProjection& one : rounding) {
-      if (tied) one.floor_error[i] = 0;
-      if (tied || !corrects_means) one.mean_error[i] = 0;
-    }
+    if (!ties_at_rest(population, i, scales.populations[p].scale[i])) continue;
+    for (RoundedProjection& one : rounding) one.floor_error[i] = one.mean_error[i] = 0;
   }
   return rounding;
 }
@@ -91,41 +91,59 @@ void apply(const QuantizeContext& context, const Scales& scales, std::size_t p,
   }
 }
 
-/// Chooses between fitted and nearest weights for each population of a layer, and leaves the choice
-/// in `rounded`.
-std::vector<RoundedInputs> fit_layer(const QuantizeContext& context, const Scales& scales,
-                                     const std::vector<std::size_t>& layer,
-                                     const QuantizeOptions& options, const Judge& judge,
-                                     Network& rounded) {
-  std::vector<std::size_t> matrices;
-  for (const std::size_t p : layer) {
-    std::ranges::copy_if(context.incoming[p], std::back_inserter(matrices), [&](std::size_t k) {
-      return !is_wiring(context.network.projections[k].weights);
-    });
+/// Fits weights layer by layer, each on what the rounded layers before it send.
+class Fitter {
+ public:
+  Fitter(const QuantizeContext& context, const Scales& scales, const Calibration& data)
+      : context_(context),
+        scales_(scales),
+        rounded_(context.network),
+        is_final_(rounded_.populations.size()),
+        tracer_(context.network, data, context.threads),
+        judge_(context.network, data.judged, context.threads) {}
+
+  /// Chooses between fitted and nearest weights for each population of the next layer.
+  std::vector<RoundedInputs> fit(const std::vector<std::size_t>& layer) {
+    std::vector<std::size_t> matrices;
+    for (const std::size_t p : layer) {
+      std::ranges::copy_if(context_.incoming[p], std::back_inserter(matrices), [&](std::size_t k) {
+        return !is_wiring(context_.network.projections[k].weights);
+      });
+    }
+    const TraceSet traces = tracer_.trace(rounded_, matrices, is_final_);
+    judge_.settle(rounded_, is_final_);
+    auto [best, least] = try_all(layer, {}, false);
+    auto [fitted, errors] = try_all(layer, traces, true);
+    for (std::size_t n = 0; n < layer.size(); ++n) {
+      if (errors[n] < least[n]) {
+        best[n] = std::move(fitted[n]);
+      } else {
+        apply(context_, scales_, layer[n], best[n], rounded_);
+      }
+      is_final_[layer[n]] = true;
+    }
+    return std::move(best);
   }
-  const TraceSet traces =
-      trace_sources(context.network, rounded, matrices, *options.calibration, options.threads);
-  const auto try_all = [&](const TraceSet& used, bool corrects_means) {
+
+ private:
+  std::pair<std::vector<RoundedInputs>, std::vector<double>> try_all(
+      const std::vector<std::size_t>& layer, const TraceSet& traces, bool corrects_means) {
     std::vector<RoundedInputs> roundings;
     for (const std::size_t p : layer) {
       throw_if_interrupted();
-      roundings.push_back(round_incoming(context, scales, p, used, corrects_means));
-      apply(context, scales, p, roundings.back(), rounded);
+      roundings.push_back(round_incoming(context_, scales_, p, traces, corrects_means));
+      apply(context_, scales_, p, roundings.back(), rounded_);
     }
-    return std::pair(std::move(roundings), judge.errors(rounded));
-  };
-  auto [best, least] = try_all({}, false);
-  auto [fitted, errors] = try_all(traces, true);
-  for (std::size_t n = 0; n < layer.size(); ++n) {
-    const std::size_t p = layer[n];
-    if (errors[p] < least[p]) {
-      best[n] = std::move(fitted[n]);
-    } else {
-      apply(context, scales, p, best[n], rounded);
-    }
+    return {std::move(roundings), judge_.errors(rounded_, layer)};
   }
-  return std::move(best);
-}
+
+  const QuantizeContext& context_;
+  const Scales& scales_;
+  Network rounded_;
+  std::vector<bool> is_final_;
+  Tracer tracer_;
+  Judge judge_;
+};
 
 /// Moves a population's projections into `program`, and returns the biases that go with them.
 BiasSchedule add_projections(const QuantizeContext& context, std::size_t p, RoundedInputs rounding,
@@ -151,7 +169,9 @@ BiasSchedule add_projections(const QuantizeContext& context, std::size_t p, Roun
 Program quantize(const Network& network, const Target& target, const Profile& profile,
                  const QuantizeOptions& options, Notes& notes) {
   const QuantizeContext context = make_context(network, target, profile, options);
-  const Scales scales = choose_scales(context);
+  const Scales scales = options.trained != nullptr ? keep_scales(context, options.trained->scales)
+                                                   : choose_scales(context);
+  if (options.choices != nullptr) *options.choices = {scales, context.grids, network};
   Program program{.steps = options.steps,
                   .inputs = options.inputs,
                   .populations = std::vector<Population>(network.populations.size()),
@@ -162,21 +182,22 @@ Program quantize(const Network& network, const Target& target, const Profile& pr
   std::map<std::size_t, std::vector<std::size_t>> layers;
   for (std::size_t p = 0; p < network.populations.size(); ++p)
     layers[options.start_steps[p]].push_back(p);
-  std::optional<Judge> judge;
-  Network rounded;
-  if (context.fits_weights) {
-    judge.emplace(network, options.calibration->judged, options.threads);
-    rounded = network;
-  }
+  std::optional<Fitter> fitter;
+  if (options.calibration != nullptr) fitter.emplace(context, scales, *options.calibration);
   for (const auto& [start_step, layer] : layers) {
     std::vector<RoundedInputs> fitted;
-    if (judge) fitted = fit_layer(context, scales, layer, options, *judge, rounded);
+    if (fitter) fitted = fitter->fit(layer);
     for (std::size_t n = 0; n < layer.size(); ++n) {
       throw_if_interrupted();
       const std::size_t p = layer[n];
-      BiasSchedule corrections = add_projections(
-          context, p, judge ? std::move(fitted[n]) : round_incoming(context, scales, p, {}, false),
-          options, program);
+      RoundedInputs rounding =
+          fitter ? std::move(fitted[n]) : round_incoming(context, scales, p, {}, false);
+      if (Choices* choices = options.choices) {
+        apply(context, scales, p, rounding, choices->rounded);
+        for (std::size_t k = 0; k < rounding.size(); ++k)
+          choices->scales.shifts[context.incoming[p][k]] = rounding[k].parts.back().shift;
+      }
+      BiasSchedule corrections = add_projections(context, p, std::move(rounding), options, program);
       program.populations[p] =
           round_population(context, scales, p, std::move(corrections), options.steps, notes);
       Population& population = program.populations[p];

@@ -9,10 +9,21 @@
 #include "compiler/passes/passes.h"
 #include "compiler/quantize/calibration.h"
 #include "compiler/quantize/profile.h"
+#include "compiler/quantize/scales.h"
 #include "models/network/network.h"
 #include "runtime/program/program.h"
 
 namespace lifc {
+
+/// What `quantize` chose, for training to start from.
+struct Choices {
+  /// With the shift of every projection.
+  Scales scales;
+  /// Per projection.
+  std::vector<WeightGrid> grids;
+  /// The weights and biases that the integers amount to.
+  Network rounded;
+};
 
 struct QuantizeOptions {
   std::optional<std::size_t> steps;
@@ -28,6 +39,10 @@ struct QuantizeOptions {
   std::size_t threads = 1;
   /// Whether spikes and the input get only shifts that leave every product whole.
   bool whole_products = false;
+  /// Null, or the grids and scales to keep; see `keep_scales`.
+  const Choices* trained = nullptr;
+  /// Null, or where the choices go.
+  Choices* choices = nullptr;
 };
 
 /// Turns a network that was lowered for the target into a program in the target's formats.

@@ -54,7 +54,38 @@ class ScaleChooser {
     return std::move(scales_);
   }
 
+  Scales keep_all(Scales trained) && {
+    scales_ = std::move(trained);
+    for (std::size_t p = 0; p < network_.populations.size(); ++p) {
+      if (!context_.graded[p] && !scales_.populations[p].exact_weights) make_room(p);
+      choose_zero_points(p);
+    }
+    return std::move(scales_);
+  }
+
  private:
+  void make_room(std::size_t p) {
+    std::vector<double>& scale = scales_.populations[p].scale;
+    const std::vector<double> caps = range_caps(p);
+    const auto can_fall = [&](std::size_t k) {
+      return !context_.has_fixed_shift(network_.projections[k]) &&
+             scales_.shifts[k] != context_.target.formats.weights.min_shift;
+    };
+    const auto fits = [](double own, double cap) { return own <= 1.05 * cap; };
+    while (!std::ranges::equal(scale, caps, fits) &&
+           std::ranges::all_of(context_.incoming[p], can_fall)) {
+      for (double& value : scale) value /= 2;
+      for (const std::size_t k : context_.incoming[p]) {
+        if (std::optional<int>& shift = scales_.shifts[k]) --*shift;
+      }
+    }
+    const FloatPopulation& population = network_.populations[p];
+    if (!needs_one_threshold(population)) return;
+    const std::vector<float>& thresholds = population.firing->threshold;
+    const double shared = std::max(std::rint(scale[0] * thresholds[0]), 1.0);
+    for (std::size_t i = 0; i < scale.size(); ++i) scale[i] = shared / thresholds[i];
+  }
+
   /// A graded population comes after its targets, since their scales limit its own.
   void choose(std::size_t p) {
     if (started_[p]) return;
@@ -104,7 +135,7 @@ class ScaleChooser {
       scales_.shifts[searched[k]] = choice.shifts[k];
     scales_.populations[p] = {std::move(choice.scales),
                               std::vector<std::int32_t>(problem.caps.size()), exact.has_value(),
-                              exact ? exact->lattice : std::vector<double>{}};
+                              exact ? exact->lattice : std::vector<double>{}, problem.run};
   }
 
   void choose_zero_points(std::size_t p) {
@@ -219,5 +250,9 @@ class ScaleChooser {
 }  // namespace
 
 Scales choose_scales(const QuantizeContext& context) { return ScaleChooser(context).choose_all(); }
+
+Scales keep_scales(const QuantizeContext& context, Scales trained) {
+  return ScaleChooser(context).keep_all(std::move(trained));
+}
 
 }  // namespace lifc

@@ -19,6 +19,8 @@ struct PopulationScales {
   /// Empty, or per neuron: its potential is always a multiple of this many levels, if that is not
   /// 0.
   std::vector<double> lattice;
+  /// How many consecutive neurons must share a scale.
+  std::size_t run = 1;
 };
 
 struct Scales {
@@ -39,5 +41,9 @@ struct Scales {
 /// Gives each neuron the largest scale that its ranges allow, unless a smaller one with finer
 /// weights has less expected rounding error.
 Scales choose_scales(const QuantizeContext& context);
+
+/// Keeps scales that training has moved, and so the integer weights. Where a range has outgrown its
+/// scale, it halves the scale and lowers the shifts.
+Scales keep_scales(const QuantizeContext& context, Scales trained);
 
 }  // namespace lifc

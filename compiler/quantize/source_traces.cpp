@@ -2,10 +2,8 @@
 
 #include <algorithm>
 #include <numeric>
-#include <optional>
 
-#include "models/simulate/simulate.h"
-#include "runtime/base/parallel.h"
+#include "compiler/passes/edit.h"
 
 namespace lifc {
 namespace {
@@ -55,21 +53,9 @@ class Recorder {
         destination_(destination),
         sums_(filters.size()) {}
 
-  /// Writes the rows of one sample, which is the `place`-th that is measured.
-  void record(const std::optional<FloatSimulator>& simulator, std::size_t sample,
-              std::size_t place) {
-    for (std::size_t f = 0; f < filters_.size(); ++f) sums_[f].assign(filters_[f].size, 0.0F);
-    for (std::size_t step = 0; step < samples_.steps; ++step)
-      add(from_input(), step, samples_.at(sample, step), place);
-    if (!simulator) return;
-    simulator->observe(samples_, sample, sample + 1, [&](const FloatStep& now) {
-      add(now.population, now.step, now.messages, place);
-    });
-  }
-
- private:
-  void add(std::size_t source, std::size_t step, std::span<const float> messages,
-           std::size_t place) {
+  /// Takes a step of the `place`-th sample that is measured. Any input stands for all of them.
+  void operator()(std::size_t place, std::size_t source, std::size_t step,
+                  std::span<const float> messages) {
     for (std::size_t f = 0; f < filters_.size(); ++f) {
       const Filter& filter = filters_[f];
       const std::size_t arrival = step + filter.delay_steps + 1;  // Counted from 1.
@@ -77,8 +63,10 @@ class Recorder {
           arrival > samples_.steps)
         continue;
       std::vector<float>& sum = sums_[f];
-      for (std::size_t j = 0; j < sum.size(); ++j)
-        sum[j] = filter.decay * sum[j] + messages[filter.first + j];
+      if (step == 0) sum.assign(filter.size, 0.0F);
+      const float decay = filter.decay;
+      std::ranges::transform(sum, messages.subspan(filter.first), sum.begin(),
+                             [=](float old, float sent) { return decay * old + sent; });
       const std::size_t snapshot = (arrival - 1) * snapshots_ / samples_.steps;
       if (arrival * snapshots_ / samples_.steps == snapshot) continue;
       float weight = 0;
@@ -88,6 +76,7 @@ class Recorder {
     }
   }
 
+ private:
   const std::vector<Filter>& filters_;
   const Samples<float>& samples_;
   std::size_t snapshots_;
@@ -109,16 +98,38 @@ std::vector<double> centre(std::vector<float>& values, std::size_t rows) {
   return means;
 }
 
+/// Returns the fitted samples, or evenly spaced ones among them if the network is large.
+Samples<float> affordable(const Network& network, const Calibration& calibration) {
+  constexpr std::size_t most_neuron_steps = std::size_t{1} << 26;
+  constexpr std::size_t fewest = 64;
+  const Samples<float>& all = calibration.all;
+  // A convolution's positions are samples too.
+  std::size_t shared = 0;
+  for (std::size_t p = 0; p < network.populations.size(); ++p)
+    shared += channel_size(network, p) > 1 ? network.populations[p].size : 0;
+  const std::size_t count =
+      std::min(calibration.fitted, std::max(most_neuron_steps / (shared * all.steps + 1), fewest));
+  Samples<float> some = all.slice(0, 0);
+  for (std::size_t k = 0; k < count; ++k) some.append(all, k * calibration.fitted / count);
+  return some;
+}
+
 }  // namespace
 
-TraceSet trace_sources(const Network& exact, const Network& rounded,
-                       const std::vector<std::size_t>& projections, const Calibration& calibration,
-                       std::size_t threads) {
-  const Samples<float>& samples = calibration.all;
+Tracer::Tracer(const Network& exact, const Calibration& calibration, std::size_t threads)
+    : exact_(exact),
+      samples_(affordable(exact, calibration)),
+      of_exact_(samples_, threads),
+      of_rounded_(samples_, threads) {}
+
+TraceSet Tracer::trace(const Network& rounded, const std::vector<std::size_t>& projections,
+                       const std::vector<bool>& is_final) {
+  const Network& exact = exact_;
+  const Samples<float>& samples = samples_;
   TraceSet set;
   std::vector<Filter> filters;
   std::size_t width = 0;
-  bool simulates = false;
+  std::vector<std::size_t> sources;
   for (const std::size_t k : projections) {
     const FloatProjection& projection = exact.projections[k];
     const auto [entry, fresh] = set.try_emplace({projection.source, projection.delay_steps});
@@ -128,25 +139,29 @@ TraceSet trace_sources(const Network& exact, const Network& rounded,
                        &entry->second,
                        is_input(projection.source) ? first_column(exact, projection.source) : 0});
     width += filters.back().size;
-    simulates = simulates || !is_input(projection.source);
+    if (!is_input(projection.source)) sources.push_back(projection.source);
   }
   if (filters.empty()) return set;
-  const std::size_t snapshots = std::min<std::size_t>(samples.steps, !samples.constant ? 8
-                                                                     : simulates       ? 4
-                                                                                       : 1);
+  const std::size_t snapshots = std::min<std::size_t>(samples.steps, !samples.constant  ? 8
+                                                                     : !sources.empty() ? 4
+                                                                                        : 1);
   const std::size_t count =
-      std::clamp<std::size_t>(most_values / (snapshots * width), 1, calibration.fitted);
+      std::clamp<std::size_t>(most_values / (snapshots * width), 1, samples.count);
 
   for (const auto destination : {&SourceTraces::exact, &SourceTraces::seen}) {
-    std::optional<FloatSimulator> simulator;
-    if (simulates) simulator.emplace(destination == &SourceTraces::exact ? exact : rounded);
     for (const Filter& filter : filters)
       (filter.traces->*destination).resize(count * snapshots * filter.size);
-    parallel_ranges(count, threads, [&](std::size_t begin, std::size_t end) {
-      Recorder recorder(filters, samples, snapshots, destination);
-      for (std::size_t k = begin; k < end; ++k)
-        recorder.record(simulator, k * calibration.fitted / count, k);
-    });
+    Recorder recorder(filters, samples, snapshots, destination);
+    for (std::size_t k = 0; k < count * samples.steps; ++k) {
+      const std::size_t place = k / samples.steps;
+      recorder(place, from_input(), k % samples.steps,
+               samples.at(place * samples.count / count, k % samples.steps));
+    }
+    if (sources.empty()) continue;
+    const Network& network = destination == &SourceTraces::exact ? exact : rounded;
+    Replay& replay = destination == &SourceTraces::exact ? of_exact_ : of_rounded_;
+    replay.settle(network, is_final);
+    replay.run(network, sources, count, [&] { return recorder; });
   }
   for (auto& [key, traces] : set) {
     traces.rows = count * snapshots;

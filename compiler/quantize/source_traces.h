@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "compiler/passes/replay.h"
 #include "compiler/quantize/calibration.h"
 #include "models/network/network.h"
 #include "runtime/base/samples.h"
@@ -26,10 +27,25 @@ struct SourceTraces {
 /// By source and delay. All have the same rows.
 using TraceSet = std::map<std::pair<std::size_t, std::size_t>, SourceTraces>;
 
-/// Measures the sources of the given projections, on as many fitted samples as modest memory
-/// allows. The two networks differ only in their weights and biases.
-TraceSet trace_sources(const Network& exact, const Network& rounded,
-                       const std::vector<std::size_t>& projections, const Calibration& calibration,
-                       std::size_t threads);
+/// Follows a network and its rounded twin, which differs only in weights and biases, through as
+/// many fitted samples as modest time and memory allow.
+class Tracer {
+ public:
+  /// `exact` must outlive it.
+  Tracer(const Network& exact, const Calibration& calibration, std::size_t threads);
+  Tracer(const Tracer&) = delete;
+  Tracer& operator=(const Tracer&) = delete;
+  ~Tracer() = default;
+
+  /// Measures the sources of the given projections. `is_final` is for `Replay::settle`.
+  TraceSet trace(const Network& rounded, const std::vector<std::size_t>& projections,
+                 const std::vector<bool>& is_final);
+
+ private:
+  const Network& exact_;
+  Samples<float> samples_;
+  Replay of_exact_;
+  Replay of_rounded_;
+};
 
 }  // namespace lifc

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "compiler/passes/weighted_sums.h"
 #include "compiler/quantize/profile.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/program/adaptive_ranges.h"
@@ -13,9 +14,19 @@ constexpr double ceiling = 1e30;
 /// Adds the extremes of a projection's sums to `drive`.
 void add_extremes(const FloatProjection& projection, const std::vector<RealRange>& messages,
                   std::vector<RealRange>& drive) {
-  for (std::size_t i = 0; i < drive.size(); ++i)
-    drive[i] = sum_range(
-        projection.weights, i, [&](std::size_t j) { return messages[j]; }, drive[i]);
+  for (const auto end : {&RealRange::low, &RealRange::high}) {
+    std::vector<double> values(messages.size());
+    for (std::size_t j = 0; j < values.size(); ++j) values[j] = messages[j].*end;
+    const auto gains =
+        weighted_sums(projection.weights, values, [](double w) { return std::max(w, 0.0); });
+    const auto losses =
+        weighted_sums(projection.weights, values, [](double w) { return std::min(w, 0.0); });
+    const auto other = end == &RealRange::low ? &RealRange::high : &RealRange::low;
+    for (std::size_t i = 0; i < drive.size(); ++i) {
+      drive[i].*end += gains[i];
+      drive[i].*other += losses[i];
+    }
+  }
 }
 
 RealRange decay_and_add(const RealRange& state, double decay, const RealRange& inflow,

@@ -5,6 +5,21 @@
 
 namespace lifc::report {
 
+namespace {
+
+Html figures_table(const Figures& figures) {
+  Table table("figure", {{"NeuroBench's figure", "text"}, {"On the model's layers, per sample"}});
+  table.add_row({"Footprint, bytes", rounded(static_cast<double>(figures.footprint_bytes))});
+  table.add_row({"Connection sparsity", percent(figures.connection_sparsity, 2)});
+  table.add_row({"Activation sparsity", percent(figures.activation_sparsity, 2)});
+  table.add_row({"Dense operations", rounded(figures.dense)});
+  table.add_row({"Effective accumulates", rounded(figures.effective_acs)});
+  table.add_row({"Effective multiply-accumulates", rounded(figures.effective_macs)});
+  return table.finish();
+}
+
+}  // namespace
+
 Html cost_section(const Findings& findings) {
   const CostModel& model = find_target(findings.file.target).costs;
   const Html source =
@@ -34,15 +49,15 @@ Html cost_section(const Findings& findings) {
   };
   row("Synaptic events", "cost.synaptic_events", cost.synaptic_events, model.joules.synaptic_event);
   row("Neuron updates", "cost.neuron_updates", cost.neuron_updates, model.joules.neuron_update);
-  row("Spikes", "cost.spikes", cost.spikes, model.joules.spike);
+  row("Messages", "cost.messages", cost.spikes, model.joules.spike);
   row("Packets", "cost.packets", cost.packets, model.joules.packet);
   row("Hops on the mesh", "cost.hops", cost.hops, model.joules.hop);
   Html remarks = html("The counts are means over {}.", amount(cost.samples, "sample"));
   if (cost.host_synaptic_events > 0)
     remarks.add(" The host sums the constant input, which stands for {} more events.",
                 rounded(cost.host_synaptic_events));
-  return html("<div class=\"tiles\">{}</div>{}{}{}", estimates, table.finish(), caption(remarks),
-              source);
+  return html("<div class=\"tiles\">{}</div>{}{}{}{}", estimates, table.finish(), caption(remarks),
+              source, findings.figures ? figures_table(*findings.figures) : Html());
 }
 
 }  // namespace lifc::report

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/verify/figures.h"
 #include "compiler/verify/measurements.h"
 #include "models/network/network.h"
 #include "runtime/schema/program_file.h"
@@ -20,6 +21,7 @@ struct Findings {
   std::vector<std::string> missing_tables;
   /// Absent without data. Its explanation and ranges must be there.
   std::optional<Measurements> measured;
+  std::optional<Figures> figures;
   /// Whether `verify` would fail.
   bool failed = false;
   /// The options by which the data was read.

@@ -21,13 +21,12 @@ MeanDrives mean_drives(const Network& network, const Samples<float>& samples, st
   }
   const FloatSimulator simulator(network);
   const float weight = 1 / static_cast<float>(samples.steps);
-  for (std::size_t k = 0; k < count; ++k) {
-    const std::size_t sample = k * usable / count;
-    simulator.observe(samples, sample, sample + 1, [&](const FloatStep& now) {
-      const std::span<float> mean = drives[now.population].at(k, 0);
-      for (std::size_t i = 0; i < mean.size(); ++i) mean[i] += weight * now.drive[i];
-    });
-  }
+  std::size_t k = 0;
+  const auto simulate = simulator.observer(samples, [&](const FloatStep& now) {
+    const std::span<float> mean = drives[now.population].at(k, 0);
+    for (std::size_t i = 0; i < mean.size(); ++i) mean[i] += weight * now.drive[i];
+  });
+  for (; k < count; ++k) simulate(k * usable / count, k * usable / count + 1);
   return drives;
 }
 

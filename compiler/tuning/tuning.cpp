@@ -171,7 +171,7 @@ void keep_better_tunings(const Network& network, const Samples<float>& samples, 
                          std::vector<TuningChoice>& choices) {
   const auto is_tuned = [](const TuningChoice& choice) { return choice.tuned != choice.rounded; };
   if (samples.count == 0 || std::ranges::none_of(choices, is_tuned)) return;
-  const Judge judge(network, samples, threads);
+  Judge judge(network, samples, threads);
   Network changed = network;
   const auto apply = [&](const TuningChoice& choice, const Tuning& tuning) {
     FloatPopulation& population = changed.populations[choice.population];
@@ -179,16 +179,15 @@ void keep_better_tunings(const Network& network, const Samples<float>& samples, 
     apply_tuning(population, tuning);
   };
   for (const TuningChoice& choice : choices) apply(choice, choice.rounded);
-  std::vector<double> least = judge.errors(changed);
   for (TuningChoice& choice : choices) {
     if (!is_tuned(choice)) continue;
+    std::vector<bool> is_final(network.populations.size());
+    std::fill_n(is_final.begin(), choice.population, true);
+    judge.settle(changed, is_final);
+    const double when_rounded = judge.errors(changed, {choice.population})[0];
     apply(choice, choice.tuned);
-    std::vector<double> errors = judge.errors(changed);
-    if (errors[choice.population] < least[choice.population]) {
-      least = std::move(errors);
-    } else {
+    if (!(judge.errors(changed, {choice.population})[0] < when_rounded))
       apply(choice, choice.tuned = choice.rounded);
-    }
   }
 }
 

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
+#include "compiler/quantize/grid.h"
 #include "compiler/targets/targets.h"
 #include "runtime/base/error.h"
 #include "runtime/base/option.h"
@@ -95,6 +97,42 @@ Explainer::Explainer(const Network& model, const ProgramFile& file, std::size_t 
     const std::vector<std::uint64_t> zeros(tap.size);
     explanation_.layers.push_back({tap.name, tap.spiking, zeros, zeros});
   }
+  cut_between_layers(reading);
+}
+
+void Explainer::cut_between_layers(const Reading& reading) {
+  constexpr std::size_t most_cuts = 16;
+  std::vector<std::size_t> hidden;
+  for (std::size_t t = 0; t < model_.taps.size(); ++t) {
+    if (std::ranges::count(model_.outputs, t, &Output::tap) == 0) hidden.push_back(t);
+  }
+  std::ranges::stable_sort(hidden, {},
+                           [&](std::size_t t) { return model_.taps[t].parts.front().population; });
+  std::set<std::string> named;
+  const auto name_layers = [&](std::size_t last_population) {
+    std::vector<std::string> names;
+    for (const Projection& projection : program_.projections) {
+      if (projection.target <= last_population && !is_wiring(projection.weights) &&
+          named.insert(projection.name).second)
+        names.push_back(projection.name);
+    }
+    return fmt::format("{}", fmt::join(names, ", "));
+  };
+  const std::size_t count = std::min(hidden.size(), most_cuts);
+  std::size_t last_population = 0;
+  for (std::size_t cut = 1; cut <= count; ++cut) {
+    const std::vector<std::size_t> given(hidden.data(),
+                                         hidden.data() + cut * hidden.size() / count);
+    for (const TapPart& part : find_tap(program_.taps, model_.taps[given.back()].name).parts)
+      last_population = std::max(last_population, part.population);
+    const std::string name = name_layers(last_population);
+    if (name.empty()) continue;
+    explanation_.by_weights.push_back({name, Loss(float_readout_)});
+    cut_runners_.emplace_back(cuts_.emplace_back(model_, program_, given).network(), reading,
+                              threads_);
+  }
+  const std::string rest = name_layers(program_.populations.size());
+  explanation_.by_weights.push_back({rest.empty() ? "the output" : rest, Loss(float_readout_)});
 }
 
 void Explainer::add(const Batch& batch, const Samples<std::int32_t>& levels) {
@@ -121,6 +159,13 @@ void Explainer::add_few(const Batch& batch, const Samples<std::int32_t>& levels)
   const Outputs in_float = float_readout_.read(float_trace, levels.lengths);
   const Outputs in_fixed = fixed_readout_.read(fixed_trace, levels.lengths);
   add_causes(batch, levels, in_float, in_fixed);
+  for (std::size_t k = 0; k < explanation_.by_weights.size(); ++k) {
+    const Outputs outputs = k < cuts_.size()
+                                ? cut_runners_[k].run(cuts_[k].input_for(batch.input, fixed_trace))
+                                : in_fixed;
+    explanation_.by_weights[k].loss.add(in_float, outputs);
+    explanation_.by_weights[k].score.add(batch, outputs);
+  }
   for (std::size_t k = 0; k < levels.count; ++k) {
     const bool float_tie = has_tie(in_float.values, k);
     const bool fixed_tie = has_tie(in_fixed.values, k);

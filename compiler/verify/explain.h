@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "compiler/evaluate/loss.h"
 #include "compiler/evaluate/runner.h"
 #include "compiler/evaluate/score.h"
+#include "compiler/verify/given_nodes.h"
 #include "compiler/verify/stages.h"
 #include "runtime/engine/engine.h"
 
@@ -87,6 +89,9 @@ struct Explanation {
   std::vector<LayerAccount> layers;
   /// "input", "lowering", "decay", "threshold", "weights" and "arithmetic".
   std::vector<CauseAccount> causes;
+  /// The outputs as the model's nodes become the program's, from the input on. Each is named after
+  /// the layers of weights that it adds.
+  std::vector<CauseAccount> by_weights;
   /// One per output.
   std::vector<ClassAccount> classes;
   /// Samples whose largest output is shared by several classes.
@@ -115,6 +120,7 @@ class Explainer {
   const Explanation& explanation() const { return explanation_; }
 
  private:
+  void cut_between_layers(const Reading& reading);
   void add_few(const Batch& batch, const Samples<std::int32_t>& levels);
   void add_causes(const Batch& batch, const Samples<std::int32_t>& levels, const Outputs& in_float,
                   const Outputs& in_fixed);
@@ -133,6 +139,9 @@ class Explainer {
   Engine engine_;
   std::vector<StageNetwork> stages_;
   std::vector<FloatRunner> stage_runners_;
+  /// For all of `by_weights` but the last. The runners refer to them, so they must not move.
+  std::deque<GivenNodes> cuts_;
+  std::vector<FloatRunner> cut_runners_;
   Explanation explanation_;
 };
 

@@ -96,6 +96,8 @@ Layout windows_of(const Weights<float>& weights) {
 Layout arrange(const Weights<float>& weights) {
   if (const auto* dense = std::get_if<DenseWeights<float>>(&weights)) return tile(*dense);
   if (const auto* sparse = std::get_if<SparseWeights<float>>(&weights)) {
+    if (is_diagonal(weights) && sparse->values.size() == sparse->targets)
+      return OneToOne{Parameter(sparse->values)};
     return SparseRows{transpose(*sparse)};
   }
   const auto& conv = std::get<ConvWeights<float>>(weights);

@@ -27,6 +27,11 @@ struct SparseRows {
   SparseWeights<float> by_source;
 };
 
+/// Weights from each source to the target of the same index.
+struct OneToOne {
+  Parameter weights;
+};
+
 /// A convolution in which each message adds stretches of its kernels to sums that are ordered by
 /// row, column, channel.
 struct ConvScatter {
@@ -61,7 +66,7 @@ struct MaxWindows {
   ConvGather taps;
 };
 
-using Layout = std::variant<DenseTiles, SparseRows, ConvScatter, ConvGather, MaxWindows>;
+using Layout = std::variant<DenseTiles, SparseRows, OneToOne, ConvScatter, ConvGather, MaxWindows>;
 
 Layout arrange(const Weights<float>& weights);
 

@@ -37,8 +37,8 @@ const float* floor_of(const Neurons& neurons) {
 template <class Fire>
 HWY_INLINE void integrate(const Neurons& neurons, const float* current, NeuronState& state,
                           float* messages, Fire fire) {
-  const float* decay = neurons.voltage_decay.data();
-  const float* bias = neurons.voltage_bias.data();
+  const Parameter::View decay = neurons.voltage_decay.view();
+  const Parameter::View bias = neurons.voltage_bias.view();
   const float* floor = floor_of(neurons);
   float* peak = state.peak_voltage.data();
   float* voltage = state.voltage.data();
@@ -56,9 +56,9 @@ HWY_INLINE void integrate(const Neurons& neurons, const float* current, NeuronSt
 
 template <Reset Rule, Message Kind>
 struct Fire {
-  const float* thresholds;
-  const float* quiet_voltages;
-  const float* reset_values;
+  Parameter::View thresholds;
+  Parameter::View quiet_voltages;
+  Parameter::View reset_values;
 
   const float* floor;
   float max_spikes;
@@ -105,9 +105,9 @@ struct SendVoltage {
 template <Reset Rule>
 void integrate_and_fire(const Neurons& neurons, const float* current, NeuronState& state,
                         float* messages) {
-  const float* threshold = neurons.threshold.data();
-  const float* quiet = neurons.quiet_voltage.data();
-  const float* reset_value = neurons.reset_value.data();
+  const Parameter::View threshold = neurons.threshold.view();
+  const Parameter::View quiet = neurons.quiet_voltage.view();
+  const Parameter::View reset_value = neurons.reset_value.view();
   if (neurons.message == Message::count) {
     integrate(neurons, current, state, messages,
               Fire<Rule, Message::count>{threshold, quiet, reset_value, floor_of(neurons),
@@ -129,9 +129,9 @@ void adapt_and_fire(const Neurons& neurons, const float* current, NeuronState& s
     const Vector spiked = hn::Load(d, &state.spikes[i]);
     // NOLINTBEGIN(*-avoid-c-arrays): a vector type loses its alignment in a template.
     const Vector sources[] = {u, hn::Load(d, &state.adaptation[i]), inflow, hn::Set(d, 1)};
-    Vector sums[] = {
-        hn::Load(d, &neurons.voltage_decay[i]) * u + inflow + hn::Load(d, &neurons.voltage_bias[i]),
-        hn::Zero(d), hn::Zero(d)};
+    Vector sums[] = {hn::Load(d, neurons.voltage_decay.view() + i) * u + inflow +
+                         hn::Load(d, neurons.voltage_bias.view() + i),
+                     hn::Zero(d), hn::Zero(d)};
     // NOLINTEND(*-avoid-c-arrays)
     for (const Neurons::PaddedTerm& term : neurons.terms) {
       const Vector product = hn::Load(d, &term.factors[i]) * sources[static_cast<int>(term.from)];
@@ -140,7 +140,7 @@ void adapt_and_fire(const Neurons& neurons, const float* current, NeuronState& s
     }
     const Vector v = floored(floor_of(neurons), i, sums[0]);
     const Vector spike = hn::IfThenElseZero(
-        hn::Gt(v - sums[2], hn::Load(d, &neurons.quiet_voltage[i])), hn::Set(d, 1));
+        hn::Gt(v - sums[2], hn::Load(d, neurons.quiet_voltage.view() + i)), hn::Set(d, 1));
     hn::Store(v, d, &state.peak_voltage[i]);
     hn::Store(v, d, &state.voltage[i]);
     hn::Store(sums[1], d, &state.adaptation[i]);
@@ -158,7 +158,8 @@ void finish_lanes(const Neurons& neurons, std::size_t step, float* drive) {
       hn::Store(hn::Load(d, drive + i) + hn::Load(d, values + i), d, drive + i);
     }
   }
-  const float* gain = neurons.gain.data();
+  if (!neurons.has_gain) return;
+  const Parameter::View gain = neurons.gain.view();
   for (std::size_t i = 0; i < size; i += lanes) {
     hn::Store(hn::Load(d, drive + i) * hn::Load(d, gain + i), d, drive + i);
   }
@@ -203,10 +204,11 @@ namespace lifc::simulate {
 
 Neurons::Neurons(const FloatPopulation& population)
     : size(population.size),
-      gain(to_floats(population.gain)),
+      gain(population.gain),
+      has_gain(std::ranges::count(population.gain, 1.0F) != std::ssize(population.gain)),
       current_decay(population.current ? to_floats(population.current->keep) : Floats()),
-      voltage_decay(to_floats(population.voltage.keep)),
-      voltage_bias(to_floats(population.voltage_bias)),
+      voltage_decay(population.voltage.keep),
+      voltage_bias(population.voltage_bias),
       initial_voltage(to_floats(population.voltage.initial)) {
   for (const auto& bias : population.biases) {
     biases.push_back({bias.first_step, to_floats(bias.values)});
@@ -222,11 +224,13 @@ Neurons::Neurons(const FloatPopulation& population)
   if (firing.max_spikes) max_spikes = static_cast<float>(*firing.max_spikes);
   reset = firing.reset;
   message = firing.message;
-  threshold = to_floats(firing.threshold, 1);
-  reset_value = to_floats(firing.reset_value);
-  quiet_voltage = threshold;
-  if (firing.comparison == Comparison::gt) return;
-  for (float& v : quiet_voltage) v = std::nextafter(v, -std::numeric_limits<float>::infinity());
+  threshold = Parameter(firing.threshold);
+  reset_value = Parameter(firing.reset_value);
+  std::vector<float> quiet = firing.threshold;
+  if (firing.comparison == Comparison::ge) {
+    for (float& v : quiet) v = std::nextafter(v, -std::numeric_limits<float>::infinity());
+  }
+  quiet_voltage = Parameter(quiet);
 }
 
 void NeuronState::restart(const Neurons& neurons) {
@@ -237,15 +241,12 @@ void NeuronState::restart(const Neurons& neurons) {
   spikes.assign(adaptation.size(), 0.0F);
 }
 
-HWY_EXPORT(finish_lanes);
-HWY_EXPORT(step_lanes);
-
 void finish_drive(const Neurons& neurons, std::size_t step, float* drive) {
-  HWY_DYNAMIC_DISPATCH(finish_lanes)(neurons, step, drive);
+  LIFC_DISPATCH(finish_lanes)(neurons, step, drive);
 }
 
 void step_neurons(const Neurons& neurons, const float* drive, NeuronState& state, float* messages) {
-  HWY_DYNAMIC_DISPATCH(step_lanes)(neurons, drive, state, messages);
+  LIFC_DISPATCH(step_lanes)(neurons, drive, state, messages);
 }
 
 }  // namespace lifc::simulate

@@ -10,7 +10,7 @@
 
 namespace lifc::simulate {
 
-/// A population's parameters, padded with neurons that stay at rest.
+/// A population's parameters. Nothing reads what the padding computes.
 struct Neurons {
   explicit Neurons(const FloatPopulation& population);
 
@@ -21,19 +21,20 @@ struct Neurons {
 
   std::size_t size;
   std::vector<Bias> biases;
-  Floats gain;
+  Parameter gain;
+  bool has_gain;
   /// Empty without a current stage.
   Floats current_decay;
-  Floats voltage_decay;
-  Floats voltage_bias;
+  Parameter voltage_decay;
+  Parameter voltage_bias;
   Floats initial_voltage;
   /// Absent, with the arrays below, unless the neurons fire.
   std::optional<Reset> reset;
   Message message = Message::spike;
-  Floats threshold;
+  Parameter threshold;
   /// The largest potential that does not fire, which makes both comparisons strict.
-  Floats quiet_voltage;
-  Floats reset_value;
+  Parameter quiet_voltage;
+  Parameter reset_value;
   float max_spikes = std::numeric_limits<float>::infinity();
   /// Empty if there is none.
   Floats floor;

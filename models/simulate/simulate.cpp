@@ -240,10 +240,11 @@ FloatSimulator::FloatSimulator(const Network& network) {
 FloatSimulator::FloatSimulator(FloatSimulator&&) noexcept = default;
 FloatSimulator::~FloatSimulator() = default;
 
-void FloatSimulator::observe(const Samples<float>& input, std::size_t begin, std::size_t end,
-                             const std::function<void(const FloatStep&)>& observer) const {
+std::function<void(std::size_t, std::size_t)> FloatSimulator::observer(
+    const Samples<float>& input, std::function<void(const FloatStep&)> see) const {
   check_width(input, plan_->input_size);
-  Simulation(plan_->units, input).run(begin, end, observer);
+  return [simulation = Simulation(plan_->units, input), see = std::move(see)](
+             std::size_t begin, std::size_t end) mutable { simulation.run(begin, end, see); };
 }
 
 FloatTrace FloatSimulator::run(const Samples<float>& input, const Recording& recording,

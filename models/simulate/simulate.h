@@ -42,9 +42,10 @@ class FloatSimulator {
   /// Starts a sample of any length. The simulator must outlive the result.
   Continuation<float> start(const Recording& recording) const;
 
-  /// Runs samples `begin` up to `end` on this thread, and shows every step to `observer`.
-  void observe(const Samples<float>& input, std::size_t begin, std::size_t end,
-               const std::function<void(const FloatStep&)>& observer) const;
+  /// Returns a function that runs samples `begin` up to `end`, and shows every step to `see`. It
+  /// keeps its memory between calls, and reads `input`, which must outlive it, anew in each.
+  std::function<void(std::size_t begin, std::size_t end)> observer(
+      const Samples<float>& input, std::function<void(const FloatStep&)> see) const;
 
  private:
   struct Plan;

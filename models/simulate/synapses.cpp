@@ -118,16 +118,69 @@ void add(const SparseRows& rows, std::span<const float> messages, float* HWY_RES
   }
 }
 
+void add(const OneToOne& diagonal, std::span<const float> messages, float* drive,
+         Scratch& /*scratch*/) {
+  const Parameter::View weights = diagonal.weights.view();
+  std::size_t i = 0;
+  for (; i + lanes <= messages.size(); i += lanes)
+    hn::Store(hn::Load(d, drive + i) + hn::LoadU(d, &messages[i]) * hn::Load(d, weights + i), d,
+              drive + i);
+  for (; i < messages.size(); ++i) drive[i] += messages[i] * *(weights + i);
+}
+
+/// Adds `sums`, which has its channels last, to `drive`, and zeroes it.
+void add_transposed(float* HWY_RESTRICT sums, std::size_t channels, std::size_t positions,
+                    float* HWY_RESTRICT drive) {
+  std::size_t done = 0;
+#if HWY_TARGET != HWY_SCALAR
+  const hn::FixedTag<float, 4> d4;
+  const hn::FixedTag<double, 2> pairs;
+  // Sixteen positions fill a line of each channel's drive.
+  constexpr std::size_t stretch = 16;
+  for (; channels % 4 == 0 && done + stretch <= positions; done += stretch) {
+    for (std::size_t channel = 0; channel < channels; channel += 4) {
+      for (std::size_t at = done; at < done + stretch; at += 4) {
+        const auto row = [&](std::size_t k) HWY_ATTR {
+          return hn::LoadU(d4, sums + (at + k) * channels + channel);
+        };
+        const auto add_two = [&](auto first, auto second, float* to) HWY_ATTR {
+          const auto a = hn::BitCast(pairs, first);
+          const auto b = hn::BitCast(pairs, second);
+          hn::StoreU(hn::LoadU(d4, to) + hn::BitCast(d4, hn::InterleaveLower(pairs, a, b)), d4, to);
+          to += positions;
+          hn::StoreU(hn::LoadU(d4, to) + hn::BitCast(d4, hn::InterleaveUpper(pairs, a, b)), d4, to);
+        };
+        float* to = drive + channel * positions + at;
+        add_two(hn::InterleaveLower(d4, row(0), row(1)), hn::InterleaveLower(d4, row(2), row(3)),
+                to);
+        add_two(hn::InterleaveUpper(d4, row(0), row(1)), hn::InterleaveUpper(d4, row(2), row(3)),
+                to + 2 * positions);
+      }
+    }
+  }
+#endif
+  for (std::size_t channel = 0; channel < channels; ++channel) {
+    for (std::size_t at = done; at < positions; ++at)
+      drive[channel * positions + at] += sums[at * channels + channel];
+  }
+  std::fill_n(sums, channels * positions, 0.0F);
+}
+
 /// Adds one message's products with its input channel's kernels.
 HWY_INLINE void scatter(float message, std::span<const ConvScatter::Reach> rows,
                         std::span<const ConvScatter::Reach> columns, const float* kernels,
                         float* sums) {
   const Vector factor = hn::Set(d, message);
   for (const ConvScatter::Reach column : columns) {
-    for (const ConvScatter::Reach& row : rows) {
+    for (const ConvScatter::Reach row : rows) {
       const float* from = kernels + row.weights + column.weights;
       float* to = sums + row.sums + column.sums;
       std::size_t i = 0;
+      for (; i + 4 * lanes <= column.length; i += 4 * lanes) {
+#pragma GCC unroll 4
+        for (std::size_t k = i; k < i + 4 * lanes; k += lanes)
+          hn::StoreU(hn::LoadU(d, to + k) + factor * hn::LoadU(d, from + k), d, to + k);
+      }
       for (; i + lanes <= column.length; i += lanes) {
         hn::StoreU(hn::LoadU(d, to + i) + factor * hn::LoadU(d, from + i), d, to + i);
       }
@@ -144,7 +197,7 @@ void add(const ConvScatter& conv, std::span<const float> messages, float* HWY_RE
   const auto width = static_cast<std::uint32_t>(g.columns.input);
   if (scratch.sums.size() < g.targets()) scratch.sums.resize(g.targets());
   float* sums = scratch.sums.data();
-  std::fill_n(sums, g.targets(), 0.0F);
+
   for (std::size_t channel = 0; channel < g.in_channels; ++channel) {
     const std::span<const float> sent = messages.subspan(channel * plane, plane);
     const float* kernels = &conv.values[channel * g.rows.kernel * g.columns.kernel * outputs];
@@ -153,13 +206,7 @@ void add(const ConvScatter& conv, std::span<const float> messages, float* HWY_RE
       scatter(sent[at], conv.rows[at / width], conv.columns[at % width], kernels, group);
     }
   }
-  const std::size_t channels = g.out_channels;
-  const std::size_t positions = g.rows.output * g.columns.output;
-  for (std::size_t channel = 0; channel < channels; ++channel) {
-    for (std::size_t at = 0; at < positions; ++at) {
-      drive[channel * positions + at] += sums[at * channels + channel];
-    }
-  }
+  add_transposed(sums, g.out_channels, g.rows.output * g.columns.output, drive);
 }
 
 void add(const ConvGather& conv, std::span<const float> messages, float* drive,
@@ -227,17 +274,14 @@ HWY_AFTER_NAMESPACE();
 
 namespace lifc::simulate {
 
-HWY_EXPORT(add_layout);
-HWY_EXPORT(add_by_tile);
-
 void add_messages(const Layout& layout, std::span<const float> messages, float* drive,
                   Scratch& scratch) {
-  HWY_DYNAMIC_DISPATCH(add_layout)(layout, messages, drive, scratch);
+  LIFC_DISPATCH(add_layout)(layout, messages, drive, scratch);
 }
 
 void add_samples(const DenseTiles& tiles, const float* messages, std::size_t count, float* drives,
                  Scratch& scratch) {
-  HWY_DYNAMIC_DISPATCH(add_by_tile)(tiles, messages, count, drives, scratch);
+  LIFC_DISPATCH(add_by_tile)(tiles, messages, count, drives, scratch);
 }
 
 }  // namespace lifc::simulate

@@ -14,6 +14,7 @@ namespace lifc::simulate {
 struct Scratch {
   std::vector<std::uint32_t> active;
   std::vector<std::size_t> active_counts;
+  /// Zero between calls.
   Floats sums;
 };
 

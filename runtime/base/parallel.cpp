@@ -97,6 +97,13 @@ void Team::run(std::size_t count, const std::function<void(std::size_t, std::siz
   if (job.failure) std::rethrow_exception(job.failure);
 }
 
+void parallel_tasks(std::size_t count, std::size_t threads,
+                    const std::function<void(std::size_t)>& work) {
+  Team(std::min(count, threads)).run(count, [&](std::size_t task, std::size_t /*thread*/) {
+    work(task);
+  });
+}
+
 void parallel_ranges(std::size_t count, std::size_t threads,
                      const std::function<void(std::size_t, std::size_t)>& work) {
   const std::size_t parts = std::min(count, std::max<std::size_t>(threads, 1));

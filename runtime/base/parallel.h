@@ -18,6 +18,10 @@ std::size_t available_threads();
 void parallel_ranges(std::size_t count, std::size_t threads,
                      const std::function<void(std::size_t, std::size_t)>& work);
 
+/// Calls `work(task)` for each task below `count`, in the same way.
+void parallel_tasks(std::size_t count, std::size_t threads,
+                    const std::function<void(std::size_t)>& work);
+
 /// The calling thread and its helpers. They start at once and stay between runs, because an idle
 /// core can take longer to start a thread than a run lasts.
 class Team {

@@ -73,6 +73,8 @@ struct DeviceKind {
   std::string description;
   DeviceStatus (*status)() = nullptr;
   std::unique_ptr<Device> (*open)(const DeviceRequest&) = nullptr;
+  /// Sets up what it needs, after telling `announce` what that is. Null if lifc cannot.
+  void (*install)(const std::function<void(const std::string&)>& announce) = nullptr;
 };
 
 }  // namespace lifc

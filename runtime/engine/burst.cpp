@@ -1,7 +1,9 @@
 #include "runtime/engine/burst.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
+#include <numeric>
 #include <span>
 
 namespace lifc::engine {
@@ -17,6 +19,11 @@ BurstStage to_burst_stage(const Stage& stage, const LaneStage& lanes) {
     const bool truncating = stage.rounding == Rounding::toward_zero &&
                             std::ranges::max(lanes.keep) < 1 << LaneStage::decay_bits;
     result.decay = truncating ? BurstStage::Decay::truncating : BurstStage::Decay::general;
+    const auto [least, most] = std::ranges::minmax(std::span(lanes.keep).first(stage.keep.size()));
+    if (truncating && least == most && std::has_single_bit(static_cast<unsigned>(most))) {
+      result.decay = BurstStage::Decay::shifting;
+      result.shift = LaneStage::decay_bits - std::countr_zero(static_cast<unsigned>(most));
+    }
   }
   return result;
 }
@@ -49,8 +56,16 @@ Constants::Constants(const Lanes<std::int32_t>& lanes, std::size_t size, bool ma
   }
 }
 
+bool Constants::repeat(std::size_t period) const {
+  return period >= lanes_.size() ||
+         std::ranges::equal(std::span(lanes_).subspan(period),
+                            std::span(lanes_).first(lanes_.size() - period));
+}
+
 std::optional<BurstNeurons> to_burst_neurons(const Population& population, const LaneNeurons& lanes,
-                                             std::int64_t largest_drive) {
+                                             std::int64_t largest_drive,
+                                             const Lanes<std::int32_t>& feedback,
+                                             std::size_t channels) {
   const auto& firing = population.firing;
   constexpr Features handled = feature::integer_lif & ~(feature::graded | feature::spike_counts);
   if (!firing || !uses_only(population, handled)) return std::nullopt;
@@ -67,6 +82,19 @@ std::optional<BurstNeurons> to_burst_neurons(const Population& population, const
                        .reset_operand = {lanes.reset_operand, size, true}};
   if (population.current && lanes.current) {
     neurons.current = to_burst_stage(*population.current, *lanes.current);
+    neurons.has_current = !feedback.empty() || lanes.current->keeps != LaneStage::Keeps::nothing;
+    if (!feedback.empty()) neurons.feedback = {feedback, size, true};
+    if (const auto [low, high] = neurons.current.window; !neurons.has_current) {
+      neurons.drive_window = overlap(neurons.drive_window, Window{-(-low >> neurons.drive_shift),
+                                                                  high >> neurons.drive_shift});
+    }
+  }
+  neurons.period = std::lcm(channels, Constants::largest_group);
+  for (const Constants* constants :
+       {&neurons.current.keep, &neurons.voltage.keep, &neurons.voltage_bias,
+        &neurons.highest_silent, &neurons.reset_operand, &neurons.feedback}) {
+    if (!constants->repeat(neurons.period))
+      neurons.period = round_up(size, Constants::largest_group);
   }
   if (firing->reset == Reset::subtract_delayed) {
     // One check before the subtraction then covers the value after it.

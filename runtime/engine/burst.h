@@ -11,7 +11,8 @@
 
 namespace lifc::engine {
 
-/// A constant per neuron. One that all share is stored for a single group, to spare the cache.
+/// A constant per neuron. To spare the cache, one that all share is stored for a single group, and
+/// any other for a single period of the population.
 class Constants {
  public:
   static constexpr std::size_t largest_group = 2 * block_lanes;
@@ -20,8 +21,11 @@ class Constants {
   /// With `may_share`, the padding may take the neurons' value.
   Constants(const Lanes<std::int32_t>& lanes, std::size_t size, bool may_share);
 
-  /// Returns the constants of the group that starts at neuron `first`.
-  const std::int32_t* at(std::size_t first) const { return lanes_.data() + (first & mask_); }
+  /// Returns the constants of the group that starts at `phase` within the period.
+  const std::int32_t* at(std::size_t phase) const { return lanes_.data() + (phase & mask_); }
+
+  /// Returns whether they repeat after `period` neurons, in the padding too.
+  bool repeat(std::size_t period) const;
 
  private:
   Lanes<std::int32_t> lanes_ = Lanes<std::int32_t>(largest_group);
@@ -33,10 +37,13 @@ struct BurstStage {
     none,
     /// Rounds toward zero, and every neuron loses something.
     truncating,
+    /// The same, where all keep 2^-`shift`.
+    shifting,
     general,
   };
 
   Decay decay = Decay::none;
+  int shift = 0;
   Constants keep;
   std::int32_t rounding = 0;
   std::int32_t negative_rounding = 0;
@@ -45,6 +52,10 @@ struct BurstStage {
 
 struct BurstNeurons {
   std::size_t width = 0;
+  /// A multiple of `Constants::largest_group`, after which all constants repeat.
+  std::size_t period = 0;
+  /// False also for a current that keeps nothing. A burst then leaves it out of date.
+  bool has_current = false;
   /// Whether the drive provably stays in its window and joins the voltage as it is, and the decay
   /// is not `general`.
   bool plain = false;
@@ -62,9 +73,11 @@ struct BurstNeurons {
 };
 
 /// Returns nothing unless the population sends single spikes. `largest_drive` bounds the magnitude
-/// of the drive.
+/// of the drive. `feedback` is empty if there is none, and constants may repeat after `channels`.
 std::optional<BurstNeurons> to_burst_neurons(const Population& population, const LaneNeurons& lanes,
-                                             std::int64_t largest_drive);
+                                             std::int64_t largest_drive,
+                                             const Lanes<std::int32_t>& feedback,
+                                             std::size_t channels);
 
 /// Consecutive steps of one population.
 struct Burst {

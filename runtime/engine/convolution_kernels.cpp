@@ -13,6 +13,7 @@ HWY_BEFORE_NAMESPACE();
 #include "runtime/engine/kernels/vectors.h"
 // The kernels build on the above.
 #include "runtime/engine/kernels/convolution.h"
+#include "runtime/engine/kernels/convolution_events.h"
 #include "runtime/engine/kernels/convolution_pairs.h"
 #include "runtime/engine/kernels/convolution_table.h"
 
@@ -21,7 +22,7 @@ namespace lifc::engine::HWY_NAMESPACE {
 std::span<const SynapseKernel> convolution_kernels() {
   static constexpr std::array kernels {
 #if HWY_TARGET != HWY_SCALAR
-    entry<ConvolutionTable>, entry<ConvolutionPairs>,
+    priced_entry<ConvolutionTable>, priced_entry<ConvolutionPairs>, priced_entry<ConvolutionEvents>,
 #endif
         entry<Convolution>,
   };

@@ -38,9 +38,11 @@ const std::string& checked_kernel(const EngineOptions& options) {
 
 std::vector<std::string> engine_kernels(const std::string& simd_target) {
   const engine::Kernels& kernels = engine::kernels_for(simd_target);
-  std::set names{engine::lane_kernel, engine::wide_kernel, engine::wide_drive_kernel};
+  std::set names{engine::lane_kernel,  engine::wide_kernel,   engine::wide_drive_kernel,
+                 engine::delay_kernel, engine::steady_kernel, engine::tally_kernel};
   if (kernels.choose_burst != nullptr)
-    names.insert({engine::train_kernel, engine::burst_kernel, engine::feedback_kernel});
+    names.insert({engine::train_kernel, engine::burst_kernel, engine::feedback_kernel,
+                  engine::adaptive_kernel});
   for (const auto& kernel : kernels.convolutions) names.insert(kernel.name);
   for (const auto& kernel : kernels.matrices) names.insert(kernel.name);
   return {names.begin(), names.end()};
@@ -85,12 +87,17 @@ Trace Engine::run(const Samples<std::int32_t>& input, const Recording& recording
 std::vector<std::string> Engine::kernels() const {
   std::set<std::string_view> names;
   for (const engine::Layer& layer : shared_->plan.layers) {
-    names.insert(layer.lanes ? engine::lane_kernel : engine::wide_kernel);
+    names.insert(layer.step_kernel());
+    if (layer.steady) names.insert(engine::steady_kernel);
+    if (layer.tally) names.insert(engine::tally_kernel);
     if (layer.trains) names.insert(engine::train_kernel);
     if (layer.bursts) names.insert(engine::burst_kernel);
     if (layer.has_feedback) names.insert(engine::feedback_kernel);
     if (layer.wide_drive) names.insert(engine::wide_drive_kernel);
-    for (const engine::Feed& link : layer.links) names.insert(link.kernel);
+    for (const engine::Feed& link : layer.links) {
+      names.insert(link.routes.usual.kernel);
+      if (link.routes.busy_events > 0) names.insert(link.routes.quiet.kernel);
+    }
   }
   return {names.begin(), names.end()};
 }

@@ -21,7 +21,7 @@ std::vector<std::string> simd_targets();
 std::vector<std::string> engine_kernels(const std::string& simd_target = {});
 
 struct EngineOptions {
-  /// One of `simd_targets()`. Empty picks the best.
+  /// One of `simd_targets()`. Empty picks the one that LIFC_SIMD names, or the best.
   std::string simd_target;
   /// One of `engine_kernels()`, to use wherever it is exact, however slow or large that is.
   std::string forced_kernel;

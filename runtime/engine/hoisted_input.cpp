@@ -16,11 +16,10 @@ std::size_t affordable_samples(const Plan& plan) {
 }  // namespace
 
 HoistedInput::HoistedInput(const Plan& plan)
-    : plan_(plan),
-      terms_(affordable_samples(plan) * plan.hoisted_size),
-      scratch_(plan.scratch_size) {
+    : plan_(plan), terms_(affordable_samples(plan) * plan.hoisted_size), scratch_(plan) {
   for (const Source& input : plan.inputs)
-    messages_.emplace_back(affordable_samples(plan), Messages(input.size, input.forms));
+    messages_.emplace_back(affordable_samples(plan),
+                           Messages(input.size, input.range, input.forms));
 }
 
 void HoistedInput::receive(std::size_t slot, const std::int32_t* input) {
@@ -38,9 +37,10 @@ void HoistedInput::compute(std::size_t count) {
     for (const Feed& link : layer.links) {
       if (!is_input(link.source)) continue;
       throw_if_interrupted();
-      link.synapses->write_terms({messages_[input_index(link.source)].data(), count},
-                                 terms_.data() + link.hoisted_offset, plan_.hoisted_size,
-                                 scratch_.data());
+      const std::span samples(messages_[input_index(link.source)].data(), count);
+      const Route& route = link.routes.for_step(*plan_.kernels, samples.front());
+      route.synapses->write_terms(samples, terms_.data() + link.hoisted_offset, plan_.hoisted_size,
+                                  scratch_.of(route.scratch_use));
     }
   }
 }

@@ -34,7 +34,7 @@ class HoistedInput {
   /// By input and sample.
   std::vector<std::vector<Messages>> messages_;
   Lanes<std::int32_t> terms_;
-  Lanes<std::int32_t> scratch_;
+  SharedScratch scratch_;
 };
 
 }  // namespace lifc::engine

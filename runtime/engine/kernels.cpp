@@ -1,9 +1,7 @@
 // The kernels for neurons and messages, and the choice of a SIMD target.
 
-#include <fmt/format.h>
+#include <map>
 
-#include "runtime/base/error.h"
-#include "runtime/base/text.h"
 #include "runtime/engine/engine.h"
 #include "runtime/engine/simd.h"
 
@@ -20,7 +18,8 @@ HWY_BEFORE_NAMESPACE();
 #include "runtime/engine/kernels/events.h"
 #include "runtime/engine/kernels/neuron_bursts.h"
 #include "runtime/engine/kernels/neurons.h"
-// Builds on neuron_bursts.h.
+// These build on neuron_bursts.h and neurons.h.
+#include "runtime/engine/kernels/neuron_adaptation.h"
 #include "runtime/engine/kernels/neuron_trains.h"
 
 namespace lifc::engine::HWY_NAMESPACE {
@@ -32,16 +31,16 @@ inline void add_term(const std::int32_t* term, std::size_t count, const std::int
   }
 }
 
-inline const Kernels& kernels() {
-  static const Kernels table {
-    .convolutions = convolution_kernels(), .matrices = matrix_kernels(),
-    .choose_neurons = &choose_neurons,
+inline Kernels kernels(Simd simd) {
+  return {
+    .convolutions = convolution_kernels(), .matrices = matrix_kernels(simd == Simd::avx512),
+    .simd = simd, .choose_neurons = &choose_neurons,
 #if HWY_TARGET != HWY_SCALAR
     .choose_burst = &choose_burst, .look_up_trains = &look_up_trains,
 #endif
-    .derive = &derive, .take_input = &take_input, .unpack_bits = &unpack_bits, .add_term = &add_term
+    .derive = &derive, .count_events = &count_events, .take_input = &take_input,
+    .unpack_bits = &unpack_bits, .add_term = &add_term
   };
-  return table;
 }
 
 }  // namespace lifc::engine::HWY_NAMESPACE
@@ -54,28 +53,18 @@ namespace lifc {
 
 std::vector<std::string> simd_targets() {
   std::vector<std::string> names;
-  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    names.emplace_back(hwy::TargetName(target));
-  }
+  for (const Simd target : supported_simd()) names.emplace_back(name_of(target));
   return names;
 }
 
 const engine::Kernels& engine::kernels_for(std::string_view simd_target) {
-  // Highway's own dispatch is one choice for the whole process; an engine makes its own.
-  const std::array<std::pair<std::int64_t, const Kernels& (*)()>, 3> vector_targets{{
-      {HWY_AVX2, HWY_CHOOSE_AVX2(kernels)},
-      {HWY_SSE4, HWY_CHOOSE_SSE4(kernels)},
-      {HWY_NEON, HWY_CHOOSE_NEON(kernels)},
-  }};
-  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    if (!simd_target.empty() && simd_target != hwy::TargetName(target)) continue;
-    for (const auto& [candidate, table] : vector_targets) {
-      if (candidate == target) return table();
-    }
-    return HWY_STATIC_DISPATCH(kernels)();
-  }
-  throw Error(fmt::format("the SIMD target {} is not available on this CPU", quote(simd_target)),
-              fmt::format("choose one of {}", fmt::join(simd_targets(), ", ")));
+  static const std::map<Simd, Kernels> all = [] {
+    std::map<Simd, Kernels> made;
+    for (const Simd target : supported_simd())
+      made[target] = LIFC_FOR_SIMD(target, kernels)(target);
+    return made;
+  }();
+  return all.at(simd_target.empty() ? usual_simd().load() : find_simd(simd_target));
 }
 
 }  // namespace lifc

@@ -48,11 +48,26 @@ std::optional<LaneStage> to_lane_stage(const Stage& stage) {
 
 bool subtracts(Reset reset) { return reset != Reset::zero && reset != Reset::none; }
 
+/// Returns false if a constant is too large.
+bool add_terms(const Adaptation<std::int32_t>& adaptation, LaneNeurons& lanes) {
+  std::array<std::int64_t, 3> constants{};
+  for (const auto& [to, from, after_spike, factors] : adaptation.terms) {
+    LaneSum& sum = lanes.sums.at(static_cast<std::size_t>(to));
+    if (from != TermSource::one) {
+      sum.products.push_back({from, after_spike, to_lanes(factors)});
+      continue;
+    }
+    (after_spike ? sum.after_spike : sum.always) = to_lanes(factors);
+    constants.at(static_cast<std::size_t>(to)) += magnitude(factors);
+  }
+  return std::ranges::max(constants) <= LaneSum::reach;
+}
+
 }  // namespace
 
 std::optional<LaneNeurons> to_lane_neurons(const Population& population) {
   constexpr Features handled = feature::integer_lif | feature::spike_cap | feature::floor |
-                               feature::rectified | feature::delta;
+                               feature::rectified | feature::delta | feature::adaptation;
   if (!uses_only(population, handled)) return std::nullopt;
   LaneNeurons lanes{.voltage_bias = to_lanes(population.voltage_bias)};
   if (population.floor) lanes.floor = to_lanes(*population.floor);
@@ -84,6 +99,10 @@ std::optional<LaneNeurons> to_lane_neurons(const Population& population) {
   const Bounds& bounds = population.voltage.bounds;
   lanes.voltage.window =
       within(bounds.overflow == Overflow::saturate ? Bounds{} : bounds, largest - addend);
+  if (population.adaptation) {
+    if (!add_terms(*population.adaptation, lanes)) return std::nullopt;
+    lanes.voltage.window = overlap(lanes.voltage.window, Window{-LaneSum::reach, LaneSum::reach});
+  }
   return lanes;
 }
 

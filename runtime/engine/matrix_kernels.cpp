@@ -16,11 +16,11 @@ HWY_BEFORE_NAMESPACE();
 // The kernels build on the above.
 #include "runtime/engine/kernels/dense_byte_dots.h"
 #include "runtime/engine/kernels/dense_bytes.h"
+#include "runtime/engine/kernels/dense_events.h"
 #include "runtime/engine/kernels/dense_graded.h"
 #include "runtime/engine/kernels/dense_pairs.h"
 #include "runtime/engine/kernels/dense_spike_bytes.h"
 #include "runtime/engine/kernels/dense_spike_table.h"
-#include "runtime/engine/kernels/dense_spikes.h"
 #include "runtime/engine/kernels/diagonal.h"
 #include "runtime/engine/kernels/sparse.h"
 #include "runtime/engine/kernels/sparse_spikes.h"
@@ -29,15 +29,14 @@ HWY_BEFORE_NAMESPACE();
 
 namespace lifc::engine::HWY_NAMESPACE {
 
-std::span<const SynapseKernel> matrix_kernels() {
-  static const std::vector kernels = [] {
+std::span<const SynapseKernel> matrix_kernels(bool has_avx512) {
+  const auto make_list = []([[maybe_unused]] bool with_avx512) {
     std::vector list{entry<Diagonal>};
 #if HWY_TARGET != HWY_SCALAR
-    list.insert(list.end(), {entry<DenseSpikeTable>, entry<DenseSpikeBytes>});
+    list.insert(list.end(), {entry<DenseSpikeTable>, entry<DenseSpikeBytes>, entry<DenseEvents>});
 #endif
-    list.push_back(entry<DenseSpikes>);
 #if HWY_TARGET == HWY_AVX2
-    if (DenseByteDots::runs_here()) list.push_back(entry<DenseByteDots>);
+    if (with_avx512 && DenseByteDots::runs_here()) list.push_back(entry<DenseByteDots>);
 #endif
 #if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_SSE4
     list.push_back(entry<DenseBytes>);
@@ -51,8 +50,9 @@ std::span<const SynapseKernel> matrix_kernels() {
 #endif
     list.push_back(entry<Sparse>);
     return list;
-  }();
-  return kernels;
+  };
+  static const std::array lists{make_list(false), make_list(true)};
+  return lists[has_avx512 ? 1 : 0];
 }
 
 }  // namespace lifc::engine::HWY_NAMESPACE

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -13,6 +14,12 @@ namespace lifc::engine {
 using Window = Interval<std::int32_t>;
 
 inline bool is_binary(Window messages) { return messages.low == 0 && messages.high <= 1; }
+
+/// Returns in how many planes `Messages::bits` holds such messages, or 0 if it cannot.
+inline std::size_t planes_for(Window messages) {
+  constexpr std::int32_t most = 16;
+  return messages.low == 0 && messages.high <= most ? std::max(messages.high, 1) : 0;
+}
 
 /// A set of the forms in which kernels read messages, each named after its member of `Messages`.
 using Forms = unsigned;
@@ -52,15 +59,22 @@ struct Words {
 /// the other forms are derived when a reader first needs them.
 struct Messages {
   /// Makes room for the values, the bits and the `wanted` forms.
-  Messages(std::size_t size, Forms wanted) : values(padded(size)), bits(values.size() / 8 + 8) {
+  Messages(std::size_t size, Window range, Forms wanted)
+      : planes(std::max<std::size_t>(planes_for(range), 1)),
+        values(padded(size)),
+        bits(planes * plane_bytes()) {
     if ((wanted & form::events) != 0) events = Events(values.size());
     if ((wanted & form::pairs) != 0) pairs = Words(values.size() / 2);
     if ((wanted & form::quads) != 0) quads = Words(values.size() / 4);
   }
 
+  /// Spare bytes, which stay zero, let readers take whole words.
+  std::size_t plane_bytes() const { return values.size() / 8 + 16; }
+
   Forms ready = 0;
+  std::size_t planes;
   Lanes<std::int32_t> values;
-  /// Messages of 0 or 1, from the lowest bit on. Spare bytes let readers take whole words.
+  /// Plane k marks the messages above k, from the lowest bit on. Spikes have one plane.
   std::vector<std::uint8_t> bits;
   Events events;
   /// Two signed values of 16 bits per word.

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "runtime/engine/lanes.h"
 #include "runtime/engine/messages.h"
@@ -11,19 +13,15 @@
 
 namespace lifc::engine {
 
-struct AdaptiveState {
-  std::int32_t adaptation = 0;
-  bool spiked = false;
-};
-
 /// The padded arrays that one step of a population reads and writes.
 struct NeuronArrays {
   /// Null without a current stage.
   std::int32_t* currents = nullptr;
   std::int32_t* voltages = nullptr;
   std::int32_t* messages = nullptr;
-  /// Null without adaptation.
-  AdaptiveState* adaptive = nullptr;
+  /// Both are null without adaptation. The second has all bits set after a spike.
+  std::int32_t* adaptations = nullptr;
+  std::int32_t* spiked = nullptr;
 };
 
 inline constexpr Features wide_features =
@@ -49,6 +47,24 @@ struct LaneStage {
   Window window;
 };
 
+/// An adaptation's terms onto one target.
+struct LaneSum {
+  struct Product {
+    TermSource from;
+    bool after_spike;
+    Lanes<std::int32_t> factors;
+  };
+
+  /// A constant and the plain neuron's potential each keep within this, and the products within
+  /// twice it.
+  static constexpr std::int32_t reach = (1 << 29) - 1;
+
+  std::vector<Product> products;
+  /// The terms from `one`, each empty if there is none.
+  Lanes<std::int32_t> always;
+  Lanes<std::int32_t> after_spike;
+};
+
 /// A population's constants as kernels/neurons.h reads them. A window holds the values for which a
 /// step in 32-bit lanes is known to be exact.
 struct LaneNeurons {
@@ -62,6 +78,8 @@ struct LaneNeurons {
   Lanes<std::int32_t> highest_silent;
   /// The reset value for `Reset::zero`, otherwise the threshold.
   Lanes<std::int32_t> reset_operand;
+  /// By `TermTarget`.
+  std::array<LaneSum, 3> sums;
 };
 
 /// Returns nothing if the population needs `step_wide` throughout: for a decay finer than 2^-16,

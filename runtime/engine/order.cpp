@@ -27,17 +27,29 @@ std::vector<Order> choose_orders(const Program& program) {
     incoming[projection.target].push_back(&projection);
   }
   std::vector<Order> orders(incoming.size());
+  // Fewer channels than this leave most of a vector idle.
+  constexpr std::size_t fewest_channels = 4;
+  for (const Projection& projection : program.projections) {
+    const auto* conv = std::get_if<ConvWeights<std::int16_t>>(&projection.weights);
+    if (conv == nullptr || is_input(projection.source) ||
+        conv->geometry.in_channels < fewest_channels)
+      continue;
+    const ConvGeometry& g = conv->geometry;
+    orders[projection.source] = Order::channels_last(g.in_channels, g.rows.input * g.columns.input);
+  }
+  // What feeds a population counts for more than what reads it.
   for (std::size_t p = 0; p < orders.size(); ++p) {
     for (const Projection* projection : incoming[p]) {
       const auto* conv = std::get_if<ConvWeights<std::int16_t>>(&projection->weights);
-      if (conv != nullptr && conv->geometry.out_channels % (block_lanes / 2) == 0) {
+      if (conv != nullptr && conv->geometry.out_channels >= fewest_channels) {
         const ConvGeometry& g = conv->geometry;
         orders[p] = Order::channels_last(g.out_channels, g.rows.output * g.columns.output);
-      } else if (!is_input(projection->source) && is_diagonal(projection->weights)) {
-        // In its source's order, the weights stay diagonal.
-        orders[p] = orders[projection->source];
+        break;
       }
-      if (!orders[p].natural()) break;
+      // In its source's order, the weights stay diagonal.
+      if (!is_input(projection->source) && !orders[projection->source].natural() &&
+          is_diagonal(projection->weights))
+        orders[p] = orders[projection->source];
     }
   }
   return orders;

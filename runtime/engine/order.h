@@ -23,6 +23,7 @@ class Order {
     return order;
   }
 
+  std::size_t channels() const { return channels_; }
   bool natural() const { return channels_ == 1; }
   std::size_t place_of(std::size_t neuron) const {
     return natural() ? neuron : neuron % positions_ * channels_ + neuron / positions_;

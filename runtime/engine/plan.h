@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "runtime/engine/kernels.h"
+#include "runtime/engine/routes.h"
+#include "runtime/engine/tally.h"
 #include "runtime/program/program.h"
 
 namespace lifc::engine {
@@ -33,9 +35,9 @@ struct Feed {
   std::size_t source = from_input();
   std::size_t lag_steps = 0;
   Role role = Role::inflow;
-  std::string_view kernel;
-  std::unique_ptr<const Synapses> synapses;
-  Forms forms = 0;
+  Routes routes;
+  /// Whether constant input makes its term the same in every step from its lag on.
+  bool steady = false;
   /// For a link from the input: where its term starts among the hoisted terms of a sample.
   std::size_t hoisted_offset = 0;
   /// Counts through all links of the plan.
@@ -66,7 +68,17 @@ struct Layer {
   bool has_feedback = false;
   /// Absent unless constant input lets the population look up its whole run.
   std::optional<TrainLookup> trains;
+  std::optional<Tally> tally;
+  /// Whether constant input makes every step the same as the first.
+  bool steady = false;
+  /// Whether every current and voltage is zero before the first step.
+  bool starts_at_zero = false;
   Source source;
+
+  std::string_view step_kernel() const {
+    if (!lanes) return wide_kernel;
+    return population.adaptation ? adaptive_kernel : lane_kernel;
+  }
 };
 
 /// A program with its kernels chosen and its constants laid out. It runs in the model's time, in
@@ -88,8 +100,25 @@ struct Plan {
   std::size_t step_limit;
   /// The values in the hoisted terms of one sample.
   std::size_t hoisted_size = 0;
+  /// False if even constant input must arrive in every step.
+  bool may_hoist = true;
   /// The most that any kernel needs, and at least the padded size of each population.
   std::size_t scratch_size = 0;
+};
+
+/// The scratch space that a thread's kernels share.
+class SharedScratch {
+ public:
+  explicit SharedScratch(const Plan& plan)
+      : zeros_(plan.scratch_size), anything_(plan.scratch_size) {}
+
+  std::int32_t* of(ScratchUse use) {
+    return (use == ScratchUse::zeros ? zeros_ : anything_).data();
+  }
+
+ private:
+  Lanes<std::int32_t> zeros_;
+  Lanes<std::int32_t> anything_;
 };
 
 }  // namespace lifc::engine

@@ -8,8 +8,11 @@
 #include <bit>
 #include <cstring>
 #include <limits>
+#include <numeric>
+#include <utility>
 
 #include "runtime/base/highway_targets.h"
 #include "runtime/engine/kernels.h"
+#include "runtime/engine/row_sums.h"
 #include "runtime/engine/weight_layout.h"
 #include "runtime/program/transpose.h"

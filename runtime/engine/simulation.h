@@ -65,7 +65,10 @@ class Simulation {
   struct LayerState {
     Lanes<std::int32_t> currents;
     Lanes<std::int32_t> voltages;
-    std::vector<AdaptiveState> adaptive;
+    /// Whether those two should be zero, and have yet to be written.
+    bool is_blank = false;
+    Lanes<std::int32_t> adaptations;
+    Lanes<std::int32_t> spiked;
     /// Of sigma-delta neurons, when they last sent.
     std::vector<std::int32_t> activations;
     /// Where a burst leaves the state.
@@ -83,6 +86,8 @@ class Simulation {
     /// After void bursts, the layer skips some, so that frequent overflow wastes little.
     std::size_t bursts_to_skip = 0;
     std::size_t void_bursts = 0;
+    bool ran_steady = false;
+    bool ran_tally = false;
     bool ran_trains = false;
     bool ran_burst = false;
     bool ran_step = false;
@@ -94,11 +99,23 @@ class Simulation {
     std::size_t end;
   };
 
+  struct LinkState {
+    /// For `ScratchUse::memory`.
+    Lanes<std::int32_t> memory;
+    bool ran_usual = false;
+    bool ran_quiet = false;
+  };
+
   void advance_layer(const Layer& layer, LayerState& state, Span block, Sink sink);
+  void advance_steady(const Layer& layer, LayerState& state, Span block, Sink sink);
+  bool try_tally(const Layer& layer, LayerState& state, Span block, Sink sink);
+  /// Requires a step from the link's lag on.
+  Messages& arriving(const Feed& link, std::size_t step);
   /// Applies what starts or recurs at `step`, and returns the next step at which something does.
   std::size_t apply_changes(const Layer& layer, LayerState& state, std::size_t step);
-  /// Returns the messages that a link delivers, or null if it adds nothing to the steady drive.
-  const Messages* arriving(const Feed& link, std::size_t step);
+  /// Sets out = in + the link's term. Returns false, and leaves `out`, if no message arrives.
+  bool add_term(const Feed& link, std::size_t step, const std::int32_t* in, std::int32_t* out);
+  bool is_steady(const Feed& link) const { return hoisted_ && link.steady; }
   void add_terms(const Layer& layer, Feed::Role role, Span span);
   bool try_burst(const Layer& layer, LayerState& state, Span span, bool keeps_state);
   void take_step(const Layer& layer, LayerState& state, std::size_t step);
@@ -118,9 +135,9 @@ class Simulation {
   std::size_t drive_pitch_ = 0;
   Lanes<std::int32_t> drive_rows_;
   Lanes<std::int64_t> wide_drive_;
-  Lanes<std::int32_t> scratch_;
+  SharedScratch scratch_;
   Lanes<std::int32_t> zeros_;
-  std::vector<char> link_ran_;
+  std::vector<LinkState> links_;
 };
 
 }  // namespace lifc::engine

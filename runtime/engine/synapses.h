@@ -8,6 +8,13 @@
 
 namespace lifc::engine {
 
+/// What a kernel finds in its scratch space.
+enum class ScratchUse {
+  zeros,     ///< and it leaves zeros
+  anything,  ///< and it leaves anything
+  memory,    ///< what it left in the step before, or zeros; `add` must then see every step
+};
+
 /// One projection, with its weights laid out for one kernel. A projection's term is its shifted
 /// sum. Both are defined modulo 2^32, so a kernel may add in any order and let 32-bit lanes wrap.
 class Synapses {
@@ -22,9 +29,9 @@ class Synapses {
 
   /// Returns how many values of scratch space `add` needs.
   virtual std::size_t scratch_size() const { return 0; }
+  virtual ScratchUse scratch_use() const { return ScratchUse::zeros; }
 
-  /// Sets out = in + term, modulo 2^32, over the padded targets. `in` may be `out`. `scratch` is
-  /// zero before and after.
+  /// Sets out = in + term, modulo 2^32, over the padded targets. `in` may be `out`.
   virtual void add(const Messages& messages, const std::int32_t* in, std::int32_t* out,
                    std::int32_t* scratch) const = 0;
 

@@ -9,6 +9,9 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cstring>
+#include <utility>
 #include <vector>
 
 #include "runtime/engine/plan.h"
@@ -19,6 +22,8 @@ namespace {
 constexpr std::size_t buckets = TrainLookup::buckets;
 /// Bursts beat the table in fewer steps, or if more buckets are undecided.
 constexpr std::size_t least_steps = 4;
+/// For more neurons, the table needs twice the steps.
+constexpr std::size_t cached_neurons = 4096;
 constexpr std::size_t most_undecided = buckets / 20;
 /// Keeps every difference of two drives within 32 bits.
 constexpr std::int64_t widest_drive = (1 << 30) - 1;
@@ -29,7 +34,7 @@ bool has_steady_drive(const Layer& layer, std::size_t steps) {
       return false;
   }
   const auto is_steady = [](const Feed& link) {
-    return link.role == Feed::Role::feedback || (is_input(link.source) && link.lag_steps == 0);
+    return link.role == Feed::Role::feedback || (link.steady && link.lag_steps == 0);
   };
   return std::ranges::all_of(layer.links, is_steady) &&
          std::ranges::all_of(layer.biases, [](const Bias& bias) { return bias.first_step == 0; });
@@ -90,6 +95,22 @@ class Oracle {
       train |= (all & 1) << (31 - step);
     }
     return static_cast<std::int32_t>(train);
+  }
+
+  /// Brings `trains` up to date with the latest run. `seen` holds the spikes that they stand for.
+  void update(std::vector<std::int32_t>& trains, std::vector<std::uint64_t>& seen) const {
+    const std::size_t words = round_up(neurons_.width, 64) / 64;
+    seen.resize(spikes_.size() * words);
+    for (std::size_t step = 0; step < spikes_.size(); ++step) {
+      for (std::size_t k = 0; k < words; ++k) {
+        std::uint64_t word = 0;
+        std::memcpy(&word, &spikes_[step][8 * k], sizeof word);
+        for (auto changes = word ^ std::exchange(seen[step * words + k], word); changes != 0;
+             changes &= changes - 1)
+          trains[64 * k + std::countr_zero(changes)] ^=
+              static_cast<std::int32_t>(1U << (31 - step));
+      }
+    }
   }
 
  private:
@@ -174,13 +195,54 @@ class TableFiller {
   std::vector<double> widths_;
 };
 
+/// Returns false if there are too many drives between silence and steady firing.
+bool fill_per_neuron(Oracle& oracle, TrainLookup& table) {
+  constexpr std::int64_t most_buckets = 1 << 20;
+  std::int64_t total = 1;  // The padding reads the first.
+  std::int32_t widest = 0;
+  for (std::size_t i = 0; i < oracle.size(); ++i) {
+    table.first_bucket[i] = static_cast<std::int32_t>(total);
+    table.scale[i] = 1;
+    widest = std::max(widest, table.high[i] - table.low[i]);
+    total += table.high[i] - table.low[i] + 1;
+    if (total > most_buckets || widest > std::int32_t{buckets}) return false;
+  }
+  table.trains.assign(total, 0);
+  std::vector<std::int32_t> trains(table.low.size());
+  std::vector<std::uint64_t> seen;
+  const auto run = [&](auto drive_of) {
+    const bool safe = oracle.run(drive_of);
+    oracle.update(trains, seen);
+    return safe;
+  };
+  for (std::int32_t above = 0; above <= widest; ++above) {
+    const auto drive_of = [&](std::size_t i) {
+      return std::min(table.low[i] + above, table.high[i]);
+    };
+    if (!run(drive_of)) return false;
+    for (std::size_t i = 0; i < oracle.size(); ++i)
+      table.trains[table.first_bucket[i] + drive_of(i) - table.low[i]] = trains[i];
+  }
+  // The outer buckets also stand for all drives beyond them.
+  for (const std::int32_t end : {table.window.low, table.window.high}) {
+    if (!run([&](std::size_t) { return end; })) return false;
+    for (std::size_t i = 0; i < oracle.size(); ++i) {
+      if (table.trains[table.first_bucket[i] + std::clamp(end, table.low[i], table.high[i]) -
+                       table.low[i]] != trains[i])
+        return false;
+    }
+  }
+  return true;
+}
+
 }  // namespace
 
 std::optional<TrainLookup> to_train_lookup(const Layer& layer, std::size_t steps,
                                            std::int64_t largest_drive, bool forced) {
   constexpr Features handled = feature::integer_lif & ~feature::reset(Reset::subtract_no_delay);
   if (!layer.bursts || !uses_only(layer.population, handled) || steps > Burst::max_steps ||
-      !has_steady_drive(layer, steps) || (!forced && steps < least_steps)) {
+      !has_steady_drive(layer, steps) ||
+      (!forced && steps < least_steps * (layer.population.size > cached_neurons ? 2 : 1))) {
     return std::nullopt;
   }
   Oracle oracle(layer, *layer.bursts, steps);
@@ -191,6 +253,7 @@ std::optional<TrainLookup> to_train_lookup(const Layer& layer, std::size_t steps
                     .low = Lanes<std::int32_t>(width),
                     .high = Lanes<std::int32_t>(width),
                     .scale = Lanes<float>(width),
+                    .first_bucket = Lanes<std::int32_t>(width),
                     .trains = Lanes<std::int32_t>(buckets, TrainLookup::undecided)};
   const std::vector<std::int32_t> silent = find_ends(oracle, table.window, false);
   const std::vector<std::int32_t> busy = find_ends(oracle, table.window, true);
@@ -204,9 +267,12 @@ std::optional<TrainLookup> to_train_lookup(const Layer& layer, std::size_t steps
     table.scale[i] =
         float{buckets - 1} / static_cast<float>(std::max(table.high[i] - table.low[i], 1));
   }
-  if (!TableFiller(oracle, table, forced ? buckets : most_undecided).fill() || table.trains[0] != 0)
-    return std::nullopt;
-  return table;
+  const auto fill_shared = [&](std::size_t allowed) {
+    return TableFiller(oracle, table, allowed).fill() && table.trains[0] == 0;
+  };
+  if (fill_shared(most_undecided)) return table;
+  if (TrainLookup own = table; fill_per_neuron(oracle, own)) return own;
+  return forced && fill_shared(buckets) ? std::optional(table) : std::nullopt;
 }
 
 }  // namespace lifc::engine

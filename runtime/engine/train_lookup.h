@@ -27,6 +27,9 @@ struct TrainLookup {
   Lanes<std::int32_t> low;
   Lanes<std::int32_t> high;
   Lanes<float> scale;
+  /// Where drives are coarse, as on a chip with 16 bits for them, each neuron can have a bucket for
+  /// every drive. The scales are then 1, and this is where each neuron's buckets start.
+  Lanes<std::int32_t> first_bucket;
   /// Per bucket. The first step is the highest bit.
   Lanes<std::int32_t> trains;
 };

@@ -46,13 +46,13 @@ std::int64_t floored(const Population& population, std::size_t i, std::int64_t p
 
 /// Returns the sums of the terms, by their target.
 std::array<std::int64_t, 3> sum_terms(const Adaptation<std::int32_t>& adaptation, std::size_t i,
-                                      std::int64_t voltage, AdaptiveState state,
+                                      std::int64_t voltage, const NeuronArrays& arrays,
                                       std::int64_t inflow) {
   constexpr std::int64_t one = 1 << factor_bits;
-  const std::array<std::int64_t, 4> sources{voltage, state.adaptation, inflow, one};
+  const std::array<std::int64_t, 4> sources{voltage, arrays.adaptations[i], inflow, one};
   std::array<std::int64_t, 3> sums{one / 2, one / 2, one / 2};
   for (const auto& term : adaptation.terms) {
-    const std::int64_t factor = term.after_spike && !state.spiked ? 0 : term.factors[i];
+    const std::int64_t factor = term.after_spike && arrays.spiked[i] == 0 ? 0 : term.factors[i];
     std::int64_t& sum = sums[static_cast<std::size_t>(term.to)];
     sum = static_cast<std::int64_t>(sum + static_cast<std::uint64_t>(factor) *
                                               sources[static_cast<std::size_t>(term.from)]);
@@ -131,15 +131,15 @@ bool step_wide(const Population& population, std::size_t i, std::int64_t drive,
   std::int64_t sum = decayed(population.voltage, i, previous) + inflow + population.voltage_bias[i];
   std::int64_t rise = 0;
   if (population.adaptation) {
-    const auto sums = sum_terms(*population.adaptation, i, previous, arrays.adaptive[i], inflow);
+    const auto sums = sum_terms(*population.adaptation, i, previous, arrays, inflow);
     sum += sums[0];
-    arrays.adaptive[i].adaptation = limit(sums[1], population.voltage.bounds);
+    arrays.adaptations[i] = limit(sums[1], population.voltage.bounds);
     rise = sums[2];
   }
   voltage = limit(floored(population, i, sum), population.voltage.bounds);
   arrays.messages[i] =
       population.firing ? fire(population, i, previous, rise, voltage, limit) : voltage;
-  if (population.adaptation) arrays.adaptive[i].spiked = arrays.messages[i] != 0;
+  if (population.adaptation) arrays.spiked[i] = arrays.messages[i] != 0 ? -1 : 0;
   return limit.overflowed();
 }
 

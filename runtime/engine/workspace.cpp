@@ -15,11 +15,12 @@ constexpr std::size_t cached_levels = 2048;
 Workspace::Workspace(const Plan& plan, std::size_t steps, bool constant_input)
     : plan_(plan),
       steps_(steps),
-      simulation_(plan, constant_input),
+      constant_input_(constant_input),
+      simulation_(plan, constant_input && plan.may_hoist),
       levels_(round_up(cached_levels, plan.input_size)),
       sinks_(plan.layers.size()),
       overflows_(plan.layers.size()) {
-  if (constant_input) hoisted_.emplace(plan);
+  if (constant_input && plan.may_hoist) hoisted_.emplace(plan);
 }
 
 template <class Take>
@@ -46,10 +47,17 @@ void Workspace::run(std::size_t first, std::size_t count, const LevelReader& rea
       hoisted_slot = 0;
     }
     simulation_.restart(hoisted_ ? hoisted_->terms(hoisted_slot) : std::span<const std::int32_t>());
+    const std::int32_t* repeated = nullptr;
     for (std::size_t step = 0; step < steps_; step += plan_.block_steps) {
       throw_if_interrupted();
       const std::size_t block = std::min(plan_.block_steps, steps_ - step);
-      if (!hoisted_) {
+      if (!hoisted_ && constant_input_) {
+        // The reader counts what it clips, so it sees each sample once.
+        if (step == 0)
+          read_rows(first + sample, 1, read,
+                    [&](std::size_t, const std::int32_t* levels) { repeated = levels; });
+        for (std::size_t row = 0; row < block; ++row) simulation_.receive(step + row, repeated);
+      } else if (!hoisted_) {
         read_rows((first + sample) * steps_ + step, block, read,
                   [&](std::size_t row, const std::int32_t* levels) {
                     simulation_.receive(step + row, levels);

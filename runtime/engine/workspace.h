@@ -25,7 +25,7 @@ class Workspace {
   /// Returns population p's overflows in the latest run.
   std::uint64_t overflows(std::size_t p) const { return overflows_[p]; }
   bool suits(std::size_t steps, bool constant_input) const {
-    return steps == steps_ && constant_input == hoisted_.has_value();
+    return steps == steps_ && constant_input == constant_input_;
   }
   const Simulation& simulation() const { return simulation_; }
 
@@ -36,6 +36,7 @@ class Workspace {
 
   const Plan& plan_;
   std::size_t steps_;
+  bool constant_input_;
   Simulation simulation_;
   std::optional<HoistedInput> hoisted_;
   /// Room for some rows of the input.

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "runtime/base/text.h"
+#include "runtime/program/scales.h"
 
 namespace lifc {
 namespace {
@@ -124,9 +125,13 @@ std::string dump(const Program& program) {
   }
   for (const Output& output : program.outputs) {
     const Tap& tap = program.taps[output.tap];
-    text += fmt::format("  output {}{}: {}, decoder {}\n",
-                        program.outputs.size() > 1 ? quote(output.name) + " from " : "",
-                        quote(tap.name), counted(tap.size, "value"), name_of(output.decoder));
+    const auto [least, most] = std::ranges::minmax(output_scales(tap, output.decoder));
+    const std::string worth =
+        least == most ? fmt::format("{:.6g}", most) : fmt::format("{:.6g} to {:.6g}", least, most);
+    text +=
+        fmt::format("  output {}{}: {}, decoder {}, scale {}\n",
+                    program.outputs.size() > 1 ? quote(output.name) + " from " : "",
+                    quote(tap.name), counted(tap.size, "value"), name_of(output.decoder), worth);
   }
   return text;
 }

@@ -187,16 +187,13 @@ HWY_AFTER_NAMESPACE();
 
 namespace lifc {
 
-HWY_EXPORT(round_all);
-HWY_EXPORT(add_magnitudes);
-
 double total_magnitude(std::span<const std::int32_t> levels) {
-  return HWY_DYNAMIC_DISPATCH(add_magnitudes)(levels);
+  return LIFC_DISPATCH(add_magnitudes)(levels);
 }
 
 std::optional<std::int32_t> round_input(const Input& input, std::span<const float> values,
                                         std::optional<double> tolerance, std::int32_t* levels) {
-  return HWY_DYNAMIC_DISPATCH(round_all)(input, values, tolerance, levels);
+  return LIFC_DISPATCH(round_all)(input, values, tolerance, levels);
 }
 
 }  // namespace lifc

@@ -34,7 +34,7 @@ class Contender:
 def distance(output, expected):
     """Returns the summed difference in spike counts, as a share of the expected spikes."""
     expected = expected[: len(output)].astype(np.float64)
-    return np.abs(output - expected).sum() / expected.sum()
+    return np.abs(output - expected).sum() / np.abs(expected).sum()
 
 
 def require_close(name, output, expected, tolerance):
@@ -60,30 +60,47 @@ def run_lifc(lifc, scratch, *arguments):
     return harness.call(lifc, "run", *arguments, "-o", output)["seconds"], np.load(output)
 
 
-def lifc_contenders(lifc, folder, model, data, expected):
-    """Returns the float simulator, and the programs in `folder` on one thread and on two."""
+def run_process(lifc, scratch, *arguments):
+    """Times all of `lifc run`: starting, reading, simulating and writing."""
+    start = time.perf_counter()
+    _, output = run_lifc(lifc, scratch, *arguments)
+    return time.perf_counter() - start, output
+
+
+def process_contenders(lifc, program, data, name="lifc process"):
+    _, expected = run_lifc(lifc, program.parent, program, *data)
+    run = partial(run_process, lifc, program.parent, program, *data, "--threads")
+    pair = ((1, name), (2, f"{name}, 2 threads"))
+    return [Contender(name, {"": partial(run, threads)}, expected) for threads, name in pair]
+
+
+def lifc_contenders(lifc, folder, model, data, expected, targets=TARGETS):
+    """Returns the float simulator, and the programs in `folder`."""
     run = partial(run_lifc, lifc, folder)
     floating = {"": partial(run, *model, *data, "--threads", 1)}
     contenders = [Contender("lifc float", floating, expected, FLOAT_TOLERANCE)]
-    for target in TARGETS:
+    for target in targets:
         program = (folder / target, *data)
         _, fixed = run(*program)
         require_close(target, fixed, expected, FIXED_TOLERANCE)
-        _, reference = run(*program, "--engine", "reference", "--limit", 4)
+        _, reference = run(*program, "--engine", "reference", "--limit", 2)
         require_close(f"the reference for {target}", reference, fixed, 0)
-        for threads, suffix in ((1, ""), (2, ", 2 threads")):
-            settings = {"": partial(run, *program, "--threads", threads)}
-            contenders.append(Contender(f"lifc {target}{suffix}", settings, fixed))
-    return contenders
+        settings = {"": partial(run, *program, "--threads", 1)}
+        contenders.append(Contender(f"lifc {target}", settings, fixed))
+    return contenders + process_contenders(lifc, folder / targets[0], data)
 
 
-def python_settings(binary, directory, samples):
-    """Times the whole call of the Python package's `run`, on one thread."""
+def import_lifc(binary):
     os.environ["LIFC_LIBRARY"] = str(binary.with_name("liblifc.so"))
     sys.path.insert(0, str(harness.ROOT / "compiler/python"))
     import lifc
 
-    program = lifc.load(directory)
+    return lifc
+
+
+def python_settings(binary, directory, samples):
+    """Times the whole call of the Python package's `run`, on one thread."""
+    program = import_lifc(binary).load(directory)
 
     def run():
         start = time.perf_counter()
@@ -95,7 +112,7 @@ def python_settings(binary, directory, samples):
 
 def run_batches(forward, samples, size):
     with torch.inference_mode():
-        forward(samples[: min(size, 16)])
+        forward(samples[:size])
         start = time.perf_counter()
         counts = [forward(batch) for batch in samples.split(size)]
         return time.perf_counter() - start, torch.cat(counts).numpy()

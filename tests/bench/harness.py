@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import gzip
 import json
+import os
 import platform
 import subprocess
 import sys
@@ -18,6 +19,10 @@ FASHION = Path("/usr/share/datasets/fashion-mnist")
 TEST_IMAGES = FASHION / "t10k-images-idx3-ubyte.gz"
 TEST_LABELS = FASHION / "t10k-labels-idx1-ubyte.gz"
 PIXEL_SCALE = ("--input-scale", "1/255")
+
+# Held to AVX2, lifc meets peers that are too. PyTorch reads these as it loads.
+if os.environ.get("LIFC_SIMD") == "AVX2":
+    os.environ.update(ATEN_CPU_CAPABILITY="avx2", ONEDNN_MAX_CPU_ISA="AVX2", MKL_ENABLE_INSTRUCTIONS="AVX2")
 
 
 def parse_options(description, names, rounds):

@@ -9,9 +9,11 @@ from pathlib import Path
 
 import harness
 from contenders import TARGETS, json_of, require_close
-from workloads import WORKLOADS
+from deep_workloads import DEEP_WORKLOADS
+from workloads import SMALL_WORKLOADS
 
 TURN_SECONDS = 0.6
+WORKLOADS = SMALL_WORKLOADS | DEEP_WORKLOADS
 
 
 def take_turn(contender, setting):

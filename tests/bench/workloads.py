@@ -32,8 +32,8 @@ MLP_STEPS = 16
 MLP = (harness.EXAMPLES / "mlp.nir", "--from", "snntorch", "--steps", MLP_STEPS)
 MLP += ("--reset", "subtract", "--fire", "ge")
 LIFC = "lifc spinnaker2"
-HALF_SPEED = ("lifc loihi2", LIFC, 0.5)
-TWO_THREADS = [(f"lifc {target}, 2 threads", f"lifc {target}", 1.7) for target in TARGETS]
+LOIHI_SPEED = ("lifc loihi2", LIFC, 0.8)
+TWO_THREADS = ("lifc process, 2 threads", "lifc process", 1.8)
 
 # The roofline: synaptic operations in a cycle of one AVX2 core.
 BYTE_PRODUCTS = 64
@@ -119,8 +119,8 @@ def mlp(lifc, root):
         script = Path(__file__).with_name("lava_peer.py")
         lava = partial(timed_by, python, script, folder / "loihi2/loihi2", folder / "few.npy")
         contenders.append(Contender("Lava", {"": lava}, fixed["lifc loihi2"]))
-    goals = [(LIFC, "PyTorch", 4.5), (LIFC, "snnTorch", 35), HALF_SPEED]
-    goals += [("lifc loihi2", "Lava", 1000), *TWO_THREADS]
+    goals = [(LIFC, "PyTorch", 4.5), (LIFC, "snnTorch", 35), LOIHI_SPEED]
+    goals += [("lifc loihi2", "Lava", 1000), TWO_THREADS]
     goals += [
         ("lifc Python", LIFC, 0.9),
         ("lifc float", "PyTorch", 1),
@@ -184,7 +184,7 @@ def recurrent(lifc, root):
         f"700-512 recurrent-20, 100 steps, 1,000 samples; {spikes.mean():.1%} of inputs "
         f"and {rate:.1%} of hidden neurons spike",
         contenders,
-        [(LIFC, "PyTorch", 4.5), HALF_SPEED, *TWO_THREADS],
+        [(LIFC, "PyTorch", 4.5), LOIHI_SPEED, TWO_THREADS],
         operations / BYTES_FROM_L2,
     )
 
@@ -214,7 +214,7 @@ def conv(lifc, root):
     return Workload(
         "conv, 8C5-pool-16C5-pool-10, 8 steps, 10,000 images",
         contenders,
-        [(LIFC, "PyTorch", 7), HALF_SPEED, *TWO_THREADS],
+        [(LIFC, "PyTorch", 7), LOIHI_SPEED, TWO_THREADS],
         operations / len(first) / BYTE_PRODUCTS,
     )
 
@@ -237,7 +237,7 @@ def sparse(lifc, root):
     return Workload(
         f"100,000 neurons of 100 synapses, 1,000 steps; {counts.mean() / steps:.1%} spike",
         contenders,
-        [(LIFC, "Brian2", 4), HALF_SPEED],
+        [(LIFC, "Brian2", 4), LOIHI_SPEED],
         events / SCATTERED_ADDS,
         "million events/s",
         events / 1e6,
@@ -271,9 +271,9 @@ def one_sample(lifc, root):
     return Workload(
         "one image through mlp, caches warm",
         contenders,
-        [(LIFC, "PyTorch", 30), HALF_SPEED],
+        [(LIFC, "PyTorch", 30), LOIHI_SPEED],
         (256 * sample.count_nonzero().item() + 10 * spikes) / BYTES_FROM_L2,
     )
 
 
-WORKLOADS = {"A": mlp, "B": recurrent, "C": conv, "D": sparse, "E": one_sample}
+SMALL_WORKLOADS = {"A": mlp, "B": recurrent, "C": conv, "D": sparse, "E": one_sample}

@@ -117,7 +117,8 @@ DeviceKind lava_device() {
           .status = [] { return status(Hardware::cpu); },
           .open = [](const DeviceRequest& request) -> std::unique_ptr<Device> {
             return std::make_unique<LavaDevice>(request, Hardware::cpu);
-          }};
+          },
+          .install = install_lava};
 }
 
 DeviceKind chip_device() {

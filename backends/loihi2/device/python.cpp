@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <link.h>
 
+#include <array>
 #include <cstdlib>
 #include <map>
 
@@ -11,6 +12,7 @@
 #include "runtime/base/option.h"
 #include "runtime/base/text.h"
 #include "runtime/device/child_process.h"
+#include "runtime/device/tools.h"
 
 namespace lifc::loihi2 {
 namespace {
@@ -42,12 +44,17 @@ std::string variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
+constexpr std::array lava_packages{"python=3.10", "lava=0.10.0", "asteval", "numpy=1.26"};
+
 std::string how_to_get_lava() {
   return fmt::format(
-      "run 'conda create --prefix {}/lifc/lava --override-channels -c conda-forge python=3.10 "
-      "lava=0.10.0 asteval numpy=1.26' (mamba and micromamba work too), or set LIFC_LAVA_PYTHON to "
-      "a Python with those packages",
-      variable("XDG_DATA_HOME").empty() ? "~/.local/share" : "\"$XDG_DATA_HOME\"");
+      "run 'lifc devices --install lava', or set LIFC_LAVA_PYTHON to a Python with {}",
+      fmt::join(lava_packages, ", "));
+}
+
+fs::path lava_folder() {
+  const fs::path data = variable("XDG_DATA_HOME");
+  return (data.empty() ? fs::path(variable("HOME")) / ".local/share" : data) / "lifc/lava";
 }
 
 /// Keeps the user's own Python settings and packages out, and Lava's many processes on one thread.
@@ -67,9 +74,7 @@ fs::path find_interpreter() {
         fmt::format("Lava is missing: LIFC_LAVA_PYTHON names {}, which cannot run", quote(named)),
         how_to_get_lava());
   }
-  fs::path data = variable("XDG_DATA_HOME");
-  if (data.empty()) data = fs::path(variable("HOME")) / ".local/share";
-  const fs::path made = data / "lifc/lava/bin/python";
+  const fs::path made = lava_folder() / "bin/python";
   if (const auto found = find_executable(made)) return *found;
   throw DeviceError(fmt::format("Lava is missing: there is no {}", quote(made.string())),
                     how_to_get_lava());
@@ -136,6 +141,44 @@ LavaPython find_lava_python(std::chrono::milliseconds timeout) {
     return {facts["executable"], facts["library"], facts.contains("extension")};
   }
   throw DeviceError(fmt::format("Lava is missing: {} {}", name, fault), how_to_get_lava());
+}
+
+void install_lava(const std::function<void(const std::string&)>& announce) {
+  using namespace std::chrono_literals;
+  try {
+    find_lava_python(1min);
+    return;
+  } catch (const DeviceError&) {
+    if (!variable("LIFC_LAVA_PYTHON").empty()) throw;
+  }
+  const fs::path folder = lava_folder();
+  if (exists(folder))
+    throw DeviceError(fmt::format("{} exists, but holds no working Lava", quote(folder.string())),
+                      "move it away or delete it, and try again");
+  for (const char* name : {"micromamba", "mamba", "conda"}) {
+    const auto tool = find_executable(name);
+    if (!tool) continue;
+    std::vector<std::string> command{
+        *tool,       "create",     "--yes", "--quiet", "--prefix", folder, "--override-channels",
+        "--channel", "conda-forge"};
+    command.insert(command.end(), lava_packages.begin(), lava_packages.end());
+    announce(fmt::format(
+        "downloading Lava from conda-forge into {}, where it takes about 450 MB, with\n  {}\n",
+        quote(folder.string()), printable(fmt::format("{}", fmt::join(command, " ")))));
+    try {
+      ChildProcess process({command});
+      if (const std::string failure = failure_of(process, 1h); !failure.empty())
+        throw DeviceError(fmt::format("{} could not install Lava: {}", name, failure),
+                          "check the network, or run that command by hand");
+    } catch (...) {
+      remove_all(folder);
+      throw;
+    }
+    find_lava_python(1min);
+    return;
+  }
+  throw DeviceError("installing Lava needs micromamba, mamba or conda on PATH",
+                    "get one; see https://mamba.readthedocs.io");
 }
 
 void call_in_worker(const LavaPython& python, const PythonCall& call) {

@@ -19,6 +19,10 @@ struct LavaPython {
 /// folder. Throws `DeviceError` unless it answers in time and has Lava.
 LavaPython find_lava_python(std::chrono::milliseconds timeout);
 
+/// Makes that environment with conda-forge's packages, unless Lava works already. `announce` hears
+/// first what will be done.
+void install_lava(const std::function<void(const std::string&)>& announce);
+
 struct PythonCall {
   std::filesystem::path script;
   std::string function;

@@ -12,11 +12,12 @@ import importlib as _importlib
 import typing as _typing
 
 from ._library import library as _loaded
-from .commands import command, devices, inspect, simulate
+from .commands import command, devices, inspect, measure, simulate
 from .errors import CheckError, DeviceError, Error, LifcWarning
 from .program import Program, compile, load
 from .results import Report, Result
 from .stepper import Stepper
+from .training import finetune
 
 __version__: str = _loaded.lifc_version().decode()
 __all__ = [
@@ -31,8 +32,10 @@ __all__ = [
     "command",
     "compile",
     "devices",
+    "finetune",
     "inspect",
     "load",
+    "measure",
     "simulate",
 ]
 

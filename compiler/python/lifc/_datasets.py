@@ -39,7 +39,7 @@ def _is_pair(value: object) -> bool:
     return len(x) > len(labels) > 0
 
 
-def _loader(data: Any, what: str) -> Any:
+def loader_of(data: Any, what: str) -> Any:
     """Returns a loader whose batches have a sample axis."""
     if is_instance(data, _TORCH_DATA, "DataLoader"):
         if data.batch_sampler is None:
@@ -57,7 +57,7 @@ def _keeps_order(loader: Any) -> bool:
     )
 
 
-def _split(batch: Any, what: str, most_samples: int | None = None) -> _Batch:
+def split(batch: Any, what: str, most_samples: int | None = None) -> _Batch:
     """Returns the samples, and what comes with them if that is one class number for each."""
     x, *rest = batch if isinstance(batch, tuple | list) and batch else (batch,)
     x = as_array(x, f"a batch of {what}")
@@ -81,8 +81,8 @@ def _batches(loader: Any, what: str, limit: int | None) -> Iterator[_Batch]:
     samples = 0
     try:
         for batch in loader:
-            yield (split := _split(batch, what, loader.batch_size))
-            samples += len(split[0])
+            yield (part := split(batch, what, loader.batch_size))
+            samples += len(part[0])
             if limit is not None and samples >= limit:
                 return
     except (TypeError, RuntimeError) as error:
@@ -92,7 +92,7 @@ def _batches(loader: Any, what: str, limit: int | None) -> Iterator[_Batch]:
         ) from error
 
 
-def _joined(batches: list[_Batch], what: str) -> _Batch:
+def joined(batches: list[_Batch], what: str) -> _Batch:
     shapes = sorted({x.shape[1:] for x, _ in batches})
     if not shapes:
         raise Error(f"{what} gives no samples", "check its length, and a loader's drop_last")
@@ -107,7 +107,7 @@ def _joined(batches: list[_Batch], what: str) -> _Batch:
 
 
 def _from_loader(command: str, data: Any, what: str, options: dict[str, Any]) -> _Batch:
-    loader, limit = _loader(data, what), _limit(options)
+    loader, limit = loader_of(data, what), _limit(options)
     if not _keeps_order(loader):
         if options.get("labels") is not None:
             raise Error(
@@ -121,7 +121,7 @@ def _from_loader(command: str, data: Any, what: str, options: dict[str, Any]) ->
             )
         if command in ("run", "deploy", "certify"):
             warn([f"{what} is a loader that may shuffle, and the outputs are in its order"])
-    x, labels = _joined(list(_batches(loader, what, limit)), what)
+    x, labels = joined(list(_batches(loader, what, limit)), what)
     if limit is not None and limit > 0:
         return x[:limit], None if labels is None else labels[:limit]
     return x, labels
@@ -165,7 +165,7 @@ def gathered(
     # Labels that are given apart go with all the samples.
     is_labelled = options.get("labels") is not None or options.get("truth") is not None
     limit = None if is_labelled else _limit(options)
-    uses_labels = command in ("verify", "report", "sweep") or options.get("max_drop") is not None
+    uses_labels = command in ("verify", "report", "sweep", "finetune") or options.get("max_drop") is not None
     with ExitStack() as stack:
 
         def converted(data: Any) -> tuple[Any, NDArray[Any] | None]:
@@ -175,7 +175,7 @@ def gathered(
                 return stack.enter_context(unnamed_file(what, on_disk))
 
             if _is_pair(data):
-                return _split(data, what)
+                return split(data, what)
             if is_nir_data(data):
                 return write_nir_data(file(), data), None
             if (items := items_of(data, limit)) is not None:

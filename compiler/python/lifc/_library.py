@@ -63,6 +63,10 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "stepper_overflows": (c_uint64, _HANDLE),
     "stepper_altered_inputs": (c_uint64, _HANDLE),
     "stepper_free": (None, _HANDLE),
+    "trainer_create": (c_int, c_char_p, _HANDLE, _MADE, _MADE),
+    "trainer_step": (c_int, _HANDLE, c_char_p, _HANDLE, _MADE),
+    "trainer_finish": (c_int, _HANDLE, _MADE, _MADE),
+    "trainer_free": (None, _HANDLE),
 }
 
 

@@ -67,7 +67,10 @@ def _set(options: Handle, name: bytes, what: str, value: Any, borrowed: list[NDA
 
 @contextmanager
 def library_options(keywords: Mapping[str, Any]) -> Iterator[Handle]:
-    """None and False leave an option out, True sets a flag, and a dict has values by name."""
+    """None and False leave an option out, True sets a flag, and a dict has values by name.
+
+    Its key None or "*" stands for all other names.
+    """
     options = Handle("options")
     raise_for(library.lifc_options_create(ctypes.byref(options)))
     borrowed: list[NDArray[Any]] = []
@@ -76,10 +79,8 @@ def library_options(keywords: Mapping[str, Any]) -> Iterator[Handle]:
             continue
         name = "from" if keyword == "source" else keyword.replace("_", "-")
         what = "`x`" if name == "input" else f"`{keyword}`"
-        is_named = isinstance(value, Mapping)
-        for key, one in (
-            {f"{name}:{k}": v for k, v in value.items()} if is_named else {name: value}
-        ).items():
+        for part, one in value.items() if isinstance(value, Mapping) else [(None, value)]:
+            key = name if part in (None, "*") else f"{name}:{part}"
             _set(options, encoded(key, "an option"), what, one, borrowed)
     yield options
 

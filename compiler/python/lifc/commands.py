@@ -49,6 +49,17 @@ def simulate(model: Any, x: Data, steps: int | None = None, **options: Any) -> F
         return outputs_of(run_command("run", path, options)[1], options)
 
 
+def measure(model: Any, x: Data, steps: int | None = None, **options: Any) -> Result:
+    """Gives NeuroBench's figures of a model in float, or of a `Program` in fixed point."""
+    if isinstance(model, Program):
+        return model.measure(x, steps=steps, **options)
+    with (
+        gathered("measure", dict(input=x, steps=steps, **options)) as options,
+        model_file(model, options["input"], options) as path,
+    ):
+        return run_command("measure", path, options)[0]
+
+
 def inspect(model: Any, **options: Any) -> Result:
     """Describes a `Program`, or a model with the settings that it still needs."""
     if isinstance(model, Program):

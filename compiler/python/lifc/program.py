@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -153,11 +154,15 @@ class Program:
         return outputs_of(classes, options).astype(np.int32)
 
     def sweep(self, x: Data, labels: "Data | None" = None, **options: Any) -> Result:
-        """Gives accuracy and estimated cost for each number of steps up to the compiled one."""
+        """Gives accuracy and estimated cost for fewer steps, and for a list of `weight_bits`."""
         return self._command("sweep", dict(input=x, labels=labels, **options))[0]
 
+    def measure(self, x: Data, **options: Any) -> Result:
+        """Gives NeuroBench's figures in fixed point, and the chip's estimated time and energy."""
+        return self._command("measure", dict(input=x, **options))[0]
+
     def export(self, output: PathLike, format: str = "c", **options: Any) -> Result:
-        """Writes the program into a folder as C, with a test, or as a "netx" file."""
+        """Writes the program into a folder as C, with a test, or as a "netx" or "npz" file."""
         return self._command("export", dict(output=output, format=format, **options))[0]
 
     def stepper(self, record: str | None = None) -> Stepper:
@@ -209,13 +214,18 @@ def compile(
     with underscores, and `source` for `--from`.
     """
     options = dict(target=target, steps=steps, calibrate=calibrate, **options)
-    handle = Handle("program")
     with (
         gathered("compile", options) as options,
         model_file(model, options["calibrate"], options) as path,
         library_options(options) as given,
     ):
-        info, _ = call(library.lifc_compile, path, given, ctypes.byref(handle))
+        return program_from(library.lifc_compile, path, given)
+
+
+def program_from(function: Callable[..., int], *arguments: object) -> Program:
+    """Calls a function whose last arguments are a program and its description."""
+    handle = Handle("program")
+    info, _ = call(function, *arguments, ctypes.byref(handle))
     program = Program(handle)
     program._info = info
     warn(program.notes)

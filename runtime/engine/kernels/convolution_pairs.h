@@ -1,7 +1,7 @@
 // Multiplies two neighbouring taps at a time in 16-bit lanes, with the output channels in the
 // lanes.
 //
-// Applies to convolutions of graded messages within 16 bits, such as pixels, whose target has its
+// Applies to convolutions of messages within 16 bits, such as pixels, whose target has its
 // channels last, whose output channels fill vectors, and whose columns are not dilated.
 // Exact because the instruction widens both products to 32 bits, and sums may wrap there.
 
@@ -16,7 +16,12 @@ class ConvolutionPairs final : public Synapses {
   static Fit fit(const Connection& connection) {
     const bool exact = writes_channels_last(connection) && fits_pairs(connection.range) &&
                        conv_of(connection).geometry.columns.dilation == 1;
-    return exact ? good_if(!is_binary(connection.range)) : Fit::none;
+    return exact ? Fit::good : Fit::none;
+  }
+
+  static Cost cost(const Connection& connection) {
+    const ConvGeometry& g = conv_of(connection).geometry;
+    return {static_cast<double>(g.sources() + g.targets() * (g.kernel_size() + 4) / 24)};
   }
 
   explicit ConvolutionPairs(const Connection& connection)
@@ -61,26 +66,21 @@ class ConvolutionPairs final : public Synapses {
 
   void add(const Messages& messages, const std::int32_t* in, std::int32_t* out,
            std::int32_t* scratch) const override {
-    auto* image = reinterpret_cast<Pixel*>(scratch);
+    auto* image = reinterpret_cast<HalfWord*>(scratch);
     write_image(messages.values.data(), image);
-    for (std::size_t channel = 0; channel < geometry_.out_channels; channel += lane_count) {
-      add_channels(image, channel, in, out);
-    }
+    add_windows(image, in, out);
     copy_padding(geometry_.targets(), in, out);
     std::fill_n(scratch, scratch_size(), 0);
   }
 
  private:
-  /// Half of a value of the scratch space.
-  using Pixel [[gnu::may_alias]] = std::int16_t;
-
   static constexpr std::size_t positions_at_once = 8;
 
-  void write_image(const std::int32_t* values, Pixel* image) const {
+  void write_image(const std::int32_t* values, HalfWord* image) const {
     const hn::Rebind<std::int16_t, Tag> narrow;
     const std::size_t length = image_.input_columns * image_.depth;
     for (std::size_t row = 0; row < image_.input_rows && length > 0; ++row) {
-      Pixel* pixels = image + image_.offset(row, 0);
+      HalfWord* pixels = image + image_.offset(row, 0);
       const std::size_t first = row * geometry_.columns.input * image_.depth;
       std::size_t i = 0;
       for (; places_.empty() && i + lane_count <= length; i += lane_count) {
@@ -93,33 +93,32 @@ class ConvolutionPairs final : public Synapses {
     }
   }
 
-  void add_channels(const Pixel* image, std::size_t channel, const std::int32_t* in,
-                    std::int32_t* out) const {
+  void add_windows(const HalfWord* image, const std::int32_t* in, std::int32_t* out) const {
     const TermShift shift = shift_;
     const std::size_t channels = geometry_.out_channels;
     const std::size_t positions = geometry_.rows.output * geometry_.columns.output;
     for (std::size_t first = 0; first < positions; first += positions_at_once) {
-      const Pixel* windows[positions_at_once];
-      Vector sums[positions_at_once];
-
-      LIFC_UNROLL for (std::size_t k = 0; k < positions_at_once; ++k) {
-        windows[k] = opaque(image + corners_[first + k]);
-        sums[k] = hn::Zero(d32);
-      }
-      const std::int16_t* weights = weights_.data() + 2 * channel * pair_offsets_.size();
-      for (const std::size_t offset : pair_offsets_) {
-        const Row factors = hn::Load(d16, weights);
-        weights += row_lanes;
-        LIFC_UNROLL for (std::size_t k = 0; k < positions_at_once; ++k) {
-          std::int32_t pair = 0;
-          std::memcpy(&pair, windows[k] + offset, sizeof pair);
-          sums[k] = pinned(
-              hn::Add(sums[k], pair_products(hn::BitCast(d16, hn::Set(d32, pair)), factors)));
+      const HalfWord* windows[positions_at_once];
+      LIFC_UNROLL for (std::size_t k = 0; k < positions_at_once; ++k) windows[k] =
+          opaque(image + corners_[first + k]);
+      const std::int16_t* weights = weights_.data();
+      for (std::size_t channel = 0; channel < channels; channel += lane_count) {
+        Vector sums[positions_at_once];
+        LIFC_UNROLL for (Vector& sum : sums) sum = hn::Zero(d32);
+        for (const std::size_t offset : pair_offsets_) {
+          const Row factors = hn::Load(d16, weights);
+          weights += row_lanes;
+          LIFC_UNROLL for (std::size_t k = 0; k < positions_at_once; ++k) {
+            std::int32_t pair = 0;
+            std::memcpy(&pair, windows[k] + offset, sizeof pair);
+            sums[k] = pinned(
+                hn::Add(sums[k], pair_products(hn::BitCast(d16, hn::Set(d32, pair)), factors)));
+          }
         }
-      }
-      LIFC_UNROLL for (std::size_t k = 0; k < positions_at_once; ++k) {
-        const std::size_t i = (first + k) * channels + channel;
-        if (first + k < positions) shift.add(sums[k], in + i, out + i);
+        LIFC_UNROLL for (std::size_t k = 0; k < positions_at_once; ++k) {
+          const std::size_t i = (first + k) * channels + channel;
+          if (first + k < positions) shift.add(sums[k], in + i, out + i);
+        }
       }
     }
   }

@@ -23,6 +23,14 @@ class ConvolutionTable final : public Synapses {
     return good_if(g.in_channels >= 4 && table_size(g, field_bits(g)) <= largest_table);
   }
 
+  static Cost cost(const Connection& connection) {
+    const ConvGeometry& g = conv_of(connection).geometry;
+    const std::size_t loads = g.rows.output * g.columns.output * g.rows.kernel * g.columns.kernel *
+                              fields(g, field_bits(g)) * round_up(g.out_channels, 16) / 16;
+    const bool is_small = table_size(g, field_bits(g)) <= cached_table / 2;
+    return {(is_small ? 0.7 : 1.2) * static_cast<double>(loads)};
+  }
+
   explicit ConvolutionTable(const Connection& connection)
       : geometry_(conv_of(connection).geometry),
         sums_(narrow_sums(connection, 8).value_or(NarrowSums{})),
@@ -92,7 +100,7 @@ class ConvolutionTable final : public Synapses {
 
   static constexpr std::size_t positions_at_once = 8;
   static constexpr std::size_t cached_table = std::size_t{1} << 17;
-  static constexpr std::size_t largest_table = std::size_t{1} << 22;
+  static constexpr std::size_t largest_table = std::size_t{1} << 19;
 
   static std::size_t fields(const ConvGeometry& g, std::size_t bits) {
     return (g.in_channels + bits - 1) / bits;

@@ -5,22 +5,6 @@
 
 namespace lifc::engine::HWY_NAMESPACE {
 
-struct SetLanes {
-  /// For each mask, its set lanes in ascending order, and how many they are.
-  alignas(64) std::array<std::array<std::uint8_t, lane_count>, 1U << lane_count> lanes{};
-  std::array<std::uint8_t, 1U << lane_count> counts{};
-};
-
-constexpr SetLanes list_set_lanes() {
-  SetLanes table;
-  for (std::size_t mask = 0; mask < table.counts.size(); ++mask) {
-    for (std::uint8_t lane = 0; lane < std::uint8_t{lane_count}; ++lane) {
-      if ((mask >> lane & 1U) != 0) table.lanes[mask][table.counts[mask]++] = lane;
-    }
-  }
-  return table;
-}
-
 /// Lists the set lanes of `lanes_at(i)` for each vector. It has no branch that depends on them,
 /// since spikes are unpredictable.
 template <class LanesAt>
@@ -168,6 +152,32 @@ inline void unpack_bits(const std::uint8_t* bits, std::span<std::int32_t> values
   unpack((bits[last / 8] | bits[last / 8 + 1] << 8) >> last % 8, last);
 }
 
+/// Goes between values and bits where they have several planes.
+inline void add_planes(Messages& messages) {
+  for (std::size_t k = 1; k < messages.planes; ++k) {
+    const std::uint8_t* bits = &messages.bits[k * messages.plane_bytes()];
+    std::int32_t* values = messages.values.data();
+    for (std::size_t i = 0, size = messages.values.size(); i < size; i += lane_count) {
+      hn::Store(hn::Sub(hn::Load(d32, values + i), hn::VecFromMask(d32, mask_at(bits, i))), d32,
+                values + i);
+    }
+  }
+}
+
+inline void to_planes(Messages& messages) {
+  const std::int32_t* values = messages.values.data();
+  for (std::size_t k = 0; k < messages.planes; ++k) {
+    std::uint8_t* bits = &messages.bits[k * messages.plane_bytes()];
+    const Vector level = hn::Set(d32, static_cast<std::int32_t>(k));
+    for (std::size_t i = 0, size = messages.values.size(); i < size; i += 8) {
+      unsigned mask = 0;
+      for (std::size_t n = 0; n < 8; n += lane_count)
+        mask |= bits_of(hn::Gt(hn::Load(d32, values + i + n), level)) << n;
+      bits[i / 8] = static_cast<std::uint8_t>(mask);
+    }
+  }
+}
+
 inline void take_input(std::span<const std::int32_t> values, Window range,
                        [[maybe_unused]] Forms wanted, Messages& messages) {
   if (is_binary(range)) {
@@ -198,9 +208,11 @@ inline void derive(Messages& messages, Forms wanted) {
   std::uint8_t* bits = messages.bits.data();
   if ((messages.ready & form::values) == 0 && (missing & ~form::events) != 0) {
     unpack_bits(bits, messages.values);
+    add_planes(messages);
     messages.ready |= form::values;
   }
-  if ((missing & form::bits) != 0) to_bits(messages.values, bits);
+  if ((missing & form::bits) != 0)
+    messages.planes > 1 ? to_planes(messages) : to_bits(messages.values, bits);
   if ((missing & form::events) != 0) {
     if ((messages.ready & form::bits) != 0) {
       list_bits(bits, size, messages.events);
@@ -213,6 +225,23 @@ inline void derive(Messages& messages, Forms wanted) {
   if ((missing & form::quads) != 0) pack_words<std::uint8_t>(messages.values, messages.quads);
 #endif
   messages.ready |= wanted;
+}
+
+inline std::size_t count_events(const Messages& messages) {
+  if ((messages.ready & form::bits) == 0) {
+    const NonZeroLanes non_zero{messages.values.data()};
+    std::size_t count = 0;
+    for (std::size_t i = 0; i < messages.values.size(); i += lane_count)
+      count += hwy::PopCount(non_zero(i));
+    return count;
+  }
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < messages.values.size() / 8; i += 8) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, &messages.bits[i], sizeof word);
+    count += hwy::PopCount(word);
+  }
+  return count;
 }
 
 }  // namespace lifc::engine::HWY_NAMESPACE

@@ -32,6 +32,15 @@ class WindowWatch {
   hn::Vec<UnsignedTag> farthest_;
 };
 
+HWY_INLINE Vector with_sign(Vector magnitude, Vector of) {
+#if HWY_TARGET == HWY_AVX2
+  return Vector{_mm256_sign_epi32(magnitude.raw, of.raw)};
+#else
+  const Vector sign = hn::BroadcastSignBit(of);
+  return hn::Sub(hn::Xor(magnitude, sign), sign);
+#endif
+}
+
 /// Returns state * keep / 2^16, rounded toward zero. Requires keep < 2^16, so that a 16-bit product
 /// serves the low half of the magnitude.
 HWY_INLINE Vector truncated(Vector state, Vector keep) {
@@ -39,13 +48,7 @@ HWY_INLINE Vector truncated(Vector state, Vector keep) {
   const auto magnitude = hn::BitCast(du32, hn::Abs(state));
   const auto low = hn::MulHigh(hn::BitCast(du16, magnitude), hn::BitCast(du16, keep));
   const Vector high = hn::Mul(hn::BitCast(d32, hn::ShiftRight<16>(magnitude)), keep);
-  const Vector kept = hn::Add(high, hn::BitCast(d32, low));
-#if HWY_TARGET == HWY_AVX2
-  return Vector{_mm256_sign_epi32(kept.raw, state.raw)};
-#else
-  const Vector sign = hn::BroadcastSignBit(state);
-  return hn::Sub(hn::Xor(kept, sign), sign);
-#endif
+  return with_sign(hn::Add(high, hn::BitCast(d32, low)), state);
 }
 
 template <bool Plain, std::size_t Vectors>
@@ -54,6 +57,12 @@ HWY_INLINE void decay_group(const BurstStage& stage, BurstStage::Decay decay,
   if (decay == BurstStage::Decay::truncating) {
     LIFC_UNROLL for (std::size_t v = 0; v < Vectors; ++v) {
       state[v] = truncated(state[v], hn::Load(d32, keep + v * lane_count));
+    }
+  } else if (decay == BurstStage::Decay::shifting) {
+    LIFC_UNROLL for (Vector& lanes : state) {
+      lanes = with_sign(
+          hn::BitCast(d32, hn::ShiftRightSame(hn::BitCast(du32, hn::Abs(lanes)), stage.shift)),
+          lanes);
     }
   } else if (!Plain && HWY_UNLIKELY(decay == BurstStage::Decay::general)) {
     LIFC_UNROLL for (std::size_t v = 0; v < Vectors; ++v) {
@@ -79,13 +88,17 @@ bool run_groups(const BurstNeurons& neurons, const Burst& shared_burst, std::siz
   WindowWatch current_watch(neurons.current.window);
   WindowWatch voltage_watch(neurons.voltage.window);
 
-  for (std::size_t first = begin; first < end; first += Vectors * lane_count) {
-    const std::int32_t* current_keep = opaque(neurons.current.keep.at(first));
-    const std::int32_t* voltage_keep = opaque(neurons.voltage.keep.at(first));
-    const std::int32_t* bias = opaque(neurons.voltage_bias.at(first));
-    const std::int32_t* highest_silent = opaque(neurons.highest_silent.at(first));
-    const std::int32_t* reset_operand = opaque(neurons.reset_operand.at(first));
-    const std::int32_t* feedback = opaque(neurons.feedback.at(first));
+  const std::size_t period = neurons.period;
+  std::size_t phase = begin < period ? begin : begin % period;
+  for (std::size_t first = begin; first < end;
+       first += Vectors * lane_count, phase += Vectors * lane_count) {
+    if (phase >= period) phase -= period;
+    const std::int32_t* current_keep = opaque(neurons.current.keep.at(phase));
+    const std::int32_t* voltage_keep = opaque(neurons.voltage.keep.at(phase));
+    const std::int32_t* bias = opaque(neurons.voltage_bias.at(phase));
+    const std::int32_t* highest_silent = opaque(neurons.highest_silent.at(phase));
+    const std::int32_t* reset_operand = opaque(neurons.reset_operand.at(phase));
+    const std::int32_t* feedback = opaque(neurons.feedback.at(phase));
     const auto owed_at = [&](Vector voltage, std::size_t k) HWY_ATTR {
       return hn::IfThenElseZero(hn::Gt(voltage, hn::Load(d32, highest_silent + k)),
                                 hn::Load(d32, reset_operand + k));
@@ -166,8 +179,8 @@ bool run_groups(const BurstNeurons& neurons, const Burst& shared_burst, std::siz
 
 template <bool HasCurrent, bool Plain, Reset Rule>
 bool run_burst(const BurstNeurons& neurons, const Burst& burst) {
-  // Four vectors hide the latency of a step, but only plain neurons leave enough registers.
-  constexpr std::size_t vectors = Plain ? 4 : 2;
+  // Four vectors hide the latency of a step.
+  constexpr std::size_t vectors = 4;
   static_assert(vectors * lane_count <= Constants::largest_group);
   const std::size_t whole = burst.end - (burst.end - burst.begin) % (vectors * lane_count);
   return (whole == burst.begin ||
@@ -177,26 +190,26 @@ bool run_burst(const BurstNeurons& neurons, const Burst& burst) {
 }
 
 template <Reset Rule>
-BurstKernel choose_burst_stages(const Population& population, const BurstNeurons& neurons) {
-  if (population.current) return &run_burst<true, false, Rule>;
+BurstKernel choose_burst_stages(const BurstNeurons& neurons) {
+  if (neurons.has_current) return &run_burst<true, false, Rule>;
   return neurons.plain ? &run_burst<false, true, Rule> : &run_burst<false, false, Rule>;
 }
 
 inline BurstKernel choose_burst(const Population& population, const BurstNeurons& neurons) {
   switch (population.firing ? population.firing->reset : Reset::none) {
     case Reset::subtract:
-      return choose_burst_stages<Reset::subtract>(population, neurons);
+      return choose_burst_stages<Reset::subtract>(neurons);
     case Reset::subtract_delayed:
-      return choose_burst_stages<Reset::subtract_delayed>(population, neurons);
+      return choose_burst_stages<Reset::subtract_delayed>(neurons);
     case Reset::subtract_no_delay:
-      return choose_burst_stages<Reset::subtract_no_delay>(population, neurons);
+      return choose_burst_stages<Reset::subtract_no_delay>(neurons);
     case Reset::zero:
-      return choose_burst_stages<Reset::zero>(population, neurons);
+      return choose_burst_stages<Reset::zero>(neurons);
     case Reset::none:
     case Reset::zero_delayed:  // Only `step_wide` takes its steps.
       break;
   }
-  return choose_burst_stages<Reset::none>(population, neurons);
+  return choose_burst_stages<Reset::none>(neurons);
 }
 
 }  // namespace lifc::engine::HWY_NAMESPACE

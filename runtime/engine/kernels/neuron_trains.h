@@ -3,7 +3,7 @@
 //
 // Applies under constant input to the populations that `to_train_lookup` accepts, on vector
 // targets. Exact because a bucket holds a train only if all its drives give that train and no
-// overflow, in every neuron (see train_table.cpp). A group with any other bucket is left to a
+// overflow, in every neuron (see train_lookup.cpp). A group with any other bucket is left to a
 // burst.
 
 #if HWY_TARGET != HWY_SCALAR
@@ -19,6 +19,7 @@ inline bool find_trains(const TrainLookup& table, const std::int32_t* drives, st
   const std::int32_t* lows = table.low.data();
   const std::int32_t* highs = table.high.data();
   const float* scales = table.scale.data();
+  const std::int32_t* first_buckets = table.first_bucket.data();
   WindowWatch watch(table.window);
   for (std::size_t i = 0; i < width; i += lane_count) {
     const Vector drive = hn::Load(d32, drives + i);
@@ -26,7 +27,8 @@ inline bool find_trains(const TrainLookup& table, const std::int32_t* drives, st
     const Vector low = hn::Load(d32, lows + i);
     const Vector above = hn::Sub(hn::Min(hn::Max(drive, low), hn::Load(d32, highs + i)), low);
     const auto place = hn::Mul(hn::ConvertTo(floats, above), hn::Load(floats, scales + i));
-    hn::Store(hn::BitCast(d32, hn::Xor(hn::Add(place, shift), shift)), d32, trains + i);
+    const Vector bucket = hn::BitCast(d32, hn::Xor(hn::Add(place, shift), shift));
+    hn::Store(hn::Add(bucket, hn::Load(d32, first_buckets + i)), d32, trains + i);
   }
   // Most CPUs gather more slowly than this.
   const std::int32_t* entries = table.trains.data();

@@ -3,7 +3,7 @@
 // Applies to the populations that `to_lane_neurons` accepts.
 // Exact because a vector is stored only if its drive, current and voltage lie within windows that
 // rule out every wrap, and every overflow but a saturating voltage (see lane_neurons.cpp), and if
-// no neuron in it sends more than one spike. `step_wide` takes the other vectors' steps.
+// no neuron in it owes more than one spike. `step_wide` takes the other vectors' steps.
 
 namespace lifc::engine::HWY_NAMESPACE {
 
@@ -58,13 +58,29 @@ inline std::size_t step_declined(const Population& population, const std::int32_
   return overflows;
 }
 
+/// Returns potential / threshold where a neuron `fires`, and otherwise zero. Below `most_counted`,
+/// the quotient in float is off by at most one.
+constexpr std::int32_t most_counted = 1 << 20;
+
+HWY_INLINE Vector count_thresholds(Mask fires, Vector potential, Vector threshold) {
+  const hn::Rebind<float, Tag> floats;
+  const auto quotient = hn::Div(hn::ConvertTo(floats, hn::IfThenElseZero(fires, potential)),
+                                hn::ConvertTo(floats, threshold));
+  const Vector guess = hn::ConvertTo(d32, hn::Min(quotient, hn::Set(floats, 2 * most_counted)));
+  const Vector rest = hn::Sub(potential, hn::Mul(guess, threshold));
+  const Vector count =
+      hn::Add(guess, hn::Add(hn::BroadcastSignBit(rest),
+                             hn::IfThenZeroElse(hn::Lt(rest, threshold), hn::Set(d32, 1))));
+  return hn::IfThenElseZero(fires, count);
+}
+
 /// `Rule` is read only if the population `Fires`.
 template <bool HasCurrent, bool Fires, Reset Rule>
 std::size_t step_neurons(const Population& population, const LaneNeurons& lanes,
                          const std::int32_t* drives, const NeuronArrays& arrays,
                          std::int32_t* scratch) {
   // Vector stores may alias anything, so all that the loop reads is copied to local variables.
-  [[maybe_unused]] const auto [currents, voltages, messages, adaptive] = arrays;
+  [[maybe_unused]] const auto [currents, voltages, messages, adaptations, spiked] = arrays;
   const LaneStage& first_stage = lanes.current ? *lanes.current : lanes.voltage;
   const WindowCheck drive_window(lanes.drive_window);
   const WindowCheck current_window(first_stage.window);
@@ -79,6 +95,11 @@ std::size_t step_neurons(const Population& population, const LaneNeurons& lanes,
   const std::int32_t* reset_operand = lanes.reset_operand.data();
   const int drive_shift = population.drive_shift;
   const bool counts = population.firing && population.firing->message == Message::count;
+  const Vector most_spikes =
+      hn::Set(d32, counts ? population.firing->max_spikes.value_or(most_counted) : 1);
+  const Vector fires_at_threshold =
+      hn::Set(d32, counts && population.firing->comparison == Comparison::ge ? 1 : 0);
+  constexpr bool owes = Rule == Reset::subtract_delayed || Rule == Reset::subtract_no_delay;
   const std::size_t size = round_up(population.size, lane_count);
 
   std::size_t declined = 0;
@@ -105,13 +126,13 @@ std::size_t step_neurons(const Population& population, const LaneNeurons& lanes,
     if constexpr (Fires) {
       const Vector silent = hn::Load(d32, highest_silent + i);
       const Vector operand = hn::Load(d32, reset_operand + i);
-      if (counts) {
+      if (owes && counts) {
         // Two thresholds fit only into a potential whose half is at least `silent`.
         const Vector half = hn::ShiftRight<1>(hn::Max(voltage, previous));
         doubtful = hn::Or(doubtful, hn::Not(hn::Lt(half, silent)));
       }
       Vector potential = voltage;
-      if constexpr (Rule == Reset::subtract_delayed || Rule == Reset::subtract_no_delay) {
+      if constexpr (owes) {
         potential = hn::Sub(voltage, hn::IfThenElseZero(hn::Gt(previous, silent), operand));
       }
       if constexpr (Rule == Reset::subtract_delayed) {
@@ -124,10 +145,17 @@ std::size_t step_neurons(const Population& population, const LaneNeurons& lanes,
       }
       const Mask fires = hn::Gt(potential, silent);
       message = hn::IfThenElseZero(fires, hn::Set(d32, 1));
+      Vector spent = hn::IfThenElseZero(fires, operand);
+      if (!owes && counts) {
+        message = count_thresholds(fires, potential, hn::Add(silent, fires_at_threshold));
+        doubtful = hn::Or(doubtful, hn::Gt(message, hn::Set(d32, most_counted)));
+        message = hn::Min(message, most_spikes);
+        spent = hn::Mul(message, operand);
+      }
       if constexpr (Rule == Reset::zero) voltage = hn::IfThenElse(fires, operand, voltage);
       if constexpr (Rule == Reset::subtract || Rule == Reset::subtract_no_delay) {
-        // Here 0 <= threshold <= voltage, so the difference is within the bounds.
-        voltage = hn::Sub(voltage, hn::IfThenElseZero(fires, operand));
+        // Here 0 <= spent <= voltage, so the difference is within the bounds.
+        voltage = hn::Sub(voltage, spent);
       }
     }
 
@@ -151,7 +179,7 @@ NeuronKernel choose_stages(const Population& population) {
   return population.current ? &step_neurons<true, Fires, Rule> : &step_neurons<false, Fires, Rule>;
 }
 
-inline NeuronKernel choose_neurons(const Population& population) {
+inline NeuronKernel choose_plain_neurons(const Population& population) {
   if (!population.firing) return choose_stages<false, Reset::none>(population);
   switch (population.firing->reset) {
     case Reset::subtract:

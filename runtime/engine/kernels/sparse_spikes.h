@@ -49,7 +49,7 @@ class SparseSpikes final : public Synapses {
 
   void add(const Messages& messages, const std::int32_t* in, std::int32_t* out,
            std::int32_t* scratch) const override {
-    auto* sums = reinterpret_cast<Sum*>(scratch);
+    auto* sums = reinterpret_cast<HalfWord*>(scratch);
     const std::uint32_t* events = messages.events.positions.data();
     const std::size_t count = messages.events.count;
     const std::uint32_t* starts = starts_.data();
@@ -70,7 +70,7 @@ class SparseSpikes final : public Synapses {
       for (const std::uint32_t* next = synapses + starts[events[e]] * burst; next < end;
            next += burst) {
         LIFC_UNROLL for (std::size_t k = 0; k < burst; ++k) {
-          Sum& sum = sums[next[k] >> 8];
+          HalfWord& sum = sums[next[k] >> 8];
           sum = static_cast<std::int16_t>(sum + static_cast<std::int8_t>(next[k]));
         }
       }
@@ -83,9 +83,6 @@ class SparseSpikes final : public Synapses {
   }
 
  private:
-  /// Half of a value of the scratch space.
-  using Sum [[gnu::may_alias]] = std::int16_t;
-
   static constexpr std::size_t cached_synapses = std::size_t{1} << 16;
   static constexpr std::size_t burst = 4;
   static constexpr std::size_t events_ahead = 6;

@@ -24,6 +24,9 @@ constexpr std::size_t row_lanes = hn::MaxLanes(d16);
 static_assert(std::endian::native == std::endian::little, "bits are read and written as words");
 static_assert(block_lanes % (2 * lane_count) == 0);
 
+/// Half of a value of the scratch space.
+using HalfWord [[gnu::may_alias]] = std::int16_t;
+
 /// Loads a vector's worth of 16-bit weights into 32-bit lanes.
 HWY_INLINE Vector load_widened(const std::int16_t* weights) {
   return hn::PromoteTo(d32, hn::LoadU(hn::Rebind<std::int16_t, Tag>(), weights));
@@ -40,6 +43,18 @@ class TermShift {
   HWY_INLINE void add(Vector sums, const std::int32_t* in, std::int32_t* out) const {
     const Vector term = hn::ShiftRightSame(hn::ShiftLeftSame(sums, left_), right_);
     hn::Store(hn::Add(hn::Load(d32, in), term), d32, out);
+  }
+
+  /// Does the same for `count` values, wherever they lie.
+  HWY_INLINE void add(const std::int32_t* sums, std::size_t count, const std::int32_t* in,
+                      std::int32_t* out) const {
+    std::size_t i = 0;
+    for (; i + lane_count <= count; i += lane_count) {
+      const Vector term =
+          hn::ShiftRightSame(hn::ShiftLeftSame(hn::LoadU(d32, sums + i), left_), right_);
+      hn::StoreU(hn::Add(hn::LoadU(d32, in + i), term), d32, out + i);
+    }
+    for (; i < count; ++i) out[i] = in[i] + (sums[i] << left_ >> right_);
   }
 
  private:
@@ -163,6 +178,22 @@ HWY_INLINE Mask mask_at(const std::uint8_t* bits, std::size_t first) {
   return mask_of(bits_at(bits, first));
 }
 
+struct SetLanes {
+  /// For each mask, its set lanes in ascending order, and how many they are.
+  alignas(64) std::array<std::array<std::uint8_t, lane_count>, 1U << lane_count> lanes{};
+  std::array<std::uint8_t, 1U << lane_count> counts{};
+};
+
+constexpr SetLanes list_set_lanes() {
+  SetLanes table;
+  for (std::size_t mask = 0; mask < table.counts.size(); ++mask) {
+    for (std::uint8_t lane = 0; lane < std::uint8_t{lane_count}; ++lane) {
+      if ((mask >> lane & 1U) != 0) table.lanes[mask][table.counts[mask]++] = lane;
+    }
+  }
+  return table;
+}
+
 /// Returns state * keep / 2^16. Exact for every state: with state = high * 2^16 + low, only
 /// low * keep needs rounding, and that fits 32 unsigned bits.
 HWY_INLINE Vector decayed(Vector state, Vector keep, Vector rounding, Vector negative_rounding) {
@@ -255,8 +286,11 @@ std::unique_ptr<const Synapses> prepare(const Connection& connection) {
 template <class Kernel>
 constexpr SynapseKernel entry{Kernel::name, &Kernel::fit, &prepare<Kernel>};
 
+template <class Kernel>
+constexpr SynapseKernel priced_entry{Kernel::name, &Kernel::fit, &prepare<Kernel>, &Kernel::cost};
+
 // Each list has a translation unit of its own.
 std::span<const SynapseKernel> convolution_kernels();
-std::span<const SynapseKernel> matrix_kernels();
+std::span<const SynapseKernel> matrix_kernels(bool has_avx512);
 
 }  // namespace lifc::engine::HWY_NAMESPACE

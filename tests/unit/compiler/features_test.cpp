@@ -99,10 +99,10 @@ TEST(UnknownFeature, IsLeftToTheGeneralPathByEveryShortcut) {
   Population population =
       compile(one_layer(), find_target("spinnaker2"), {.steps = steps}).program.populations[0];
   const engine::LaneNeurons lanes = engine::to_lane_neurons(population).value();
-  ASSERT_TRUE(engine::to_burst_neurons(population, lanes, 1000));
+  ASSERT_TRUE(engine::to_burst_neurons(population, lanes, 1000, {}, 1));
   population.further_features = unknown;
   EXPECT_FALSE(engine::to_lane_neurons(population));
-  EXPECT_FALSE(engine::to_burst_neurons(population, lanes, 1000));
+  EXPECT_FALSE(engine::to_burst_neurons(population, lanes, 1000, {}, 1));
 
   FloatPopulation wire = junction("wire", 1);
   wire.further_features = unknown;

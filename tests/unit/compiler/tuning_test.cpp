@@ -110,7 +110,7 @@ TEST(ErrorFeedback, BeatsRoundingOnCorrelatedInputsInEveryForm) {
     Weights<double> nearest = exact;
     for (double& value : stored_values(nearest)) value = std::rint(value);
     std::vector<RoundingJob> jobs{{exact, -7, 7, &features, std::vector(size, 1.0)}};
-    round_with_feedback(jobs);
+    round_with_feedback(jobs, 2);
     for (const double value : stored_values(jobs[0].weights))
       ASSERT_EQ(value, std::clamp(std::rint(value), -7.0, 7.0));
     EXPECT_LT(error_of(jobs[0].weights), error_of(nearest) / 3);

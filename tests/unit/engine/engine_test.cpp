@@ -15,6 +15,7 @@
 #include "runtime/reference/reference.h"
 #include "tests/support/errors.h"
 #include "tests/support/random_program.h"
+#include "tests/support/random_wiring.h"
 #include "tests/unit/engine/exactness.h"
 
 namespace lifc {
@@ -24,12 +25,14 @@ using ::testing::HasSubstr;
 using testing::random_case;
 
 constexpr std::uint64_t random_programs = 2000;
-constexpr std::uint64_t layered_programs = 1000;
+constexpr std::uint64_t layered_programs = 700;
+constexpr std::uint64_t wired_programs = 50;
 
 TEST(Engine, EqualsTheReferenceWithEachKernelForcedOn) {
   std::map<std::pair<std::string, std::string>, int> runs;
-  for (std::uint64_t seed = 0; seed < layered_programs; ++seed) {
-    const auto [program, input] = testing::random_layered_case(seed);
+  for (std::uint64_t seed = 0; seed < layered_programs + wired_programs; ++seed) {
+    const auto [program, input] = seed < layered_programs ? testing::random_layered_case(seed)
+                                                          : testing::random_wired_case(seed);
     validate(program);
     const Trace expected = run_reference(program, input, everything(program));
     const Trace expected_messages = only_messages(expected);
@@ -54,6 +57,14 @@ TEST(Engine, EqualsTheReferenceOnRandomPrograms) {
   for (std::uint64_t seed = 0; seed < random_programs && !HasFailure(); ++seed) {
     SCOPED_TRACE(fmt::format("seed {}", seed));
     const auto [program, input] = random_case(seed);
+    expect_exact(program, input);
+  }
+}
+
+TEST(Engine, EqualsTheReferenceOnDeepWiring) {
+  for (std::uint64_t seed = 0; seed < 4 * wired_programs && !HasFailure(); ++seed) {
+    SCOPED_TRACE(fmt::format("seed {}", seed));
+    const auto [program, input] = testing::random_wired_case(seed);
     expect_exact(program, input);
   }
 }

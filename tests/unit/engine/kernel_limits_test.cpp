@@ -106,18 +106,11 @@ TEST(Engine, WidensSpikeSumsBeforeSixteenBitsOverflow) {
   constexpr std::size_t targets = 170;
   constexpr std::size_t sources = 600;
   const bool vectors = !forced_on("", "dense-pairs").empty();
-  const std::string general = vectors ? "dense-pairs" : "dense-graded";
-  const std::string bytes = vectors ? "dense-spike-bytes" : "dense-spikes";
-  const std::vector<std::pair<std::int16_t, std::string>> cases{{-32768, bytes},
-                                                                {-256, bytes},
-                                                                {127, bytes},
-                                                                {254, bytes},
-                                                                {-129, "dense-spikes"},
-                                                                {129, "dense-spikes"},
-                                                                {-8191, "dense-spikes"},
-                                                                {8191, "dense-spikes"},
-                                                                {8193, general},
-                                                                {32767, general}};
+  const std::string rows = vectors ? "dense-events" : "dense-graded";
+  const std::string bytes = vectors ? "dense-spike-bytes" : "dense-graded";
+  const std::vector<std::pair<std::int16_t, std::string>> cases{
+      {-32768, bytes}, {-256, bytes}, {127, bytes}, {254, bytes}, {-129, rows},
+      {129, rows},     {-1023, rows}, {1023, rows}, {1025, rows}, {32767, rows}};
   for (const auto& [weight, kernel] : cases) {
     const DenseWeights<std::int16_t> dense{targets, sources,
                                            std::vector<std::int16_t>(targets * sources, weight)};
@@ -147,14 +140,36 @@ TEST(Engine, WidensConvolutionSumsBeforeSixteenBitsOverflow) {
                                    .source = 0,
                                    .target = 1,
                                    .weights = ConvWeights<std::int16_t>{gather, weights}});
-    if (simd_targets().size() > 1) {
-      ASSERT_THAT(Engine(program).kernels(), Contains("convolution-table"));
-    }
+
     auto input = Samples<std::int32_t>::zeros(1, program.most_steps(), 25);
     std::ranges::fill(input.values, 1);
-    EXPECT_EQ(std::ranges::min(expect_exact(program, input)[1].voltages.values),
-              -127 * 25 * static_cast<int>(channels));
-    expect_exact(program, random_input(program, 2, false));
+    for (const char* kernel : {"convolution-table", "convolution-events"}) {
+      EXPECT_EQ(std::ranges::min(expect_exact(program, input, kernel)[1].voltages.values),
+                -127 * 25 * static_cast<int>(channels));
+      expect_exact(program, random_input(program, 2, false), kernel);
+    }
+  }
+}
+
+TEST(Engine, ChoosesAConvolutionKernelByEachStepsActivity) {
+  if (simd_targets().size() == 1) GTEST_SKIP() << "this CPU has no vectors";
+  const ConvAxis axis{.input = 12, .output = 12, .kernel = 3, .padding = 1};
+  const ConvGeometry gather{32, 32, 1, axis, axis};
+  Population relay = passive(gather.sources());
+  relay.voltage.bounds = {.min = 0, .max = 1};
+  Program program = one_layer(relay, diagonal(std::vector<std::int16_t>(relay.size, 1)), 0, 1);
+  program.populations.push_back(passive(gather.targets()));
+  program.projections.push_back(
+      {.source = 0,
+       .target = 1,
+       .weights = ConvWeights<std::int16_t>{gather, random_weights(32 * gather.kernel_size())}});
+  for (const auto& [gap, kernel] :
+       {std::pair{1, "convolution-table"}, {97, "convolution-events"}}) {
+    auto input = Samples<std::int32_t>::zeros(1, 2, relay.size);
+    for (std::size_t k = 0; k < input.values.size(); k += gap) input.values[k] = 1;
+    const Engine engine(program);
+    EXPECT_EQ(difference(expect_exact(program, input), engine.run(input, everything(program))), "");
+    EXPECT_THAT(engine.kernels_run(), ::testing::ElementsAre(kernel, "diagonal", "neurons"));
   }
 }
 

@@ -1,20 +1,20 @@
 #pragma once
 
-#include <hwy/targets.h>
+#include <string>
 
-#include <cstdint>
+#include "runtime/base/simd_target.h"
 
 namespace lifc::testing {
 
-/// Calls `check(name)` with Highway's dispatch held to each target that this CPU runs.
+/// Calls `check(name)` with each target that this CPU runs as the usual one.
 template <class Check>
 void for_each_simd_target(Check check) {
-  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    // The baseline stands in for a target that the code under test leaves out.
-    hwy::SetSupportedTargetsForTest(target | HWY_STATIC_TARGET);
-    check(hwy::TargetName(target));
+  const Simd usual = usual_simd();
+  for (const Simd target : supported_simd()) {
+    usual_simd() = target;
+    check(std::string(name_of(target)));
   }
-  hwy::SetSupportedTargetsForTest(0);
+  usual_simd() = usual;
 }
 
 }  // namespace lifc::testing

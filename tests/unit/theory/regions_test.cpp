@@ -246,11 +246,12 @@ bool simulator_agrees(const FloatSimulator& simulator, const History& history, d
                                               y * plane.y_end[i]));
   }
   bool agrees = true;
-  simulator.observe(input, 0, 1, [&](const FloatStep& now) {
+  const auto simulate = simulator.observer(input, [&](const FloatStep& now) {
     if (!history.network().populations[now.population].firing) return;
     for (std::size_t i = 0; i < now.messages.size(); ++i)
       agrees = agrees && now.messages[i] == history.spikes({now.step, now.population, i});
   });
+  simulate(0, 1);
   return agrees;
 }
 

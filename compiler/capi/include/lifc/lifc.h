@@ -166,6 +166,20 @@ uint64_t lifc_stepper_overflows(const lifc_stepper* stepper);
 uint64_t lifc_stepper_altered_inputs(const lifc_stepper* stepper);
 void lifc_stepper_free(lifc_stepper* stepper);
 
+// Training. These serve the Python package's `finetune`, and change with it.
+
+typedef struct lifc_trainer lifc_trainer;
+
+/// Takes the options of `finetune`. The result describes the network to train.
+lifc_status lifc_trainer_create(const char* model_path, const lifc_options* options,
+                                lifc_trainer** trainer, lifc_result** result);
+/// `step` is "read" or "offer".
+lifc_status lifc_trainer_step(lifc_trainer* trainer, const char* step, const lifc_options* options,
+                              lifc_result** result);
+lifc_status lifc_trainer_finish(lifc_trainer* trainer, lifc_program** program,
+                                lifc_result** result);
+void lifc_trainer_free(lifc_trainer* trainer);
+
 #ifdef __cplusplus
 }
 #endif

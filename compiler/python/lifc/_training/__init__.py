@@ -1,0 +1,1 @@
+"""Training through a target's rounding. Its modules need PyTorch, except for `command`."""
