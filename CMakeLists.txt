@@ -4,6 +4,7 @@ project(lifc VERSION 0.1.0 LANGUAGES NONE
 
 option(LIFC_TESTS "Build the tests and benchmarks" ON)
 option(LIFC_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(LIFC_SELF_CONTAINED "Link the C++ libraries and their runtime statically, as the wheel does" OFF)
 option(LIFC_FUZZ "Build the libFuzzer targets; needs clang" OFF)
 
 find_program(LIFC_CCACHE ccache)
@@ -50,7 +51,7 @@ file(CONFIGURE OUTPUT ${empty_source} CONTENT "")
 
 # Parsing these headers would otherwise take about 40% of the build.
 add_library(lifc_common_headers OBJECT ${empty_source})
-target_link_libraries(lifc_common_headers PRIVATE fmt::fmt)
+target_link_libraries(lifc_common_headers PRIVATE ${fmt})
 target_precompile_headers(lifc_common_headers PRIVATE <algorithm> <chrono> <cmath> <filesystem>
                           <fmt/format.h> <functional> <map> <memory> <numeric> <optional> <set>
                           <span> <variant>)
@@ -64,7 +65,7 @@ function(lifc_library name folder)
   set_target_properties(lifc_${name} PROPERTIES LINKER_LANGUAGE CXX)
   target_include_directories(lifc_${name} PUBLIC ${PROJECT_SOURCE_DIR})
   list(TRANSFORM arg_USES PREPEND lifc_)
-  target_link_libraries(lifc_${name} PUBLIC ${arg_USES} PRIVATE fmt::fmt ${arg_PRIVATE})
+  target_link_libraries(lifc_${name} PUBLIC ${arg_USES} PRIVATE ${fmt} ${arg_PRIVATE})
   target_precompile_headers(lifc_${name} REUSE_FROM lifc_common_headers)
 endfunction()
 

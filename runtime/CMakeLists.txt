@@ -12,6 +12,11 @@ lifc_library(data data USES base hdf5 PRIVATE ZLIB::ZLIB PkgConfig::Zip)
 lifc_library(device device USES trace data)
 
 lifc_library(schema schema USES program PRIVATE protobuf::libprotobuf-lite ZLIB::ZLIB)
-protobuf_generate_cpp(schema_sources schema_headers schema/program.proto)
-target_sources(lifc_schema PRIVATE ${schema_sources} ${schema_headers})
+set(schema_sources ${CMAKE_CURRENT_BINARY_DIR}/program.pb.cc ${CMAKE_CURRENT_BINARY_DIR}/program.pb.h)
+# Protobuf before 3.15 needs the flag for `optional`.
+add_custom_command(OUTPUT ${schema_sources} DEPENDS schema/program.proto VERBATIM
+                   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/schema
+                   COMMAND protobuf::protoc --experimental_allow_proto3_optional
+                           --cpp_out ${CMAKE_CURRENT_BINARY_DIR} program.proto)
+target_sources(lifc_schema PRIVATE ${schema_sources})
 target_include_directories(lifc_schema SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

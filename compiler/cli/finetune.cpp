@@ -35,9 +35,7 @@ Result run_in_python(const Request& request) {
   const std::filesystem::path folder =
       std::filesystem::read_symlink("/proc/self/exe").parent_path();
   const char* named = std::getenv("LIFC_PYTHON");
-  const auto python = named != nullptr                      ? find_executable(named)
-                      : find_executable(folder / "python3") ? folder / "python3"
-                                                            : find_executable("python3");
+  const auto python = find_executable(named != nullptr ? named : "python3");
   if (!python)
     throw Error("'lifc finetune' finds no Python",
                 "pip install 'lifc[torch]', or name a Python that has it in LIFC_PYTHON");

@@ -29,7 +29,7 @@ function(lifc_require)
   list(JOIN packages " " packages)
   # CMake wraps no line that is indented.
   message(FATAL_ERROR "lifc cannot be built without: ${missing}\n"
-          "On Debian 12, install what it needs with:\n  sudo apt install ${packages}\n"
+          "On Debian or Ubuntu, install what it needs with:\n  sudo apt install ${packages}\n"
           "Libraries outside the system's folders are found through CMAKE_PREFIX_PATH.")
 endfunction()
 
@@ -46,6 +46,13 @@ enable_language(C CXX)
 
 # A conda on PATH has its own fmt, HDF5 and protoc, which do not match the system's libraries.
 set(CMAKE_FIND_USE_SYSTEM_ENVIRONMENT_PATH OFF)
+
+if(LIFC_SELF_CONTAINED)
+  set(Boost_USE_STATIC_LIBS ON)
+  set(Boost_NO_BOOST_CMAKE ON)
+  set(Protobuf_USE_STATIC_LIBS ON)
+  add_link_options(-static-libstdc++ -static-libgcc LINKER:--as-needed)
+endif()
 
 find_package(Boost QUIET COMPONENTS program_options)
 find_package(Eigen3 QUIET NO_MODULE)
@@ -68,3 +75,8 @@ lifc_require(Boost_FOUND Eigen3_FOUND fmt_FOUND HDF5_FOUND nlohmann_json_FOUND P
              Zip_FOUND)
 # Only its headers are used.
 set_target_properties(PkgConfig::Highway PROPERTIES INTERFACE_LINK_LIBRARIES "")
+if(LIFC_SELF_CONTAINED)
+  set(fmt fmt::fmt-header-only)
+else()
+  set(fmt fmt::fmt)
+endif()

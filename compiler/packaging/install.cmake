@@ -17,29 +17,24 @@ add_custom_command(TARGET lifc POST_BUILD WORKING_DIRECTORY ${generated} VERBATI
                    COMMAND lifc completion fish > lifc.fish)
 
 if(SKBUILD)
-  set(bin ${SKBUILD_SCRIPTS_DIR})
-  set(libexec ${SKBUILD_DATA_DIR}/libexec)
   set(share ${SKBUILD_DATA_DIR}/share)
 else()
-  set(bin ${CMAKE_INSTALL_BINDIR})
-  # Not CMAKE_INSTALL_LIBEXECDIR, since lifc looks for the worker under this name.
-  set(libexec libexec)
   set(share ${CMAKE_INSTALL_DATADIR})
 endif()
-
-install(TARGETS lifc DESTINATION ${bin})
-install(TARGETS lifc-python-worker DESTINATION ${libexec}/lifc)
 install(FILES ${generated}/lifc DESTINATION ${share}/bash-completion/completions)
 install(FILES ${generated}/lifc.fish DESTINATION ${share}/fish/vendor_completions.d)
 install(FILES ${generated}/_lifc DESTINATION ${share}/zsh/site-functions COMPONENT not_debian)
 
 if(SKBUILD)
-  # The package's folder is at no fixed distance from libexec, so the library gets its own worker.
-  install(TARGETS lifc_shared lifc-python-worker RUNTIME DESTINATION lifc
+  install(TARGETS lifc lifc_shared lifc-python-worker RUNTIME DESTINATION lifc
           LIBRARY DESTINATION lifc NAMELINK_SKIP)
+  install(PROGRAMS packaging/launcher.py DESTINATION ${SKBUILD_SCRIPTS_DIR} RENAME lifc)
   return()
 endif()
 
+install(TARGETS lifc)
+# Not CMAKE_INSTALL_LIBEXECDIR, since lifc looks for the worker under this name.
+install(TARGETS lifc-python-worker DESTINATION libexec/lifc)
 set_target_properties(lifc_shared PROPERTIES EXPORT_NAME lifc)
 install(TARGETS lifc_shared EXPORT lifc INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY capi/include/ TYPE INCLUDE)
@@ -60,6 +55,7 @@ install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/models/examples DESTINATION ${CMAKE_INSTALL_DOCDIR}/models
         PATTERN __pycache__ EXCLUDE)
+install(FILES ${PROJECT_SOURCE_DIR}/models/theory/README.md DESTINATION ${CMAKE_INSTALL_DOCDIR}/models/theory)
 install(DIRECTORY capi/include DESTINATION ${CMAKE_INSTALL_DOCDIR}/compiler/capi)
 install(DIRECTORY examples DESTINATION ${CMAKE_INSTALL_DOCDIR}/compiler
         PATTERN __pycache__ EXCLUDE PATTERN build EXCLUDE)

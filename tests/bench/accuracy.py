@@ -1,4 +1,4 @@
-"""Prints the tables of docs/quantization.md: what each example model keeps on each target."""
+"""Prints what each example model keeps on each target, for docs/guide/fewer-bits.md."""
 
 import json
 import subprocess

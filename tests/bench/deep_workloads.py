@@ -73,7 +73,9 @@ def trained(name, library, samples, batches, goals, lifc, root):
         contenders.append(Contender("PyTorch", plain, expected, 4 * FLOAT_TOLERANCE))
     if name == "residual":
         arguments = (model, "--target", TARGETS[0], "--calibrate", folder / "calibration.npy")
-        run = partial(time_compile, lifc, folder, arguments, (*data, "--limit", CALIBRATION_SAMPLES))
+        run = partial(
+            time_compile, lifc, folder, arguments, (*data, "--limit", CALIBRATION_SAMPLES)
+        )
         contenders.append(Contender("lifc compile", {"": run}, expected, FIXED_TOLERANCE))
     figures = harness.call(lifc, "measure", folder / TARGETS[0], *data, "--limit", 64)
     operations = figures["effective_acs"] + figures["effective_macs"]
@@ -95,7 +97,9 @@ def write_chain(path, depth, width=64):
 def depth(lifc, root):
     folder = root / "depth"
     folder.mkdir()
-    np.save(folder / "x.npy", np.random.default_rng(0).random((CALIBRATION_SAMPLES, 64), np.float32))
+    np.save(
+        folder / "x.npy", np.random.default_rng(0).random((CALIBRATION_SAMPLES, 64), np.float32)
+    )
     contenders = []
     for layers in (40, 160):
         write_chain(folder / f"{layers}.nir", layers)
@@ -115,7 +119,9 @@ def stream(lifc, root):
     np.save(folder / "calibration.npy", spikes[:32])
     np.save(folder / "x.npy", np.tile(spikes.reshape(1, -1, 700), (1, 3, 1)))
     model = (folder / "model.nir", "--from", "snntorch", "--continuous", "--target", TARGETS[0])
-    harness.call(lifc, "compile", *model, "--calibrate", folder / "calibration.npy", "-o", folder / "program")
+    harness.call(
+        lifc, "compile", *model, "--calibrate", folder / "calibration.npy", "-o", folder / "program"
+    )
     contenders = process_contenders(lifc, folder / "program", ("--input", folder / "x.npy"))
     goals = [(*TWO_THREADS[:2], 1.1)]
     return Workload("one stream through B", contenders, goals, 0, "steps/s", 300_000)
@@ -134,7 +140,9 @@ RESIDUAL_GOALS = [*deep_goals(JELLY), ("lifc compile", JELLY, 0.25), TWO_THREADS
 DEEP_WORKLOADS = {
     "F": partial(trained, "residual", JELLY, 1024, (4, 8, 16, 32), RESIDUAL_GOALS),
     "G": partial(trained, "gesture", JELLY, 1024, (4, 8, 16, 32), long_goals(JELLY)),
-    "H": partial(trained, "adaptive_current", "its module", 8192, (64, 256, 512), long_goals("its module")),
+    "H": partial(
+        trained, "adaptive_current", "its module", 8192, (64, 256, 512), long_goals("its module")
+    ),
     "I": partial(trained, "keywords", "snnTorch", 1024, (64, 256, 512), long_goals("snnTorch")),
     "J": partial(trained, "pooled_spikes", JELLY, 2000, (4, 16, 64), deep_goals(JELLY)),
     "depth": depth,

@@ -1,4 +1,4 @@
-"""Prints the tables of docs/export.md: instructions on a Cortex-M4, and a long stream."""
+"""For docs/reference/export.md: measures instructions on a Cortex-M4, and a long stream."""
 
 import re
 import subprocess

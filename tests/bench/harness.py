@@ -22,7 +22,9 @@ PIXEL_SCALE = ("--input-scale", "1/255")
 
 # Held to AVX2, lifc meets peers that are too. PyTorch reads these as it loads.
 if os.environ.get("LIFC_SIMD") == "AVX2":
-    os.environ.update(ATEN_CPU_CAPABILITY="avx2", ONEDNN_MAX_CPU_ISA="AVX2", MKL_ENABLE_INSTRUCTIONS="AVX2")
+    os.environ.update(
+        ATEN_CPU_CAPABILITY="avx2", ONEDNN_MAX_CPU_ISA="AVX2", MKL_ENABLE_INSTRUCTIONS="AVX2"
+    )
 
 
 def parse_options(description, names, rounds):

@@ -1,4 +1,4 @@
-"""Prints the tables of docs/pytorch.md. Names of networks as arguments choose among them."""
+"""Prints the tables of docs/reference/pytorch.md. Arguments choose among the networks."""
 
 import resource
 import subprocess

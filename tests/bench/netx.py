@@ -1,4 +1,4 @@
-"""Prints the tables of docs/netx.md: PilotNet beside Lava, and the cost of a delay per synapse."""
+"""For docs/guide/lava-dl.md: times PilotNet beside Lava, and a delay per synapse."""
 
 import sys
 import tempfile

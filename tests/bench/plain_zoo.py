@@ -40,7 +40,11 @@ def residual(module):
 
     stem = convolution(*body[:2])
     blocks = [
-        (unit(b.first), unit(b.second), b.skip if isinstance(b.skip, torch.nn.Identity) else unit(b.skip))
+        (
+            unit(b.first),
+            unit(b.second),
+            b.skip if isinstance(b.skip, torch.nn.Identity) else unit(b.skip),
+        )
         for b in body[3:-3]
     ]
 

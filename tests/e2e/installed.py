@@ -41,7 +41,6 @@ def workspace(folder):
 
 def check_command_line(lifc, folder):
     """Leaves a compiled directory for each target in the workspace `folder`."""
-    assert lifc.read_bytes().startswith(b"\x7fELF")
     model = ("tutorial.nir", "--from", "snntorch", "--steps", 25)
     calibration = ("--calibrate", "calibration-images.idx.gz", *PIXELS)
     data = ("--input", "test-images.idx.gz", *PIXELS, "--limit", 20, "--device-samples", 1)

@@ -24,7 +24,7 @@ def test_the_manual_covers_each_kind(kind):
     assert f"\n  {kind} " in lifc("analyze", "--help").stdout
     text = lifc("analyze", kind, "--help").stdout
     assert text.startswith(f"usage: lifc analyze {kind} ")
-    manual = (ROOT / "docs/cli.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs/reference/cli.md").read_text(encoding="utf-8")
     assert [word for word in text.split() if word.startswith("--") and word not in manual] == []
 
 

@@ -1,7 +1,8 @@
 """Runs each page's sh, python and c blocks in order, as a reader would.
 
 A comment `<!-- not run: REASON -->` before a block leaves it out. The pages' placeholders, such as
-model.nir, are made from the examples.
+model.nir, are made from the examples. The lines of `output` blocks must be printed, in order; a line
+`…` stands for any others.
 """
 
 import gzip
@@ -15,10 +16,15 @@ import numpy as np
 import pytest
 from support import BINARY, DATA, EXAMPLES, PACKAGE, ROOT, run
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+INDEX = ROOT / "docs/README.md"
 BLOCK = re.compile(
     r"^(<!-- not run: [^\n]+ -->\n)?```(sh|python|c)\n(.*?)^```$", re.MULTILINE | re.DOTALL
 )
+
+
+def name_of(page):
+    return str(page.relative_to(ROOT))
 
 
 def blocks_of(page):
@@ -63,7 +69,9 @@ LD_LIBRARY_PATH='{BINARY.parent}' ./a.out"""
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks_of(page)], ids=lambda page: page.name
+    "page",
+    [page for page in PAGES if blocks_of(page) or "```output" in page.read_text()],
+    ids=name_of,
 )
 def test_the_commands_of_a_page_run(page, folder, require_device):
     script = "".join(as_python(*block) for block in blocks_of(page))
@@ -72,10 +80,17 @@ def test_the_commands_of_a_page_run(page, folder, require_device):
     python = require_device("lava") if "from lava" in script else sys.executable
     (folder / "page.py").write_text(script)
     path = f"{BINARY.parent}:{os.path.dirname(python)}:{os.environ['PATH']}"
-    run([python, "page.py"], cwd=folder, env=PACKAGE | {"PATH": path, "OMP_NUM_THREADS": 1})
+    env = PACKAGE | {"PATH": path, "OMP_NUM_THREADS": 1, "PYTHONUNBUFFERED": 1}
+    printed = run([python, "page.py"], cwd=folder, env=env).stdout
+    shown = "…\n".join(re.findall(r"^```output\n(.*?)^```$", page.read_text(), re.M | re.S))
+    for part in shown.split("…\n"):
+        assert part in printed
+        printed = printed[printed.index(part) + len(part) :]
 
 
-@pytest.mark.parametrize("page", [*PAGES, EXAMPLES / "README.md"], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [*PAGES, ROOT / "CHANGELOG.md", *sorted(ROOT.glob("models/*/README.md"))], ids=name_of
+)
 def test_the_links_of_a_page_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page
@@ -87,6 +102,6 @@ def test_the_links_of_a_page_lead_somewhere(page):
             ]
 
 
-def test_the_readme_lists_every_page():
-    listed = set(re.findall(r"^\| \[.*?\]\(docs/(.*?)\)", PAGES[0].read_text(), re.MULTILINE))
-    assert listed == {page.name for page in PAGES[1:]}
+def test_the_index_lists_every_page():
+    listed = {INDEX.parent / link for link in re.findall(r"\]\((.*?)\)", INDEX.read_text())}
+    assert listed == set(PAGES[1:]) - {INDEX}

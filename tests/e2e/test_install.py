@@ -67,7 +67,7 @@ def test_an_installation_can_be_moved(tmp_path, folder):
         search = re.findall(r"R\w*PATH.*\[(.*)\]", run(["readelf", "-d", prefix / name]).stdout)
         for entry in (entry for path in search for entry in path.split(":")):
             assert entry.startswith("/") and not entry.startswith(str(ROOT))
-    for page in (prefix / "share/doc/lifc/docs").glob("*.md"):
+    for page in (prefix / "share/doc/lifc/docs").rglob("*.md"):
         for link in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
             assert (page.parent / link).exists(), f"{page.name}: {link}"
 
@@ -77,8 +77,6 @@ def test_the_deb(tmp_path, folder):
     depends = run(["dpkg-deb", "--field", deb, "Depends"]).stdout
     packages = {entry.split()[0] for entry in depends.split(",")}
     assert {"qemu-system-arm", "gcc-arm-none-eabi", "make", "libhdf5-103-1"} <= packages
-    # The manual lists them for those who carry a wheel to another machine.
-    assert packages - {"libc6", "libgcc-s1"} <= set((ROOT / "docs/install.md").read_text().split())
 
     run(["dpkg-deb", "--extract", deb, tmp_path / "root"])
     prefix = tmp_path / "root/usr"
@@ -125,7 +123,7 @@ def test_missing_libraries_are_named_and_a_conda_on_path_is_ignored(tmp_path):
     (conda / "lib/cmake/fmt/fmt-config.cmake").write_text("message(FATAL_ERROR conda)")
     env = {"PKG_CONFIG_LIBDIR": tmp_path, "PATH": f"{conda}/bin:{os.environ['PATH']}"}
     message = failed_configuration(tmp_path, "-DCMAKE_DISABLE_FIND_PACKAGE_Eigen3=ON", env=env)
-    assert "without: Eigen3, Gmp, Highway, Lzf, Zip On Debian" in message
+    assert "without: Eigen3, Gmp, Highway, Lzf, Zip On Debian or" in message
 
 
 def test_a_missing_compiler_is_named(tmp_path):

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 from support import EXAMPLES, PIXELS, ROOT, command, example_arguments, lifc, lifc_json
 
-COMMANDS = ["inspect", "compile", "run", "verify", "deploy", "export", "devices", "certify"]
-COMMANDS += ["report", "analyze", "construct", "sweep", "completion"]
+COMMANDS = ["inspect", "compile", "finetune", "run", "verify", "deploy", "export", "devices"]
+COMMANDS += ["certify", "report", "measure", "analyze", "construct", "sweep", "demo", "completion"]
 IMAGES = ("--input", EXAMPLES / "test-images.idx.gz", *PIXELS)
 
 
@@ -26,7 +26,7 @@ def test_help_and_the_manual_cover_the_options(name):
     assert text.startswith(f"usage: lifc {name}")
     assert lifc_json(name, "--help")["help"] == text
     options = set(re.findall(r"--[a-z][a-z0-9-]*", text))
-    manual = (ROOT / "docs/cli.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs/reference/cli.md").read_text(encoding="utf-8")
     assert {"--json", "--help"} <= options <= set(re.findall(r"--[a-z][a-z0-9-]*", manual))
 
 

@@ -1,4 +1,4 @@
-"""The rules for includes of docs/architecture.md, checked on the source tree."""
+"""The rules for includes of docs/internals/architecture.md, checked on the source tree."""
 
 import graphlib
 import posixpath

@@ -25,6 +25,7 @@ class Trained:
     expected: np.ndarray
     labels: np.ndarray | None
     options: dict
+    calibration_labels: np.ndarray | None = None
 
 
 def load(name, samples, calibration_samples=1):
@@ -37,7 +38,8 @@ def load(name, samples, calibration_samples=1):
         expected = np.load(SHARED / f"data/zoo/{name}.expected.npy")[:samples]
         x, labels = data("test", len(expected))
         module = entry.load(SHARED / f"data/zoo/{name}.npz")
-        return Trained(module, data("train", calibration_samples)[0], x, expected, labels, {})
+        calibration, own_labels = data("train", calibration_samples)
+        return Trained(module, calibration, x, expected, labels, {}, own_labels)
     baselines = importlib.import_module("baselines")
     x = baselines.inputs(name, "test", samples)
     raster = np.concatenate([baselines.run(name, x[k : k + 50]) for k in range(0, len(x), 50)])

@@ -23,14 +23,14 @@ std::unique_ptr<Device> open_serial(const DeviceRequest& request) {
           .timeout = request.timeout.value_or(10s),
           .byte_time = byte_time,
           .help = fmt::format("check the cable and that the board runs the firmware "
-                              "(docs/firmware.md), or allow a longer {}",
+                              "(docs/internals/firmware.md), or allow a longer {}",
                               option("device-timeout"))});
   return std::make_unique<Driver>(request, std::move(tables), std::move(connection));
 }
 
 DeviceStatus serial_status() {
   return {true, fmt::format("it needs a board flashed with the firmware, at {} baud; see "
-                            "docs/firmware.md",
+                            "docs/internals/firmware.md",
                             serial_baud)};
 }
 

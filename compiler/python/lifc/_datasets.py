@@ -165,7 +165,9 @@ def gathered(
     # Labels that are given apart go with all the samples.
     is_labelled = options.get("labels") is not None or options.get("truth") is not None
     limit = None if is_labelled else _limit(options)
-    uses_labels = command in ("verify", "report", "sweep", "finetune") or options.get("max_drop") is not None
+    uses_labels = (
+        command in ("verify", "report", "sweep", "finetune") or options.get("max_drop") is not None
+    )
     with ExitStack() as stack:
 
         def converted(data: Any) -> tuple[Any, NDArray[Any] | None]:

@@ -12,7 +12,7 @@ void for_each_simd_target(Check check) {
   const Simd usual = usual_simd();
   for (const Simd target : supported_simd()) {
     usual_simd() = target;
-    check(std::string(name_of(target)));
+    check(std::string(name_of(target)).c_str());
   }
   usual_simd() = usual;
 }

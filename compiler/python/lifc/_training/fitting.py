@@ -58,7 +58,9 @@ class Fitting:
         self._trainer, self._twin, self._settings = trainer, twin, settings
         self._loss = _Loss(twin.device)
         groups = twin.parameter_groups(settings.learning_rate)
-        self._optimizer = torch.optim.Adam([*groups, {"params": [self._loss.log_sharpness], "lr": 0.02}])
+        self._optimizer = torch.optim.Adam(
+            [*groups, {"params": [self._loss.log_sharpness], "lr": 0.02}]
+        )
         self._rates = [group["lr"] for group in self._optimizer.param_groups]
         # Each epoch's score on the held-out samples, from the start. None if it gave no program.
         self.scores: list[float | None] = []
@@ -108,7 +110,9 @@ class Fitting:
 
     def _offer(self, trained: dict[str, Any], started: float) -> None:
         try:
-            found = self._trainer.step("offer", trained | {"sparsity": self._settings.sparsity or None})
+            found = self._trainer.step(
+                "offer", trained | {"sparsity": self._settings.sparsity or None}
+            )
         except Error as error:
             if not self.scores:
                 raise

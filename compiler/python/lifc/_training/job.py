@@ -29,7 +29,11 @@ def _device(name: str) -> torch.device:
         torch.zeros(1, device=name).cpu()
     except (RuntimeError, AssertionError, ImportError) as error:
         reason = str(error).splitlines()[0]
-        raise Error(f"PyTorch cannot train on {name!r}: {reason}", "use 'cpu' or a GPU such as 'cuda'", "device") from None
+        raise Error(
+            f"PyTorch cannot train on {name!r}: {reason}",
+            "use 'cpu' or a GPU such as 'cuda'",
+            "device",
+        ) from None
     return torch.device(name)
 
 
@@ -39,7 +43,10 @@ def _without(options: dict[str, Any], *names: str) -> dict[str, Any]:
 
 def _started(model: Any, options: dict[str, Any]) -> tuple[Trainer, dict[str, Any]]:
     """Also returns the options that remain once a live module has taken its own."""
-    with gathered("compile", options) as ready, model_file(model, ready["calibrate"], ready) as path:
+    with (
+        gathered("compile", options) as ready,
+        model_file(model, ready["calibrate"], ready) as path,
+    ):
         return Trainer(path, ready), {name: options[name] for name in options if name in ready}
 
 
@@ -56,7 +63,9 @@ def train(model: Any, options: dict[str, Any], settings: Settings) -> Program:
         loaded = None
         is_labelled = options.get("labels") is not None or options.get("truth") is not None
         if isinstance(options["input"], DataLoader) and not is_labelled:
-            loaded = Loaded(options["input"], settings.validation, options.pop("limit", None), random)
+            loaded = Loaded(
+                options["input"], settings.validation, options.pop("limit", None), random
+            )
             _check_count(loaded.count, loaded.held)
             typical = next(loaded.pieces())["input"]
         else:
@@ -64,11 +73,15 @@ def train(model: Any, options: dict[str, Any], settings: Settings) -> Program:
             typical = options["input"]
         data = {name: options.get(name) for name in _OF_SAMPLES}
         calibrate = typical if options.get("calibrate") is None else options["calibrate"]
-        trainer, options = _started(model, _without(options, *_OF_SAMPLES) | {"calibrate": calibrate})
+        trainer, options = _started(
+            model, _without(options, *_OF_SAMPLES) | {"calibrate": calibrate}
+        )
         del typical, calibrate
 
         def read(samples: dict[str, Any], share: float) -> Stored:
-            return Stored(trainer, _without(options, "calibrate") | samples | {"validation": share}, folder)
+            return Stored(
+                trainer, _without(options, "calibrate") | samples | {"validation": share}, folder
+            )
 
         for piece in loaded.pieces(held=True) if loaded else [data]:
             stored = read(piece, 1 if loaded else settings.validation)

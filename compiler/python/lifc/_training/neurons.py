@@ -107,7 +107,9 @@ class Neurons:
         current = drive
         if self._current_keep is not None and state.current is not None:
             current = drive + self._current_keep * state.current
-        voltage = current if self._keep is None else torch.addcmul(current, self._keep, state.voltage)
+        voltage = (
+            current if self._keep is None else torch.addcmul(current, self._keep, state.voltage)
+        )
         if self._voltage_bias is not None:
             voltage = voltage + self._voltage_bias
         if self._terms:
@@ -145,10 +147,14 @@ class Neurons:
             return less(spikes), spikes
         return (cleared(spikes) if firing.reset == "zero" else voltage), spikes
 
-    def _adapt_and_fire(self, voltage: Tensor, current: Tensor, state: State) -> tuple[Tensor, Tensor]:
+    def _adapt_and_fire(
+        self, voltage: Tensor, current: Tensor, state: State
+    ) -> tuple[Tensor, Tensor]:
         sources = state.voltage, state.adaptation, current, 1
         sums: list[Any] = [voltage, 0, 0]
         for to, source, after_spike, factors in self._terms:
-            sums[to] = sums[to] + (factors * state.sent if after_spike else factors) * sources[source]
+            sums[to] = (
+                sums[to] + (factors * state.sent if after_spike else factors) * sources[source]
+            )
         voltage, state.adaptation = self._floored(sums[_VOLTAGE]), sums[_ADAPTATION]
         return voltage, _Spikes.apply(voltage - sums[_THRESHOLD], self.firing)

@@ -51,7 +51,9 @@ class Stored:
         kinds = {"x": np.float32, "y": np.float32, "labels": np.int64, "lengths": np.int64}
         self._arrays = {name: mapped(name, kind) for name, kind in kinds.items()}
 
-    def batches(self, size: int, random: np.random.Generator, device: torch.device) -> Iterator[Batch]:
+    def batches(
+        self, size: int, random: np.random.Generator, device: torch.device
+    ) -> Iterator[Batch]:
         for chosen in np.array_split(random.permutation(self.count), math.ceil(self.count / size)):
             x, y, labels, lengths = (
                 None if array is None else torch.from_numpy(array[chosen]).to(device)
@@ -60,7 +62,9 @@ class Stored:
             assert x is not None
             yield Batch(
                 x.view(len(x), 1 if self._read.is_constant else self.steps, -1).transpose(0, 1),
-                torch.full((len(x),), self.steps, device=device) if lengths is None else lengths[:, 0],
+                torch.full((len(x),), self.steps, device=device)
+                if lengths is None
+                else lengths[:, 0],
                 self.steps,
                 y,
                 self._read.has_truth,
@@ -75,7 +79,10 @@ def _pieces(batches: Iterable[Any], most_samples: int | None) -> Iterator[dict[s
         x, labels = joined([part[:2] for part in parts], "`x`")
         if labels is not None or any(part[2] is None for part in parts):
             return {"input": x, "labels": labels}
-        return {"input": x, "truth": np.concatenate([as_array(part[2], "a target") for part in parts])}
+        return {
+            "input": x,
+            "truth": np.concatenate([as_array(part[2], "a target") for part in parts]),
+        }
 
     parts: list[tuple[Any, Any, Any]] = []
     size = 0
@@ -93,7 +100,9 @@ def _pieces(batches: Iterable[Any], most_samples: int | None) -> Iterator[dict[s
 class Loaded:
     """A DataLoader, which is run anew in each epoch, without the samples that are held out."""
 
-    def __init__(self, loader: Any, share: float, limit: int | None, random: np.random.Generator) -> None:
+    def __init__(
+        self, loader: Any, share: float, limit: int | None, random: np.random.Generator
+    ) -> None:
         self._loader = loader_of(loader, "`x`")
         self._random = random
         self._is_indexed = not isinstance(loader.dataset, IterableDataset)
@@ -120,7 +129,9 @@ class Loaded:
             indices = self._random.permutation(drawn[np.isin(drawn, self._pool[self.held :])])
         step = size or 64
         batches = [indices[k : k + step].tolist() for k in range(0, len(indices), step)]
-        alike = {name: getattr(loader, name) for name in ("num_workers", "collate_fn", "worker_init_fn")}
+        alike = {
+            name: getattr(loader, name) for name in ("num_workers", "collate_fn", "worker_init_fn")
+        }
         return _pieces(DataLoader(loader.dataset, batch_sampler=batches, **alike), step)
 
     def _drawn(self) -> NDArray[np.int64]:

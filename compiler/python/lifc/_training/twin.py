@@ -80,7 +80,9 @@ class Twin:
         }
 
     def __call__(self, x: Tensor, lengths: Tensor, steps: int) -> Tensor:
-        levels, least, most = (floats(self._described.input[key], self.device) for key in ("levels", "least", "most"))
+        levels, least, most = (
+            floats(self._described.input[key], self.device) for key in ("levels", "least", "most")
+        )
         sent: dict[int | None, Tensor] = {None: (x * levels).round_().clamp_(least, most) / levels}
         gains = {p: self._per_neuron(p, v.exp()) for p, v in self._log_gains.items()}
         maps = {one: one.as_map(gains.get(one.target)) for one in self._projections}
@@ -98,7 +100,9 @@ class Twin:
     def _per_neuron(self, p: int, values: Tensor) -> Tensor:
         return values.repeat_interleave(self._populations[p].size // len(values))
 
-    def _outer_drive(self, p: int, maps: dict[Synapses, Map], sent: dict[int | None, Tensor], steps: int) -> Tensor:
+    def _outer_drive(
+        self, p: int, maps: dict[Synapses, Map], sent: dict[int | None, Tensor], steps: int
+    ) -> Tensor:
         """Returns the biases and what earlier runs bring, for all steps at once."""
         size = self._populations[p].size
         drive = sent[None].new_zeros(1, 1, size)
@@ -112,7 +116,13 @@ class Twin:
                 drive = drive + _delayed(apply(messages), one.delay, steps)
         return drive.expand(-1, sent[None].shape[1], -1)
 
-    def _step_through(self, drives: dict[int, Tensor], inner: dict[Synapses, Map], activities: list[Activity], steps: int) -> None:
+    def _step_through(
+        self,
+        drives: dict[int, Tensor],
+        inner: dict[Synapses, Map],
+        activities: list[Activity],
+        steps: int,
+    ) -> None:
         if not inner and not any(self._populations[p].remembers for p in drives):
             steps = max(map(len, drives.values()))
         states = {p: self._populations[p].start() for p in drives}
@@ -125,6 +135,10 @@ class Twin:
                         continue
                     messages = activities[one.source].messages[step - one.delay]
                     # Spikes that are wired back are a reset.
-                    resets = one.latent is None and one.source >= p and self._populations[one.source].firing
+                    resets = (
+                        one.latent is None
+                        and one.source >= p
+                        and self._populations[one.source].firing
+                    )
                     drive = drive + apply(messages.detach() if resets else messages)
                 self._populations[p].step(drive, state, activities[p])
