@@ -28,7 +28,9 @@ target_compile_definitions(lifc_capi PRIVATE LIFC_VERSION="${PROJECT_VERSION}")
 add_library(lifc_shared SHARED ${empty_source})
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/capi/exports.map)
 target_link_libraries(lifc_shared PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,lifc_capi>)
-target_link_options(lifc_shared PRIVATE LINKER:--version-script=${exports})
+# A RUNPATH would hide the host program's own search path. conda's Python would then get the
+# system's C++ runtime, which is too old for a PyTorch that is imported later.
+target_link_options(lifc_shared PRIVATE LINKER:--version-script=${exports},--disable-new-dtags)
 target_include_directories(lifc_shared INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/capi/include>)
 set_target_properties(lifc_shared PROPERTIES OUTPUT_NAME lifc SOVERSION 0 LINK_DEPENDS ${exports}
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})

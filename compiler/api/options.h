@@ -115,7 +115,7 @@ constexpr Number tick{"tick", "SECONDS",
 constexpr Flag verbose{"verbose", "", "show every figure and note"};
 
 // Training
-constexpr Count epochs{"epochs", "N", "passes over the data (default 8)"};
+constexpr Count epochs{"epochs", "N", "passes over the data (default 12)"};
 constexpr Count batch_size{"batch-size", "N",
                            "samples in one update (default: by the data and the network)"};
 constexpr Number learning_rate{"learning-rate", "SHARE",

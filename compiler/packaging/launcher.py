@@ -1,5 +1,5 @@
 #!python
-"""The wheel's `lifc`. The command itself lies in the package, beside the libraries that it needs."""
+"""The wheel's `lifc`. The command itself lies in the package, near the libraries it needs."""
 
 import importlib.util
 import os

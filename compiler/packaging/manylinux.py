@@ -23,7 +23,7 @@ NEED_NO_TEXT = {"gcc_impl_linux-64", "utfcpp"}
 # These packages leave no file of their own in the wheel.
 LINKED_IN = {"boost-cpp", "eigen", "fmt", "libhwy", "libprotobuf", "nlohmann_json", *NEED_NO_TEXT}
 INTRODUCTION = """\
-lifc's wheel holds conda-forge's builds of these packages. Their licences are in the folders of their
+lifc's wheel holds conda-forge's builds of these packages. Their licences are in folders of their
 names, and their sources where their recipes at https://github.com/conda-forge say. GMP is a shared
 library in lifc.libs, which you may replace. 'lifc demo' uses images of Zalando Research's
 Fashion-MNIST, under the MIT licence.

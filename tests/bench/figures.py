@@ -51,9 +51,8 @@ def main():
         for key, margin in KEYS.items():
             equal = math.isclose(own[key], theirs[key], rel_tol=1e-6, abs_tol=margin)
             differing += not equal
-            print(
-                f"| {name} | {key} | {own[key]:.10g} | {theirs[key]:.10g}{'' if equal else ' (differs)'} |"
-            )
+            cells = name, key, f"{own[key]:.10g}", f"{theirs[key]:.10g}{' (differs)' * (not equal)}"
+            print("", *cells, "", sep=" | ", flush=True)
     sys.exit(differing > 0)
 
 

@@ -15,7 +15,7 @@ def exported(tiny, folder, target):
 def test_the_integers_suffice_to_run_the_program(tiny, tmp_path):
     arrays = exported(tiny, tmp_path, "spinnaker2")
     levels = np.rint(np.load(tiny.input) * arrays["input.levels_per_unit"]).astype(np.int64)
-    messages = [levels] * arrays["steps"]
+    messages = [levels] * int(arrays["steps"])
     for layer, node in ("fc1", "hidden"), ("fc2", "out"):
         own = {
             key.split(".")[1]: arrays[key] for key in arrays if key.startswith((layer, node + "."))

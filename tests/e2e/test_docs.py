@@ -1,8 +1,8 @@
 """Runs each page's sh, python and c blocks in order, as a reader would.
 
 A comment `<!-- not run: REASON -->` before a block leaves it out. The pages' placeholders, such as
-model.nir, are made from the examples. The lines of `output` blocks must be printed, in order; a line
-`…` stands for any others.
+model.nir, are made from the examples. The lines of `output` blocks must be printed, in order; a
+line `…` stands for any others.
 """
 
 import gzip

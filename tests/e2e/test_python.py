@@ -15,7 +15,7 @@ import nir
 import numpy as np
 import pytest
 import support
-from support import EXAMPLES, PACKAGE, PIXELS, lifc_json, snapshot
+from support import EXAMPLES, PACKAGE, PIXELS, lifc_json, run, snapshot
 
 import lifc
 
@@ -377,3 +377,7 @@ def test_only_a_device_needs_a_temporary_directory(tiny, tmp_path, monkeypatch):
     assert lifc.simulate(program, x, time_weights=np.ones(12)).shape == (5, 3)
     assert program.run([np.tile(x[0], (steps, 1)) for steps in (5, 9)]).shape == (2, 3)
     np.testing.assert_array_equal(program.deploy(x, "host"), program.run(x))
+
+
+def test_pytorch_loads_after_lifc():
+    run([sys.executable, "-c", "import lifc, torch"], env=PACKAGE)

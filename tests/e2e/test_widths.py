@@ -47,8 +47,10 @@ def test_explain_blames_the_coarse_layer(tmp_path, compiled_example, coarse):
     options += ("--target", "spinnaker2", "--weight-bits", f"{name}=2", "--plain-rounding")
     lifc_json("compile", original / "model.nir", *options)
     found = lifc_json("verify", tmp_path, *IMAGES, "--limit", 100, "--explain")["explanation"]
-    errors = {one["weights"]: one["output_rmse"] for one in found["weights"]}
-    assert errors.pop(name) > 3 * max(errors.values())
+    first, second = (one["output_rmse"] for one in found["weights"])
+    added = [first, second - first]
+    assert found["weights"][coarse]["weights"] == name
+    assert added[coarse] > 3 * added[1 - coarse]
 
 
 def test_a_sweep_of_widths(tmp_path, compiled_example):

@@ -139,7 +139,7 @@ TEST_F(CApi, VerifiesAndReportsAChangedTable) {
   ASSERT_EQ(lifc_verify(program, &input, &labels, options_of({{"device", "host"}}).get(), &result),
             LIFC_OK);
   EXPECT_THAT(lifc_result_json(result), HasSubstr("\"fixed_accuracy\""));
-  EXPECT_THAT(lifc_result_text(result), HasSubstr("host against the reference"));
+  EXPECT_THAT(lifc_result_text(result), HasSubstr("host equals the reference"));
   EXPECT_EQ(lifc_result_output(result), nullptr);
   lifc_result_free(result);
 

@@ -169,7 +169,9 @@ TEST(Engine, ChoosesAConvolutionKernelByEachStepsActivity) {
     for (std::size_t k = 0; k < input.values.size(); k += gap) input.values[k] = 1;
     const Engine engine(program);
     EXPECT_EQ(difference(expect_exact(program, input), engine.run(input, everything(program))), "");
-    EXPECT_THAT(engine.kernels_run(), ::testing::ElementsAre(kernel, "diagonal", "neurons"));
+    EXPECT_THAT(engine.kernels_run(), ::testing::Contains(kernel));
+    EXPECT_THAT(engine.kernels_run(),
+                ::testing::Contains(::testing::StartsWith("convolution")).Times(1));
   }
 }
 

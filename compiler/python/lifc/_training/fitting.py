@@ -19,6 +19,8 @@ from .twin import Twin
 
 # Pruning grows over this share of the training, and the rest recovers from it.
 _PRUNING_SHARE = 0.5
+# Weights settle between these shares of it, and the rest is left to gains and biases.
+_SETTLING = 0.5, 0.9
 # Autograd keeps about so many bytes for a neuron in a step, and a batch may take so many in all.
 _BYTES_PER_STATE = 32
 _BATCH_BYTES = 2**31
@@ -65,6 +67,7 @@ class Fitting:
         # Each epoch's score on the held-out samples, from the start. None if it gave no program.
         self.scores: list[float | None] = []
         self.best_epoch = 0
+        self._share_done = 0.0
         self.metric = ""
 
     def run(self, epoch_batches: Callable[[], Iterator[Batch]], samples: int) -> None:
@@ -101,8 +104,10 @@ class Fitting:
         # A recurrent network's gradient can explode.
         if torch.nn.utils.clip_grad_norm_(parameters, 1).isfinite():
             self._optimizer.step()
+        first, last = _SETTLING
         for one in self._twin.learned.values():
-            one.confine()
+            one.settle(share_done - self._share_done, (share_done - first) / (last - first) / 2)
+        self._share_done = share_done
 
     def _prune(self, share_done: float) -> None:
         for one in self._twin.learned.values() if self._settings.sparsity else ():

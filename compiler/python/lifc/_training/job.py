@@ -41,12 +41,12 @@ def _without(options: dict[str, Any], *names: str) -> dict[str, Any]:
     return {name: value for name, value in options.items() if name not in names}
 
 
-def _started(model: Any, options: dict[str, Any]) -> tuple[Trainer, dict[str, Any]]:
+def _started(
+    model: Any, options: dict[str, Any], stack: ExitStack
+) -> tuple[Trainer, dict[str, Any]]:
     """Also returns the options that remain once a live module has taken its own."""
-    with (
-        gathered("compile", options) as ready,
-        model_file(model, ready["calibrate"], ready) as path,
-    ):
+    with gathered("compile", options) as ready:
+        path = stack.enter_context(model_file(model, ready["calibrate"], ready))
         return Trainer(path, ready), {name: options[name] for name in options if name in ready}
 
 
@@ -74,7 +74,7 @@ def train(model: Any, options: dict[str, Any], settings: Settings) -> Program:
         data = {name: options.get(name) for name in _OF_SAMPLES}
         calibrate = typical if options.get("calibrate") is None else options["calibrate"]
         trainer, options = _started(
-            model, _without(options, *_OF_SAMPLES) | {"calibrate": calibrate}
+            model, _without(options, *_OF_SAMPLES) | {"calibrate": calibrate}, stack
         )
         del typical, calibrate
 
@@ -99,7 +99,7 @@ def train(model: Any, options: dict[str, Any], settings: Settings) -> Program:
             torch.set_num_threads(int(threads))
         fitting = Fitting(trainer, twin, settings)
         fitting.run(epoch_batches, count)
-    program = trainer.finish()
+        program = trainer.finish()
     program.info["training"] = Result(
         samples=count,
         held_out=stored.held,

@@ -39,7 +39,7 @@ def take_settings(options: dict[str, Any]) -> Settings:
         return int(number(name, default, wanted, lambda v: v >= least and v % 1 == 0))
 
     return Settings(
-        whole("epochs", 8, 0),
+        whole("epochs", 12, 0),
         whole("batch_size", 0, 1),
         number("learning_rate", 0.02, "a share above 0, such as 0.02", lambda v: v > 0),
         number("sparsity", 0, "a share from 0 to below 1, such as 0.8", lambda v: 0 <= v < 1),

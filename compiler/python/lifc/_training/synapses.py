@@ -15,6 +15,8 @@ Map = Callable[[Tensor], Tensor]
 
 # A matrix is faster than a list of synapses unless it is emptier than this.
 _LEAST_DENSITY = 1 / 64
+# A weight's recent integers are averaged over about this share of the training.
+_MEMORY_SHARE = 0.05
 
 
 class Synapses:
@@ -25,7 +27,6 @@ class Synapses:
         self.columns = slice(described.first, described.first + described.sources)
         self._described, self._shape = described, (targets, described.sources)
         self._weights = floats(described.weights, device)
-        count = len(self._weights)
         if "columns" in described:
             lengths = torch.tensor(described.row_starts, device=device).diff()
             self._rows = torch.repeat_interleave(lengths)
@@ -42,9 +43,11 @@ class Synapses:
             self._least, self._most = grid.least, grid.most
             rounded = (floats(grid.rounded, device) / self._step).round()
             # It rounds to the calibrated weight, and leans toward the model's.
-            lean = (self._weights / self._step - rounded).clamp(-0.45, 0.45)
+            lean = 0.3 * (self._weights / self._step - rounded).clamp(-0.5, 0.5)
             self.latent = (rounded.clamp(grid.least, grid.most) + lean).requires_grad_()
-            self._kept = torch.ones(count, device=device)
+            self._kept = torch.ones_like(self._weights)
+            self._recent = self.latent.detach().round()
+            self._is_settled = torch.zeros_like(self._kept, dtype=torch.bool)
             self.typical_steps = max(float(self.latent.detach().square().mean().sqrt()), 0.5)
             self.typical_weight = self.typical_steps * float(self._step.mean())
 
@@ -55,10 +58,20 @@ class Synapses:
         rounded = latent.round().clamp(self._least, self._most)
         return (rounded + (self.latent - latent)) * self._kept
 
-    def confine(self) -> None:
-        """A weight far past the grid's end would take long to come back."""
+    def settle(self, elapsed: float, reach: float) -> None:
+        """Follows an update that took the share `elapsed` of the training.
+
+        A weight whose best value lies between two integers keeps flipping, which doubles its error.
+        So one whose recent mean is within `reach` of an integer stays there, and others adapt.
+        """
         assert self.latent is not None
-        self.latent.detach().clamp_(self._least - 0.5, self._most + 0.5)
+        # A weight far past the grid's end would take long to come back.
+        latent = self.latent.detach().clamp_(self._least - 0.49, self._most + 0.49)
+        self._recent.lerp_(latent.round(), min(elapsed / _MEMORY_SHARE, 1.0) * ~self._is_settled)
+        if reach > 0:
+            nearest = self._recent.round()
+            self._is_settled |= (self._recent - nearest).abs() <= reach
+            latent.copy_(torch.where(self._is_settled, nearest, latent))
 
     def prune(self, share: float) -> None:
         """Keeps only the largest weights."""
