@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from typing import Any
 
 import nir
@@ -21,6 +22,11 @@ def to_nir(module: Any, example: Any = None, steps: int | None = None, **options
     options are `input_shape`, `output_index`, `time_axis`, `input_scale`, and `dt`, on which no
     result depends. The module may be of any library, and is left unchanged.
     """
+    if "type_check" not in inspect.signature(nir.read).parameters:
+        raise Error(
+            "this version of nir is too old to hold the graph",
+            "pip install 'nir>=1.0.7', or give the module itself to lifc.compile",
+        )
     graph = read(module, example, steps, **options)
     for name, node in graph.nodes.items():
         if node["type"] == "Sparse" and (dense := as_matrix(node)):
