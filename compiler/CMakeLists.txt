@@ -8,7 +8,7 @@ lifc_library(evaluate evaluate USES simulate data engine reference schema)
 lifc_library(targets targets USES loihi2 loihi2_device spinnaker2 spinnaker2_device spinnaker2_board
              c_device)
 lifc_library(pipeline pipeline USES lower proof tuning mapping evaluate schema)
-lifc_library(directory directory USES targets nir schema engine mapping)
+lifc_library(directory directory USES targets nir schema engine mapping quantize)
 lifc_library(verify verify USES pipeline directory)
 lifc_library(report report USES verify)
 lifc_embed(lifc_report lifc::report::style_sheets report report.css)

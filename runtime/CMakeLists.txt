@@ -1,4 +1,5 @@
-lifc_library(base base PRIVATE Threads::Threads utf8cpp nlohmann_json::nlohmann_json)
+lifc_library(base base PRIVATE Threads::Threads nlohmann_json::nlohmann_json)
+target_include_directories(lifc_base SYSTEM PRIVATE ${utf8cpp_FOLDER})
 lifc_library(program program USES base PRIVATE PkgConfig::Highway)
 lifc_library(trace trace USES program)
 lifc_library(reference reference USES trace)
@@ -8,6 +9,8 @@ set_source_files_properties(engine/kernels.cpp engine/matrix_kernels.cpp
                             engine/convolution_kernels.cpp engine/row_sums.cpp program/round_input.cpp
                             PROPERTIES COMPILE_OPTIONS -fwrapv SKIP_PRECOMPILE_HEADERS ON)
 lifc_library(hdf5 hdf5 USES base PRIVATE HDF5::HDF5 PkgConfig::Lzf)
+# The oldest HDF5 that lifc builds with, whose calls later ones keep.
+target_compile_definitions(lifc_hdf5 PRIVATE H5_USE_110_API)
 lifc_library(data data USES base hdf5 PRIVATE ZLIB::ZLIB PkgConfig::Zip)
 lifc_library(device device USES trace data)
 

@@ -165,17 +165,16 @@ Command finetune_options() {
   const Option device = opt::device.described("where PyTorch trains, such as cuda (default: cpu)");
   const Option calibrate = opt::calibrate.described(
       "typical input, from which training starts (default: the training samples)");
-  return {
-      "finetune",
-      "MODEL",
-      {opt::target, opt::weight_bits, opt::input, opt::output_directory},
-      "Train a model for a few epochs through a chip's rounding, and emit it. It needs PyTorch.",
-      {{"Training",
-        {opt::epochs, opt::batch_size, opt::learning_rate, opt::sparsity, opt::validation, device,
-         calibrate}},
-       compiling_options(),
-       model_options(),
-       data_options(opt::input)}};
+  return {"finetune",
+          "MODEL",
+          {opt::target, opt::weight_bits, opt::input, opt::output_directory},
+          "Train a model through a chip's rounding, with PyTorch, and emit it.",
+          {{"Training",
+            {opt::epochs, opt::batch_size, opt::learning_rate, opt::sparsity, opt::validation,
+             device, calibrate}},
+           compiling_options(),
+           model_options(),
+           data_options(opt::input)}};
 }
 
 }  // namespace lifc::api

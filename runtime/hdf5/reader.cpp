@@ -195,7 +195,7 @@ void Reader::describe(hid_t type, hid_t space, Object& object) const {
       static_cast<std::size_t>(checked(H5Sget_simple_extent_ndims(space))));
   checked(H5Sget_simple_extent_dims(space, extents.data(), nullptr));
   object.shape.assign(extents.begin(), extents.end());
-  if (H5Sget_simple_extent_type(space) == H5S_NULL) object.shape = {0};
+  if (H5Sget_simple_extent_type(space) == H5S_NULL) object.shape.assign(1, 0);
 }
 
 template <class Read>

@@ -14,7 +14,9 @@
 #include <cerrno>
 #include <csignal>
 #include <cstring>
+#include <filesystem>
 #include <fstream>
+#include <vector>
 
 #include "runtime/base/interrupt.h"
 #include "runtime/base/interrupt_scope.h"
@@ -34,7 +36,14 @@ int isolate(int socket) {
   dup2(socket, kept);
   const int null = open("/dev/null", O_RDWR);
   for (int stream = 0; stream < kept; ++stream) dup2(null, stream);
-  closefrom(kept + 1);
+  // glibc has no `closefrom` before 2.34.
+  std::vector<int> open_files;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", ignored))
+    open_files.push_back(std::stoi(entry.path().filename()));
+  for (const int file : open_files) {
+    if (file > kept) close(file);
+  }
   for (const int fatal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGPROF, SIGTERM}) {
     std::signal(fatal, SIG_DFL);
   }

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 from support import EXAMPLES, PIXELS, ROOT, command, example_arguments, lifc, lifc_json
 
-COMMANDS = ["inspect", "compile", "finetune", "run", "verify", "deploy", "export", "devices"]
-COMMANDS += ["certify", "report", "measure", "analyze", "construct", "sweep", "demo", "completion"]
+COMMANDS = ["inspect", "compile", "finetune", "run", "verify", "measure", "deploy", "export"]
+COMMANDS += ["devices", "certify", "report", "analyze", "construct", "sweep", "demo", "completion"]
 IMAGES = ("--input", EXAMPLES / "test-images.idx.gz", *PIXELS)
 
 

@@ -66,7 +66,7 @@ def test_each_population_has_a_proof_or_headroom(compiled_example):
     assert [proof["population"] for proof in proofs] == ["1", "3"]
     assert not proofs[0]["proven"]
     assert all(proof["proven"] or proof["headroom"] > 1 for proof in proofs)
-    assert "the calibrated extreme fits" in lifc("inspect", directory).stdout
+    assert "the calibration data uses" in lifc("inspect", directory).stdout
 
 
 def test_no_overflow_withstands_input_that_overflows_calibrated_scales(tmp_path):

@@ -92,7 +92,7 @@ def test_the_figures_are_those_of_verify(name, target, device, compiled_example,
         causes = [percent(cause[key]) for cause in explanation["causes"]]
         assert keyed(browser, f"cause.{key}") == causes
     cost = expected["cost"]
-    for key in ("spikes", "synaptic_events", "neuron_updates", "packets", "hops"):
+    for key in ("messages", "synaptic_events", "neuron_updates", "packets", "hops"):
         assert number(*keyed(browser, f"cost.{key}")) == pytest.approx(cost[key], rel=0.005)
     assert keyed(browser, "cost.source") == [cost["source"]]
     microjoules = keyed(browser, "cost.estimated_joules")[0].removesuffix(" µJ")

@@ -140,7 +140,7 @@ def test_the_prediction_equals_the_script_where_both_differ_from_the_reference(v
     predicted, device = prediction_and_device(directory, data, 4)
     assert any("'subtract'" in note for note in predicted["notes"])
     assert device["mismatches"] == predicted["differing_spikes"] > 0
-    assert "a prediction" in lifc("verify", directory, "--input", data).stdout
+    assert "(not a measurement)" in lifc("verify", directory, "--input", data).stdout
 
 
 @pytest.mark.parametrize(

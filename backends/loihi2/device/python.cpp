@@ -47,9 +47,8 @@ std::string variable(const char* name) {
 constexpr std::array lava_packages{"python=3.10", "lava=0.10.0", "asteval", "numpy=1.26"};
 
 std::string how_to_get_lava() {
-  return fmt::format(
-      "run 'lifc devices --install lava', or set LIFC_LAVA_PYTHON to a Python with {}",
-      fmt::join(lava_packages, ", "));
+  return fmt::format("run 'lifc devices {} lava', or set LIFC_LAVA_PYTHON to a Python with {}",
+                     spelled(option("install"), Spelling::flag), fmt::join(lava_packages, ", "));
 }
 
 fs::path lava_folder() {
