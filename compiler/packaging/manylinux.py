@@ -26,7 +26,7 @@ INTRODUCTION = """\
 lifc's wheel holds conda-forge's builds of these packages. Their licences are in folders of their
 names, and their sources where their recipes at https://github.com/conda-forge say. GMP is a shared
 library in lifc.libs, which you may replace. 'lifc demo' uses images of Zalando Research's
-Fashion-MNIST, under the MIT licence.
+Fashion-MNIST, whose licence ends examples.md.
 
 """
 
@@ -85,6 +85,7 @@ def write_notices(packages: list[dict[str, Any]], folder: Path) -> None:
         texts = Path(one["extracted_package_dir"], "info/licenses")
         if one["name"] not in NEED_NO_TEXT:
             shutil.copytree(texts, folder / one["name"])
+    shutil.copy(ROOT / "models/examples/README.md", folder / "examples.md")
     lines = (f"{one['name']} {one['version']}: {one['license']}\n" for one in packages)
     (folder / "NOTICE").write_text(INTRODUCTION + "".join(lines))
 

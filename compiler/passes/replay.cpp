@@ -139,7 +139,7 @@ void Replay::settle(const Network& network, std::vector<bool> is_final) {
     fits_bytes(population) ? next[p].bytes.resize(rows * population.size)
                            : next[p].floats.resize(rows * population.size);
   }
-  const Observer keep = [&](std::size_t sample, std::size_t p, std::size_t step,
+  Observer keep = [&](std::size_t sample, std::size_t p, std::size_t step,
                             std::span<const float> messages) {
     Kept& kept = next.at(p);
     const std::size_t first = (sample * samples_.steps + step) * messages.size();
