@@ -140,7 +140,7 @@ void Replay::settle(const Network& network, std::vector<bool> is_final) {
                            : next[p].floats.resize(rows * population.size);
   }
   Observer keep = [&](std::size_t sample, std::size_t p, std::size_t step,
-                            std::span<const float> messages) {
+                      std::span<const float> messages) {
     Kept& kept = next.at(p);
     const std::size_t first = (sample * samples_.steps + step) * messages.size();
     if (kept.bytes.empty()) {

@@ -83,6 +83,10 @@ class Meter {
         };
         for (Counter& counter : counters_) counter.add(first_step + step, sent);
         for (const Tap& tap : taps) {
+          if (is_readout(model, tap)) {
+            messages_ += tap.size;
+            silent_ += tap.size;
+          }
           // Sigma-delta neurons do not spike, but are silent in the same sense.
           if (!tap.spiking && !sends_changes(model, tap)) continue;
           for (const TapPart& part : tap.parts) {
@@ -120,6 +124,14 @@ class Meter {
   }
 
  private:
+  /// NeuroBench counts the neurons of a readout, which never fire, as silent.
+  static bool is_readout(const Network& network, const Tap& tap) {
+    const auto reads_it = [&](const Output& output) { return &network.taps[output.tap] == &tap; };
+    return !tap.spiking && std::ranges::any_of(network.outputs, reads_it) &&
+           !is_junction(network.populations[tap.parts.front().population]);
+  }
+  static bool is_readout(const Program& /*program*/, const Tap& /*tap*/) { return false; }
+
   static bool sends_changes(const Network& /*network*/, const Tap& /*tap*/) { return false; }
   static bool sends_changes(const Program& program, const Tap& tap) {
     return program.populations[tap.parts.front().population].delta.has_value();

@@ -20,7 +20,8 @@ def main():
     sys.path.insert(0, str(folder))
     emitted = importlib.import_module("run")
     emitted.import_lava()
-    network = emitted.Network(folder, on_chip=False)
+    network = emitted.Network()
+    read = network.output(None)
     seconds = multiprocessing.RawValue("d")
     last_step = {}
 
@@ -30,8 +31,8 @@ def main():
         seconds.value += now - last_step.get(os.getpid(), now)
         last_step[os.getpid()] = now
 
-    records = network.run(network.quantize(np.load(data)), network.output_variables(), on_step)
-    output = np.concatenate([network.decode(record) for record in records])
+    records = network.run(network.quantize(data, False), network.variables(read), on_step)
+    output = np.concatenate([network.decode(read, record) for record in records])
     print(json.dumps({"seconds": seconds.value, "output": output.tolist()}))
 
 

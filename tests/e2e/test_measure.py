@@ -1,9 +1,11 @@
 """`lifc measure`, against NeuroBench's definitions worked out with PyTorch's hooks."""
 
+import nir
 import numpy as np
 import pytest
 import snntorch as snn
 import torch
+from graphs import chain, li, lif
 from modules import trained
 from snntorch import utils
 from support import EXAMPLES, NO_SHARED, PIXELS, SHARED, lifc_json
@@ -110,3 +112,15 @@ def test_spikes_are_those_of_the_rasters(tiny, target):
     found = program.measure(x)
     assert found.spikes == pytest.approx(spikes / 5)
     assert found.activation_sparsity == pytest.approx(1 - spikes / (5 * 12 * 11))
+
+
+def test_a_readout_counts_as_silent_neurons():
+    graph = chain(
+        1,
+        fc1=nir.Linear(np.full((3, 1), 2.0)),
+        cells=lif(3),
+        fc2=nir.Linear(np.ones((1, 3))),
+        out=li(1),
+    )
+    found = lifc.measure(graph, np.ones((1, 1)), 4, dt=1, reset="zero")
+    assert (found.spikes, found.activation_sparsity) == (12, 0.25)
