@@ -4,6 +4,7 @@ import math
 import sys
 import tempfile
 import time
+import warnings
 from importlib.metadata import version
 from pathlib import Path
 
@@ -83,6 +84,7 @@ def report(workload, best, hertz):
 
 
 def main():
+    warnings.simplefilter("ignore")
     options = harness.parse_options(__doc__, list(WORKLOADS), rounds=7)
     hertz = json_of(options.lifc.with_name("bench_library"), "clock")["hertz"]
     versions = ", ".join(f"{name} {version(name)}" for name in ("torch", "snntorch", "brian2"))

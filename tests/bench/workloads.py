@@ -163,7 +163,11 @@ def recurrent(lifc, root):
     np.save(folder / "input.npy", spikes.view(np.uint8))
     np.save(folder / "calibration.npy", spikes[:32].view(np.uint8))
     model, data = (folder / "model.nir", "--from", "snntorch"), ("--input", folder / "input.npy")
-    compile_for_targets(lifc, folder, *model, "--calibrate", folder / "calibration.npy")
+    calibrated = (*model, "--calibrate", folder / "calibration.npy")
+    compile_for_targets(lifc, folder, *calibrated, "--weight-bits", 8)
+    # The self-check gives this network 16 bits.
+    harness.call(lifc, "compile", *calibrated, "--target", TARGETS[0], "-o", folder / "wide")
+    wide = partial(run_lifc, lifc, folder, folder / "wide", *data, "--threads", 1)
     _, expected = run_lifc(lifc, folder, *model, *data)
     layers = peers.read_layers(model[0], ("feed", "hidden"), ("loop", "hidden"), ("out", "cells"))
     # The peers read one step of a batch at a time, so that is how their input lies in memory.
@@ -175,6 +179,7 @@ def recurrent(lifc, root):
     plain |= batch_settings(peers.plain_recurrent(layers, False), floats, (256,), "dense, ")
     tutorial = batch_settings(peers.tutorial_recurrent(layers), floats, (64, 128, 256))
     contenders = lifc_contenders(lifc, folder, model, data, expected) + [
+        Contender("lifc with default bits", {"": wide}, wide()[1]),
         Contender("PyTorch", plain, expected, FLOAT_TOLERANCE),
         Contender("snnTorch", tutorial, expected, FLOAT_TOLERANCE),
     ]
