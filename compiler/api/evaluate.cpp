@@ -57,7 +57,7 @@ void Evaluation::add_all(std::size_t batch_size, std::size_t threads,
     if (!data_.at_end()) next = data_.next(batch_size);
   };
   for (read(); next;) {
-    const Batch batch = *std::exchange(next, std::nullopt);
+    Batch batch = *std::exchange(next, std::nullopt);
     bool has_read = false;
     std::atomic<bool> has_run = false;
     team.run(2, [&](std::size_t /*task*/, std::size_t thread) {
@@ -67,6 +67,7 @@ void Evaluation::add_all(std::size_t batch_size, std::size_t threads,
         add(batch, [&] { return run(batch); });
       }
     });
+    batch = {};  // The next one can then have its memory, which is in the cache.
     if (!has_read) read();
   }
 }

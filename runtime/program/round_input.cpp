@@ -172,8 +172,12 @@ std::optional<std::int32_t> round_all(const Input& input, std::span<const float>
 double add_magnitudes(std::span<const std::int32_t> levels) {
   auto sums = hn::Zero(integers);
   std::size_t i = 0;
-  for (; i + hn::Lanes(integers) <= levels.size(); i += hn::Lanes(integers))
-    sums = hn::Add(sums, hn::Abs(hn::LoadU(integers, &levels[i])));
+  const std::size_t lanes = hn::Lanes(integers);
+  const auto at = [&](std::size_t k)
+                      HWY_ATTR { return hn::Abs(hn::LoadU(integers, &levels[i + k * lanes])); };
+  for (; i + 4 * lanes <= levels.size(); i += 4 * lanes)
+    sums = hn::Add(sums, hn::Add(hn::Add(at(0), at(1)), hn::Add(at(2), at(3))));
+  for (; i + lanes <= levels.size(); i += lanes) sums = hn::Add(sums, at(0));
   double total = hn::GetLane(hn::SumOfLanes(integers, sums));
   for (; i < levels.size(); ++i) total += std::abs(levels[i]);
   return total;
