@@ -141,7 +141,10 @@ class Arrays {
       add_whole("dilation", std::vector{g.rows.dilation, g.columns.dilation});
       add_whole("padding", std::vector{g.rows.padding, g.columns.padding});
     }
-    add(is_wiring(weights) ? "wiring" : "weights", stored_values(weights), shape);
+    // The reset of a neuron's copies joins them all.
+    const bool is_reset =
+        projection.source == projection.target && projection.name.ends_with("/reset");
+    add(is_reset || is_wiring(weights) ? "wiring" : "weights", stored_values(weights), shape);
     add_number("source", projection.source);
     add_number("target", projection.target);
     add_number("delay_steps", lag_steps(program_, projection));

@@ -62,7 +62,9 @@ Program trained_program(const Lowered& start, const Trained& trained, const Targ
     if (trained.steps.contains(k)) {
       std::ranges::transform(trained.steps.at(k), step_values(start, scales, k),
                              stored_values(projection.weights).begin(), std::multiplies());
-    } else if (trained.gains.contains(projection.target) && is_wiring(projection.weights)) {
+    } else if (is_wiring(projection.weights) && (trained.gains.contains(projection.target) ||
+                                                 is_own_feedback(network, projection))) {
+      // A neuron's feedback may take two projections, so it has no one shift to keep.
       scales.shifts[k].reset();
     }
   }

@@ -21,6 +21,7 @@ TRAINING_SAMPLES = 30_000
 # A network's bits, training samples and targets.
 MODULES = {
     "adaptive_threshold": (3, 4096, TARGETS[1:]),
+    "pooled_currents": (3, 4096, TARGETS),
     "pooled_spikes": (3, 4096, TARGETS),
     "reaching": (4, 512, TARGETS),
 }

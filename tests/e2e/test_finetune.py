@@ -3,6 +3,7 @@
 import json
 import sys
 from contextlib import ExitStack
+from tempfile import TemporaryDirectory
 
 import nir
 import numpy as np
@@ -45,11 +46,15 @@ def weights_of(program, folder):
 
 
 def twin_error(model, x, target, **options):
-    """Returns how far the untrained twin is from its program, as a share of the output's spread."""
+    """Returns how far the untrained twin is from the program of its values, relatively."""
     options |= {"calibrate": x, "target": target, "weight_bits": 4}
     with ExitStack() as stack:
         trainer, _ = job._started(model, options, stack)
-        twin, program = Twin(trainer.network, torch.device("cpu")), trainer.finish()
+        twin = Twin(trainer.network, torch.device("cpu"))
+        folder = stack.enter_context(TemporaryDirectory())
+        trainer.step("read", {"input": x, "validation": 0.1, "output": folder})
+        trainer.step("offer", twin.trained())
+        program = trainer.finish()
     values = torch.tensor(x).reshape(len(x), -1, program.input_size).transpose(0, 1)
     with torch.no_grad():
         found = twin(values, torch.full((len(x),), program.steps), program.steps).numpy()
@@ -59,7 +64,7 @@ def twin_error(model, x, target, **options):
 
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("reset", ["subtract", "subtract-delayed", "zero", "none"])
-def test_the_twin_starts_as_the_calibrated_program(target, reset):
+def test_the_twin_computes_what_its_program_does(target, reset):
     assert twin_error(GRAPH, X[:64], target, **MODEL | {"reset": reset}) < 0.03
 
 
