@@ -1,4 +1,4 @@
-"""Prints the tables of docs/guide/fewer-bits.md. Arguments choose among names, targets and bits."""
+"""Fine-tunes for docs/guide/fewer-bits.md. Arguments choose among names, targets and bits."""
 
 import gzip
 import sys
