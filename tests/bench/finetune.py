@@ -1,6 +1,5 @@
 """Fine-tunes for docs/guide/fewer-bits.md. Arguments choose among names, targets and bits."""
 
-import gzip
 import sys
 import tempfile
 import time
@@ -11,6 +10,7 @@ ROOT = Path(__file__).resolve().parents[2]
 sys.path += [str(ROOT / "tests/e2e"), str(ROOT / "compiler/python")]
 
 import numpy as np  # noqa: E402
+from harness import read_idx  # noqa: E402
 from support import EXAMPLE_MODELS, EXAMPLES, FASHION  # noqa: E402
 from trained_modules import load  # noqa: E402
 
@@ -32,12 +32,10 @@ def chosen(values):
 
 
 def fashion(part, count):
-    def read(name, header_bytes):
-        raw = gzip.decompress(next(FASHION.glob(f"{part}-{name}*")).read_bytes())
-        return np.frombuffer(raw, np.uint8, offset=header_bytes)
-
-    images = read("images", 16).reshape(-1, 28, 28)[:count]
-    return images / np.float32(255), read("labels", 8)[:count]
+    images, labels = (
+        read_idx(next(FASHION.glob(f"{part}-{name}*")))[:count] for name in ("images", "labels")
+    )
+    return images / np.float32(255), labels
 
 
 def most_values(program):
